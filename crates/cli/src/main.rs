@@ -1,1 +1,41 @@
-fn main() {}
+//! The `sandtable` binary: arguments, files and the terminal. It holds no rule about Nomad; each command reads its
+//! input, calls a core crate and prints the answer.
+
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+/// What will Nomad do with these files? A simulator of HashiCorp Nomad that needs no cluster.
+#[derive(Parser)]
+#[command(name = "sandtable", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// The words after a command that takes Nomad's own single-dash flags, which clap cannot parse.
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+struct NomadWords {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<String>,
+}
+
+fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(cli) => dispatch(cli.command),
+        Err(error) => {
+            // A closed pipe leaves nowhere to report to.
+            let _ = error.print();
+            // clap would exit 2, which here means that the scenario has a problem.
+            if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+        }
+    }
+}
+
+fn dispatch(command: Command) -> ExitCode {
+    match command {}
+}
