@@ -103,13 +103,13 @@ impl Node {
 pub struct Attributes {
     /// Keys that do not start with `unique.`.
     pub shared: Arc<BTreeMap<String, String>>,
-    /// Keys that start with `unique.`.
+    /// Keys that start with `unique.`, and the `nomad.advertise.address` of old releases.
     pub unique: BTreeMap<String, String>,
 }
 
 impl Attributes {
     pub fn get(&self, key: &str) -> Option<&str> {
-        if key.starts_with("unique.") { self.unique.get(key) } else { self.shared.get(key) }.map(String::as_str)
+        self.shared.get(key).or_else(|| self.unique.get(key)).map(String::as_str)
     }
 
     pub fn insert(&mut self, key: impl Into<String>, value: impl Into<String>) {

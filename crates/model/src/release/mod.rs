@@ -110,7 +110,7 @@ impl Quirk {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Release {
     number: Number,
-    quirks: u64,
+    quirks: u128,
 }
 
 impl Release {
@@ -211,7 +211,7 @@ mod tests {
 
     #[test]
     fn every_row_fits_the_set_and_tells_releases_apart() {
-        assert!(Quirk::ALL.len() <= 64);
+        assert!(Quirk::ALL.len() <= 128);
         for &quirk in Quirk::ALL {
             assert!(Release::all().any(|release| release.has(quirk)), "{quirk:?}");
             assert!(Release::all().any(|release| !release.has(quirk)), "{quirk:?}");

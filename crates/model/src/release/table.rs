@@ -213,4 +213,40 @@ table! {
     NoMaxRunDuration: "max-run-duration", Missing,
         from (1, 0, 0) until [(2, 0, 3)], issue 27803, ReleaseNotes,
         "Batch and sysbatch groups have no time limit.", "";
+    NoDynamicPortRange: "dynamic-port-range", Missing,
+        from (1, 0, 0) until [(1, 2, 0)], issue 0, ReleaseNotes,
+        "Clients have no min_dynamic_port or max_dynamic_port.", "";
+    NoDiskOverrides: "disk-overrides", Missing,
+        from (1, 0, 0) until [(1, 5, 0)], issue 0, ReleaseNotes,
+        "Clients have no disk_total_mb or disk_free_mb.", "";
+    NoPriorityLimits: "priority-limits", Missing,
+        from (1, 0, 0) until [(1, 5, 0)], issue 0, ReleaseNotes,
+        "Servers have no job_default_priority or job_max_priority.", "";
+    NoTrackedVersions: "tracked-versions", Missing,
+        from (1, 0, 0) until [(1, 6, 2)], issue 0, ReleaseNotes,
+        "Servers have no job_tracked_versions.", "";
+    NoPreferredAddressFamily: "preferred-address-family", Missing,
+        from (1, 0, 0) until [(1, 8, 2)], issue 0, ReleaseNotes,
+        "Clients have no preferred_address_family.", "";
+    NoUniqueAdvertiseAddress: "unique-advertise-address", Missing,
+        from (1, 0, 0) until [(1, 9, 7)], issue 0, ReleaseNotes,
+        "The attribute unique.advertise.address is named nomad.advertise.address.", "";
+    NoNodeMaxAllocs: "node-max-allocs", Missing,
+        from (1, 0, 0) until [(1, 10, 2)], issue 0, ReleaseNotes,
+        "Clients have no node_max_allocs.", "";
+    NoJobMaxCount: "job-max-count", Missing,
+        from (1, 0, 0) until [(1, 11, 0)], issue 0, ReleaseNotes,
+        "Servers have no job_max_count.", "";
+    NoFingerprintRetries: "fingerprint-retries", Missing,
+        from (1, 0, 0) until [(1, 11, 2)], issue 27161, ReleaseNotes,
+        "Clients have no fingerprint block.", "";
+    NoRaftLogstore: "raft-logstore", Missing,
+        from (1, 0, 0) until [(2, 0, 0)], issue 0, ReleaseNotes,
+        "Servers have no raft_logstore, non_production or plan_apply_pipeline.", "";
+    NoFeasibilityLimit: "feasibility-limit", Missing,
+        from (1, 0, 0) until [(2, 0, 1)], issue 0, ReleaseNotes,
+        "The scheduler config has no node_limit_for_feasibility_checks.", "";
+    NoDefaultIneligible: "default-ineligible", Missing,
+        from (1, 0, 0) until [(2, 0, 3)], issue 0, ReleaseNotes,
+        "Clients have no default_ineligible.", "";
 }
