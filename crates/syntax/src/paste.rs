@@ -1,0 +1,125 @@
+//! Files as people save and paste them.
+
+use crate::Span;
+
+/// The text of a file in UTF-8 or UTF-16, less any byte order mark. Bytes that are neither become U+FFFD.
+pub fn decode(bytes: &[u8]) -> String {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = bytes.chunks(2).map(|pair| <[u8; 2]>::try_from(pair).map_or(0xfffd, unit)).collect();
+        String::from_utf16_lossy(&units)
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
+        [0, 1..=0x7f, 0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
+        _ => String::from_utf8_lossy(bytes).into_owned(),
+    }
+}
+
+/// Undoes what editors and web pages do to text: a byte order mark, CRLF, a Markdown code fence, and, outside
+/// straight quotes, no-break spaces and curly quotes. Line numbers are kept; byte offsets are not.
+pub fn clean(text: &str) -> String {
+    let text = without_fence(text.trim_start_matches('\u{feff}')).replace("\r\n", "\n");
+    let mut cleaned = String::with_capacity(text.len());
+    let (mut quoted, mut escaped) = (false, false);
+    for character in text.chars() {
+        cleaned.push(match character {
+            _ if quoted => character,
+            '“' | '”' => '"',
+            _ if is_odd_space(character) => ' ',
+            _ => character,
+        });
+        quoted = character != '\n' && quoted != (character == '"' && !escaped);
+        escaped = character == '\\' && !escaped;
+    }
+    cleaned
+}
+
+/// Spaces that look like an ordinary one, or like nothing, and that no parser takes for one.
+pub(crate) fn is_odd_space(character: char) -> bool {
+    matches!(character, '\u{a0}' | '\u{2000}'..='\u{200b}' | '\u{202f}' | '\u{205f}' | '\u{3000}' | '\u{feff}')
+}
+
+/// The first and last lines that are not blank, where they are a Markdown code fence.
+pub(crate) fn fence(text: &str) -> Vec<Span> {
+    let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");
+    let content = text.trim_start_matches(|character: char| character.is_whitespace() || character == '\u{feff}');
+    let (start, end) = (text.len() - content.len(), text.trim_end().len());
+    let mut spans = Vec::new();
+    if is_fence(content) {
+        spans.push(Span::new(start, start + content.lines().next().unwrap_or_default().len()));
+    }
+    let last = text[..end].rfind('\n').map_or(0, |offset| offset + 1);
+    if start < last && is_fence(text[last..end].trim_start()) {
+        spans.push(Span::new(last, end));
+    }
+    spans
+}
+
+/// The text with spaces in place of a code fence, so offsets are kept.
+pub(crate) fn without_fence(text: &str) -> String {
+    let mut blanked = text.to_owned();
+    for span in fence(text) {
+        blanked.replace_range(span.range(), &" ".repeat(span.range().len()));
+    }
+    blanked
+}
+
+/// The first placeholder that some other tool should have filled in, and that tool's name.
+///
+/// Ask only about a file that has failed: a good jobspec can hold any of these inside a template.
+pub fn placeholder(text: &str) -> Option<(Span, &'static str)> {
+    let pack = ["var ", "template ", "template\"", ".my.", "meta ", "nomad_pack"];
+    let brackets: Vec<Span> = between(text, "[[", "]]").filter(|span| is_go_action(&text[span.range()])).collect();
+    if let Some(&first) = brackets.first() {
+        let is_pack = brackets.iter().any(|span| pack.iter().any(|word| text[span.range()].contains(word)));
+        return Some((first, if is_pack { "nomad-pack" } else { "Levant or nomad-pack" }));
+    }
+    let jinja = between(text, "{%", "%}").next().map(|span| (span, "Jinja (Ansible)"));
+    jinja.or_else(|| between(text, "<%", "%>").next().map(|span| (span, "ERB")))
+}
+
+fn between<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = Span> + 'a {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let start = from + text[from..].find(open)?;
+        from = start + open.len() + text[start + open.len()..].find(close)? + close.len();
+        Some(Span::new(start, from))
+    })
+}
+
+/// Tells `[[ .name ]]` from a nested list, a shell test and a TOML table.
+fn is_go_action(text: &str) -> bool {
+    let inside = text[2..text.len() - 2].trim_start_matches("- ").trim_start();
+    let words = ["var ", "template ", "if ", "range ", "or ", "with ", "env ", "meta ", "define ", "consulKey", "/*"];
+    inside.starts_with('.') || inside.contains(" := ") || words.iter().any(|word| inside.starts_with(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decodes_what_powershell_writes() {
+        assert_eq!(decode(b"\xff\xfea\0=\0\xe9\0"), "a=é");
+        assert_eq!(decode(b"\xfe\xff\0a\0="), "a=");
+        assert_eq!(decode(b"a\0=\0"), "a=");
+        assert_eq!(decode(b"\xef\xbb\xbfa"), "a");
+    }
+
+    #[test]
+    fn cleaning_keeps_lines_and_quoted_text() {
+        let pasted = "\u{feff}```hcl\r\na\u{a0}= “x”\r\nb = \"\\\"“y”\u{a0}\"\r\n```\r\n";
+        assert_eq!(clean(pasted), "      \na = \"x\"\nb = \"\\\"“y”\u{a0}\"\n   \n");
+    }
+
+    #[test]
+    fn names_the_tool_behind_a_placeholder() {
+        let tool = |text| placeholder(text).map(|(_, tool)| tool);
+        assert_eq!(tool("count = [[ var \"count\" . ]]"), Some("nomad-pack"));
+        assert_eq!(tool("count = [[.count]]"), Some("Levant or nomad-pack"));
+        assert_eq!(tool("a = [[1, 2]]\n[[ -f x ]] [[inputs.cpu]]"), None);
+    }
+}
