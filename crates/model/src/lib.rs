@@ -2,19 +2,34 @@
 //!
 //! This crate holds data and its invariants. It reads no file format and makes no scheduling decision.
 
+pub mod alloc;
 mod config;
+pub mod deployment;
+pub mod eval;
+mod id;
 pub mod job;
+pub mod metrics;
 pub mod node;
 mod ports;
+mod random;
 pub mod release;
+mod reschedule;
 pub mod spec;
+pub mod state;
+mod table;
+pub mod task_state;
 mod time;
 pub mod version;
+pub mod volume;
 mod words;
 mod workload;
 
 pub use config::{Algorithm, Preemption, SchedulerConfig, ServerConfig};
+pub use id::{AllocId, ClaimId, DeploymentId, EvalId, Id, JobId, NodeId, Uuid, Uuids, VolumeId};
 pub use ports::PortList;
+pub use random::Rng;
 pub use release::{Quirk, Release};
+pub use state::{Stamp, State};
+pub use table::Table;
 pub use time::{Dur, DurError, SimTime, civil_date};
 pub use workload::{CheckOutcome, Workload, glob_matches};

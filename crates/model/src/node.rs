@@ -173,7 +173,7 @@ impl SubAssign for Amount {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Driver {
     pub detected: bool,
     pub healthy: bool,
@@ -222,7 +222,7 @@ pub struct StaticVolume {
     pub read_only: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeviceGroup {
     pub vendor: String,
     pub kind: String,
@@ -232,7 +232,7 @@ pub struct DeviceGroup {
     pub instances: Vec<DeviceInstance>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeviceInstance {
     pub id: String,
     pub healthy: bool,

@@ -1,0 +1,182 @@
+//! Allocations, and the counters that follow them.
+
+use std::collections::BTreeSet;
+
+use super::{HeldPort, Object, State};
+use crate::alloc::{Alloc, ClientStatus};
+use crate::node::Amount;
+use crate::{AllocId, DeploymentId, JobId, NodeId, Quirk, Table};
+
+/// All that other objects count of an allocation.
+#[derive(Clone, Copy, PartialEq)]
+struct Footprint {
+    room: Option<Amount>,
+    is_stopping: bool,
+    is_live: bool,
+    client: ClientStatus,
+    deployment: Option<DeploymentId>,
+    health: Option<bool>,
+}
+
+impl State {
+    pub fn allocs(&self) -> &Table<AllocId, Alloc> {
+        &self.allocs
+    }
+
+    /// Oldest first.
+    pub fn allocs_of(&self, job: JobId) -> impl DoubleEndedIterator<Item = &Alloc> + Clone {
+        self.job_entry(job).allocs.iter().map(|&id| &self.allocs[id])
+    }
+
+    /// Oldest first.
+    pub fn allocs_on(&self, node: NodeId) -> impl DoubleEndedIterator<Item = &Alloc> + Clone {
+        self.node(node).allocs.iter().map(|&id| &self.allocs[id])
+    }
+
+    /// Whether the allocation holds its resources and ports.
+    #[inline]
+    pub fn occupies(&self, alloc: &Alloc) -> bool {
+        !(alloc.is_finished() || alloc.is_stopped() && self.release.has(Quirk::StoppingAllocsFree))
+    }
+
+    fn footprint(&self, alloc: &Alloc) -> Footprint {
+        Footprint {
+            room: self.occupies(alloc).then_some(alloc.resources.demand),
+            is_stopping: alloc.is_stopped() && !alloc.is_finished(),
+            is_live: !alloc.is_terminal(),
+            client: alloc.client,
+            deployment: alloc.deployment,
+            health: alloc.is_healthy(),
+        }
+    }
+
+    pub fn add_alloc(&mut self, mut alloc: Alloc) {
+        alloc.stamp = self.note(Object::Alloc(alloc.id));
+        alloc.alloc_modify_index = self.index;
+        let (id, footprint) = (alloc.id, self.footprint(&alloc));
+        self.nodes[alloc.node].allocs.push(id);
+        self.job_entry_mut(alloc.job_id).allocs.push(id);
+        self.allocs.insert(id, alloc);
+        self.recount(id, None, Some(footprint));
+    }
+
+    /// Stores what the client reported. The allocation's node and ports must not change.
+    pub fn report_alloc(&mut self, id: AllocId, change: impl FnOnce(&mut Alloc)) {
+        let now = self.note(Object::Alloc(id));
+        let before = self.footprint(&self.allocs[id]);
+        let alloc = &mut self.allocs[id];
+        change(alloc);
+        alloc.stamp.touch(now);
+        let after = self.footprint(&self.allocs[id]);
+        if before != after {
+            self.recount(id, Some(before), Some(after));
+        }
+    }
+
+    /// Stores a change that the servers made. The allocation's node and ports must not change.
+    pub fn update_alloc(&mut self, id: AllocId, change: impl FnOnce(&mut Alloc)) {
+        let index = self.index;
+        self.report_alloc(id, |alloc| {
+            change(alloc);
+            alloc.alloc_modify_index = index;
+        });
+    }
+
+    pub fn remove_allocs(&mut self, ids: &[AllocId]) {
+        let (mut nodes, mut jobs) = (BTreeSet::new(), BTreeSet::new());
+        for &id in ids {
+            self.note(Object::Alloc(id));
+            self.recount(id, Some(self.footprint(&self.allocs[id])), None);
+            nodes.insert(self.allocs[id].node);
+            jobs.insert(self.allocs[id].job_id);
+            self.allocs.remove(id);
+        }
+        for node in nodes {
+            self.nodes[node].allocs.retain(|&id| self.allocs.get(id).is_some());
+        }
+        for job in jobs {
+            std::sync::Arc::make_mut(&mut self.jobs[job]).allocs.retain(|&id| self.allocs.get(id).is_some());
+        }
+    }
+
+    fn recount(&mut self, id: AllocId, before: Option<Footprint>, after: Option<Footprint>) {
+        let on_node = |footprint: Option<Footprint>| footprint.map_or((None, false), |f| (f.room, f.is_stopping));
+        if on_node(before) != on_node(after) {
+            self.recount_node(id, on_node(before), on_node(after));
+        }
+        let in_job = |footprint: Option<Footprint>| footprint.map(|f| (f.client, f.is_live));
+        if in_job(before) != in_job(after) {
+            self.recount_job(id, in_job(before), in_job(after));
+        }
+        if let Some(after) = after {
+            self.recount_deployment(id, before, after);
+        }
+    }
+
+    fn recount_node(&mut self, id: AllocId, before: (Option<Amount>, bool), after: (Option<Amount>, bool)) {
+        let alloc = &self.allocs[id];
+        let usage = &mut self.nodes[alloc.node].usage;
+        usage.amount = usage.amount - before.0.unwrap_or_default() + after.0.unwrap_or_default();
+        usage.occupants = usage.occupants + u32::from(after.0.is_some()) - u32::from(before.0.is_some());
+        usage.stopping = usage.stopping + u32::from(after.1) - u32::from(before.1);
+        if before.0.is_some() == after.0.is_some() {
+            return;
+        }
+        for port in &alloc.resources.ports {
+            let held = HeldPort { value: port.value, address: port.address, holder: id };
+            match (usage.ports.binary_search(&held), after.0) {
+                (Err(position), Some(_)) => usage.ports.insert(position, held),
+                (Ok(position), None) => drop(usage.ports.remove(position)),
+                _ => {}
+            }
+        }
+        self.recount_csi_users(id, after.0.is_some());
+    }
+
+    fn recount_job(&mut self, id: AllocId, before: Option<(ClientStatus, bool)>, after: Option<(ClientStatus, bool)>) {
+        let (job, slot, index) = (self.allocs[id].job_id, self.allocs[id].slot, self.index);
+        let entry = self.job_entry_mut(job);
+        let is_live = |side: Option<(ClientStatus, bool)>| u32::from(side.is_some_and(|(_, is_live)| is_live));
+        entry.live_allocs = entry.live_allocs + is_live(after) - is_live(before);
+        let (before, after) = (before.map(|(status, _)| status), after.map(|(status, _)| status));
+        if before == after {
+            return;
+        }
+        entry.summary_index = index;
+        let summary = &mut entry.groups[slot as usize].summary;
+        // The counts of finished allocations outlive them, unless a returning client overwrites `lost`.
+        if let Some(status) = before.filter(|&s| !s.is_finished() || s == ClientStatus::Lost && after.is_some()) {
+            *summary.counter(status) -= 1;
+        }
+        if let Some(status) = after {
+            *summary.counter(status) += 1;
+        }
+    }
+
+    fn recount_deployment(&mut self, id: AllocId, before: Option<Footprint>, after: Footprint) {
+        let Some(deployment) = after.deployment else { return };
+        let before = before.filter(|before| before.deployment == after.deployment);
+        let (has_joined, health_before) = (before.is_none(), before.and_then(|before| before.health));
+        if !has_joined && health_before == after.health {
+            return;
+        }
+        let alloc = &self.allocs[id];
+        let (slot, is_canary, now) = (alloc.slot, alloc.canary, self.now);
+        let judged_at = alloc.health.as_ref().map_or(now, |health| health.at);
+        self.update_deployment(deployment, |deployment| {
+            let Some(group) = deployment.group_mut(slot) else { return };
+            group.placed += u32::from(has_joined);
+            group.placed_canaries.extend(Some(id).filter(|_| has_joined && is_canary));
+            for (counter, verdict) in [(&mut group.healthy, true), (&mut group.unhealthy, false)] {
+                *counter = (*counter + u32::from(after.health == Some(verdict)))
+                    .saturating_sub(u32::from(health_before == Some(verdict)));
+            }
+            if group.progress_deadline.is_positive() {
+                let due = group.require_progress_by.get_or_insert(now + group.progress_deadline);
+                if after.health == Some(true) {
+                    *due = (*due).max(judged_at + group.progress_deadline);
+                }
+            }
+        });
+    }
+}

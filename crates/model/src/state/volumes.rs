@@ -1,0 +1,95 @@
+//! Host volumes, claims and CSI volumes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Object, State};
+use crate::spec::CsiVolumeSpec;
+use crate::volume::{Claim, CsiUser, CsiVolume, HostVolume};
+use crate::{AllocId, ClaimId, JobId, Table, VolumeId};
+
+impl State {
+    pub fn host_volumes(&self) -> &Table<VolumeId, Arc<HostVolume>> {
+        &self.host_volumes
+    }
+
+    /// Stores a new volume, or replaces the one with its id.
+    pub fn put_host_volume(&mut self, mut volume: HostVolume) {
+        let now = self.note(Object::HostVolume(volume.id));
+        volume.stamp = self.host_volumes.get(volume.id).map_or(now, |old| old.stamp);
+        volume.stamp.touch(now);
+        self.host_volumes.insert(volume.id, Arc::new(volume));
+    }
+
+    pub fn remove_host_volume(&mut self, id: VolumeId) {
+        self.note(Object::HostVolume(id));
+        self.host_volumes.remove(id);
+    }
+
+    pub fn claims(&self) -> &Table<ClaimId, Claim> {
+        &self.claims
+    }
+
+    pub fn claims_of(&self, job: JobId) -> impl Iterator<Item = &Claim> + Clone {
+        self.job_entry(job).claims.iter().map(|&id| &self.claims[id])
+    }
+
+    /// Stores a new claim, or replaces the one with its id.
+    pub fn put_claim(&mut self, mut claim: Claim) {
+        let now = self.note(Object::Claim(claim.id));
+        let old = self.claims.get(claim.id).map(|old| old.stamp);
+        if old.is_none() {
+            self.job_entry_mut(claim.job).claims.push(claim.id);
+        }
+        claim.stamp = old.unwrap_or(now);
+        claim.stamp.touch(now);
+        self.claims.insert(claim.id, claim);
+    }
+
+    pub fn remove_claim(&mut self, id: ClaimId) {
+        self.note(Object::Claim(id));
+        if let Some(claim) = self.claims.remove(id) {
+            self.job_entry_mut(claim.job).claims.retain(|&other| other != id);
+        }
+    }
+
+    /// By namespace and id.
+    pub fn csi_volumes(&self) -> &BTreeMap<(String, String), CsiVolume> {
+        &self.csi_volumes
+    }
+
+    pub fn csi_volume(&self, namespace: &str, id: &str) -> Option<&CsiVolume> {
+        self.csi_volumes.get(&(namespace.to_owned(), id.to_owned()))
+    }
+
+    pub fn put_csi_volume(&mut self, spec: CsiVolumeSpec) {
+        let key = (spec.namespace.clone(), spec.id.clone());
+        let now = self.note(Object::CsiVolume(Box::new(key.clone())));
+        let volumes = Arc::make_mut(&mut self.csi_volumes);
+        let (users, mut stamp) = volumes.remove(&key).map_or((Vec::new(), now), |old| (old.users, old.stamp));
+        stamp.touch(now);
+        volumes.insert(key, CsiVolume { spec, users, stamp });
+    }
+
+    pub fn remove_csi_volume(&mut self, namespace: &str, id: &str) {
+        let key = (namespace.to_owned(), id.to_owned());
+        Arc::make_mut(&mut self.csi_volumes).remove(&key);
+        self.note(Object::CsiVolume(Box::new(key)));
+    }
+
+    pub(super) fn recount_csi_users(&mut self, id: AllocId, is_user: bool) {
+        if self.csi_volumes.is_empty() {
+            return;
+        }
+        let alloc = &self.allocs[id];
+        for request in alloc.group().volumes.values().filter(|request| !request.is_host()) {
+            let key = (alloc.job.namespace.clone(), request.source_for(alloc.index).into_owned());
+            let Some(volume) = Arc::make_mut(&mut self.csi_volumes).get_mut(&key) else { continue };
+            volume.users.retain(|user| user.alloc != id);
+            if is_user {
+                let (read_only, access_mode) = (request.read_only, request.access_mode.clone());
+                volume.users.push(CsiUser { alloc: id, job: alloc.job_id, node: alloc.node, read_only, access_mode });
+            }
+        }
+    }
+}

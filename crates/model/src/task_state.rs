@@ -1,0 +1,128 @@
+//! A task's state and events, as its client reports them.
+
+use std::sync::Arc;
+
+use crate::words::words;
+use crate::{Dur, SimTime};
+
+words! {
+    #[derive(Default)]
+    TaskPhase { #[default] Pending = "pending", Running = "running", Dead = "dead" }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskState {
+    pub phase: TaskPhase,
+    pub failed: bool,
+    pub restarts: u32,
+    /// The latest start.
+    pub started_at: Option<SimTime>,
+    pub finished_at: Option<SimTime>,
+    pub last_restart: Option<SimTime>,
+    /// The last ten, oldest first.
+    pub events: Vec<TaskEvent>,
+}
+
+impl TaskState {
+    pub fn record(&mut self, at: SimTime, kind: EventKind) {
+        if self.events.len() == 10 {
+            self.events.remove(0);
+        }
+        self.events.push(TaskEvent { at, kind });
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.phase == TaskPhase::Dead && !self.failed
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskEvent {
+    pub at: SimTime,
+    pub kind: EventKind,
+}
+
+/// Text is behind a thin pointer, since there are several events for each of millions of tasks.
+#[derive(Clone, Debug, PartialEq)]
+pub enum EventKind {
+    Received,
+    Setup,
+    Started,
+    Terminated { exit_code: i32, signal: u8, message: Option<Arc<String>> },
+    Restarting { delay: Dur, is_over_limit: bool },
+    NotRestarting(Arc<String>),
+    DriverFailure(Arc<String>),
+    FailedValidation(Arc<String>),
+    SetupFailure(Arc<String>),
+    RestartSignaled(Arc<String>),
+    Signaling(Arc<String>),
+    SiblingFailed(Arc<String>),
+    LeaderDead,
+    MainTasksDead,
+    ShutdownDelay(Dur),
+    Killing(Dur),
+    Killed,
+    Reconnected,
+    Unhealthy(Arc<String>),
+}
+
+impl EventKind {
+    /// The event's `Type`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            EventKind::Received => "Received",
+            EventKind::Setup => "Task Setup",
+            EventKind::Started => "Started",
+            EventKind::Terminated { .. } => "Terminated",
+            EventKind::Restarting { .. } => "Restarting",
+            EventKind::NotRestarting(_) => "Not Restarting",
+            EventKind::DriverFailure(_) => "Driver Failure",
+            EventKind::FailedValidation(_) => "Failed Validation",
+            EventKind::SetupFailure(_) => "Setup Failure",
+            EventKind::RestartSignaled(_) => "Restart Signaled",
+            EventKind::Signaling(_) => "Signaling",
+            EventKind::SiblingFailed(_) => "Sibling Task Failed",
+            EventKind::LeaderDead => "Leader Task Dead",
+            EventKind::MainTasksDead => "Main Tasks Dead",
+            EventKind::ShutdownDelay(_) => "Waiting for shutdown delay",
+            EventKind::Killing(_) => "Killing",
+            EventKind::Killed => "Killed",
+            EventKind::Reconnected => "Reconnected",
+            EventKind::Unhealthy(_) => "Alloc Unhealthy",
+        }
+    }
+
+    /// The event's `DisplayMessage`.
+    pub fn message(&self) -> std::borrow::Cow<'_, str> {
+        match self {
+            EventKind::Received => "Task received by client".into(),
+            EventKind::Setup => "Building Task Directory".into(),
+            EventKind::Started => "Task started by client".into(),
+            EventKind::Terminated { exit_code, signal, message } => {
+                let signal = if *signal == 0 { String::new() } else { format!(", Signal: {signal}") };
+                let message = message.as_ref().map(|text| format!(", Exit Message: {text:?}")).unwrap_or_default();
+                format!("Exit Code: {exit_code}{signal}{message}").into()
+            }
+            EventKind::Restarting { delay, is_over_limit: false } => format!("Task restarting in {delay}").into(),
+            EventKind::Restarting { delay, is_over_limit: true } => {
+                format!("Exceeded allowed attempts, applying a delay - Task restarting in {delay}").into()
+            }
+            EventKind::NotRestarting(text)
+            | EventKind::DriverFailure(text)
+            | EventKind::FailedValidation(text)
+            | EventKind::SetupFailure(text)
+            | EventKind::RestartSignaled(text)
+            | EventKind::Unhealthy(text) => text.as_str().into(),
+            EventKind::Signaling(signal) => format!("Task being sent signal {signal}").into(),
+            EventKind::SiblingFailed(task) => format!("Task's sibling {task:?} failed").into(),
+            EventKind::LeaderDead => "Leader Task in Group dead".into(),
+            EventKind::MainTasksDead => "Main tasks in the group died".into(),
+            EventKind::ShutdownDelay(delay) => {
+                format!("Waiting for shutdown_delay of {delay} before killing the task.").into()
+            }
+            EventKind::Killing(timeout) => format!("Sent interrupt. Waiting {timeout} before force killing").into(),
+            EventKind::Killed => "Task successfully killed".into(),
+            EventKind::Reconnected => "Client reconnected".into(),
+        }
+    }
+}
