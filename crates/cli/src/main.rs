@@ -1,6 +1,8 @@
 //! The `sandtable` binary: arguments, files and the terminal. It holds no rule about Nomad; each command reads its
 //! input, calls a core crate and prints the answer.
 
+mod config;
+
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
@@ -14,7 +16,11 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Work with agent configs
+    #[command(subcommand)]
+    Config(config::Command),
+}
 
 /// The words after a command that takes Nomad's own single-dash flags, which clap cannot parse.
 #[derive(Args)]
@@ -37,5 +43,7 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> ExitCode {
-    match command {}
+    match command {
+        Command::Config(command) => config::run(command),
+    }
 }

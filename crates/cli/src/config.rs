@@ -1,0 +1,104 @@
+//! `sandtable config validate`, with the output and exit codes of Nomad's.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use sandtable_fingerprint::AgentConfig;
+use sandtable_model::Release;
+use sandtable_syntax::{Diagnostic, limits, paste};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check agent configs as `nomad config validate` does, and warn of the keys that Nomad ignores
+    Validate {
+        /// Config files, or folders of .hcl and .json files. Later ones are merged over earlier ones
+        paths: Vec<PathBuf>,
+    },
+}
+
+/// Nomad's words for a path that does not load, and ours.
+struct Failure {
+    nomad: String,
+    diagnostic: Option<Box<Diagnostic>>,
+}
+
+pub fn run(Command::Validate { paths }: Command) -> ExitCode {
+    let mut complaints = Vec::new();
+    let is_valid = validate(&paths, &mut complaints);
+    // A closed pipe leaves nowhere to report to.
+    let _ = complaints.iter().try_for_each(|line| writeln!(io::stderr(), "{line}"));
+    if !is_valid {
+        return ExitCode::FAILURE;
+    }
+    let _ = writeln!(io::stdout(), "Configuration is valid!");
+    ExitCode::SUCCESS
+}
+
+fn validate(paths: &[PathBuf], complaints: &mut Vec<String>) -> bool {
+    if paths.is_empty() {
+        complaints.push("Must specify at least one config file or directory".into());
+        return false;
+    }
+    let mut config = AgentConfig::default();
+    let mut failures = Vec::new();
+    for path in paths {
+        match load(path, &mut config) {
+            Ok(0) => complaints.push(format!("No configuration loaded from {}", path.display())),
+            Ok(_) => {}
+            Err(failure) => failures.push((path.display(), failure)),
+        }
+    }
+    if !failures.is_empty() {
+        complaints.push(format!("{} error{} occurred:", failures.len(), if failures.len() == 1 { "" } else { "s" }));
+        for (path, Failure { nomad, .. }) in &failures {
+            complaints.push(format!("\t* Error loading configuration from {path}: {nomad}"));
+        }
+        complaints.extend(failures.iter().flat_map(|(_, failure)| &failure.diagnostic).map(|at| format!("\n{at}")));
+        return false;
+    }
+    complaints.extend(config.warnings().iter().map(|warning| format!("{warning}\n")));
+    complaints.extend(config.validation_warnings().into_iter().map(String::from));
+    let Err(invalid) = config.validate() else { return true };
+    complaints.push(invalid.message);
+    complaints.extend(config.place(&invalid.setting).map(|place| format!(" --> {}:{}", place.file, place.line)));
+    complaints.push("Configuration is invalid".into());
+    false
+}
+
+/// Merges a file, or a folder's files, into `config`, and says how many there were.
+fn load(path: &Path, config: &mut AgentConfig) -> Result<usize, Failure> {
+    let files = list(path).map_err(|error| unreadable("stat", path, &error))?;
+    for file in &files {
+        let mut bytes = Vec::new();
+        // Enough to be over the limit even as UTF-16, so that the reader names the limit.
+        let read =
+            File::open(file).and_then(|opened| opened.take(4 * limits::FILE_BYTES as u64).read_to_end(&mut bytes));
+        read.map_err(|error| unreadable("open", file, &error))?;
+        let name = file.display().to_string();
+        let parsed = AgentConfig::parse_whole(&name, &paste::decode(&bytes), &Release::default());
+        config.merge(&parsed.map_err(|error| Failure {
+            nomad: format!("Error loading {name}: {}", error.nomad),
+            diagnostic: Some(error.diagnostic),
+        })?);
+    }
+    Ok(files.len())
+}
+
+fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if !fs::metadata(path)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| file.is_file() && file.extension().is_some_and(|ending| ending == "hcl" || ending == "json"));
+    files.sort();
+    Ok(files)
+}
+
+fn unreadable(verb: &str, path: &Path, error: &io::Error) -> Failure {
+    let why =
+        if error.kind() == io::ErrorKind::NotFound { "no such file or directory".into() } else { error.to_string() };
+    Failure { nomad: format!("{verb} {}: {why}", path.display()), diagnostic: None }
+}

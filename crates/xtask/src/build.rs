@@ -1,0 +1,43 @@
+//! From Rust to wasm, to the npm package, to the static site.
+
+use std::fs;
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::tools::{Run, WASM_TARGET, cargo, npm, root, wasm_cargo, wasm_target_dir};
+
+pub fn dist() -> Result<()> {
+    package()?;
+    npm()?.args(["run", "build", "-w", "web"]).run()?;
+    eprintln!("The site is in dist/, and the package in pkg/.");
+    Ok(())
+}
+
+pub fn package() -> Result<()> {
+    // Asked first, so that a missing Node is named before the long build.
+    let mut npm = npm()?;
+    wasm()?;
+    types()?;
+    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        fs::copy(root().join(licence), root().join("pkg").join(licence))?;
+    }
+    npm.args(["run", "build", "-w", "pkg"]).run()
+}
+
+fn wasm() -> Result<()> {
+    wasm_cargo()?.args(["build", "-p", "sandtable-wasm", "--target", WASM_TARGET, "--profile", "wasm"]).run()?;
+    let flags = "wasm-bindgen --target web --out-name engine --remove-name-section --remove-producers-section \
+                 --omit-default-module-path --experimental-reset-state-function --out-dir";
+    let paths = [root().join("pkg/wasm"), wasm_target_dir().join(WASM_TARGET).join("wasm/sandtable_wasm.wasm")];
+    wasm_bindgen_cli::wasm_bindgen::run_cli_with_args(flags.split(' ').map(Into::into).chain(paths))
+}
+
+/// Writes the TypeScript declarations of the Rust types that cross into JavaScript.
+fn types() -> Result<()> {
+    let mut command = cargo();
+    command.args(["run", "-q", "-p", "sandtable-wasm", "--features", "ts", "--example", "types"]);
+    let output = command.stderr(Stdio::inherit()).output().context("cargo did not start")?;
+    ensure!(output.status.success(), "the TypeScript types could not be generated");
+    Ok(fs::write(root().join("pkg/src/generated.ts"), output.stdout)?)
+}
