@@ -3,6 +3,7 @@
 //! This crate knows the languages and nothing of what Nomad says in them: no job, node or agent.
 
 mod diagnostic;
+pub mod hcl;
 
 pub mod hcl1;
 pub mod limits;

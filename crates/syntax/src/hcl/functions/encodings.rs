@@ -1,0 +1,133 @@
+//! Base64, URLs, JSON and CSV.
+
+use std::fmt::Write;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::{Answer, Arguments, Failure, Function, list, room_for_bytes, room_for_elements};
+use crate::hcl::{Entries, Expr, Mapping, Sequence, Value, json};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ("base64decode(str)", |args| text_from(decode_base64(&args.text(0)?)?)),
+    ("base64encode(str)", |args| Ok(STANDARD.encode(args.text(0)?).into())),
+    ("csvdecode(str)", decode_csv),
+    ("jsondecode(str)", decode_json),
+    ("jsonencode(val)", |args| Ok(encode_json(&args.values[0])?.into())),
+    ("urlencode(str)", encode_url),
+];
+
+pub(super) fn decode_base64(text: &str) -> Result<Vec<u8>, Failure> {
+    Ok(STANDARD.decode(text.replace(['\r', '\n'], "")).map_err(|_| "failed to decode base64 data")?)
+}
+
+pub(super) fn text_from(bytes: Vec<u8>) -> Answer {
+    Ok(String::from_utf8(bytes).map_err(|_| "the result is not valid UTF-8")?.into())
+}
+
+fn encode_url(args: &Arguments) -> Answer {
+    let mut encoded = String::new();
+    for byte in args.text(0)?.bytes() {
+        match byte {
+            b' ' => encoded.push('+'),
+            _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => encoded.push(byte.into()),
+            _ => _ = write!(encoded, "%{byte:02X}"),
+        }
+    }
+    Ok(encoded.into())
+}
+
+fn decode_json(args: &Arguments) -> Answer {
+    fn value(expr: &Expr) -> Value {
+        if let Some(entries) = expr.as_object() {
+            let entry = |(key, item): &(Expr, Expr)| (value(key).to_text().unwrap_or_default(), value(item));
+            return Value::mapping(Mapping::Object, entries.iter().map(entry).collect());
+        }
+        match expr.as_tuple() {
+            Some(items) => Value::sequence(Sequence::Tuple, items.iter().map(value).collect()),
+            None => expr.as_literal().cloned().unwrap_or(Value::Null),
+        }
+    }
+    let text = args.text(0)?;
+    room_for_elements(text.len() as u64 / 8)?;
+    Ok(value(&json::read(&text).map_err(|fault| fault.message.trim_end_matches('.').replace("; ", ": "))?))
+}
+
+/// Compact, with keys in order and the characters that matter to HTML escaped.
+pub(super) fn encode_json(value: &Value) -> Result<String, Failure> {
+    if let Some(entries) = value.as_map() {
+        let entry = |(key, item): (&String, &Value)| Ok(format!("{}:{}", json_string(key), encode_json(item)?));
+        return Ok(format!("{{{}}}", entries.iter().map(entry).collect::<Result<Vec<_>, Failure>>()?.join(",")));
+    }
+    if let Some(items) = value.as_list() {
+        return Ok(format!("[{}]", items.iter().map(encode_json).collect::<Result<Vec<_>, _>>()?.join(",")));
+    }
+    match value {
+        Value::String(text) => Ok(json_string(text)),
+        Value::Number(number) if !number.is_finite() => Err("cannot serialize infinity as JSON".into()),
+        _ => Ok(value.to_hcl()),
+    }
+}
+
+pub(super) fn json_string(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in serde_json::Value::from(text).to_string().chars() {
+        match character {
+            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => _ = write!(escaped, "\\u{:04x}", character as u32),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+fn decode_csv(args: &Arguments) -> Answer {
+    let text = args.text(0)?.replace("\r\n", "\n");
+    room_for_elements(text.matches([',', '\n']).count() as u64)?;
+    let mut rows = csv_rows(&text)?.into_iter();
+    let header = rows.next().ok_or("missing header line")?;
+    room_for_bytes(header.concat().len() as u64 * rows.len() as u64)?;
+    let record = |row: Vec<String>| {
+        let has_every_field = row.len() == header.len();
+        let entries: Entries = header.iter().cloned().zip(row.into_iter().map(Value::from)).collect();
+        if !has_every_field || entries.len() != header.len() {
+            return Err("each record needs one field for each column, and each column a name of its own".into());
+        }
+        Ok(Value::mapping(Mapping::Object, entries))
+    };
+    Ok(list(rows.map(record).collect::<Result<Vec<_>, Failure>>()?))
+}
+
+fn csv_rows(mut text: &str) -> Result<Vec<Vec<String>>, Failure> {
+    let (mut rows, mut row) = (Vec::new(), Vec::new());
+    loop {
+        if row.is_empty() {
+            text = text.trim_start_matches('\n');
+            if text.is_empty() {
+                return Ok(rows);
+            }
+        }
+        let (field, rest) = csv_field(text).ok_or("extraneous or missing \" in a field")?;
+        row.push(field);
+        if !rest.starts_with(',') {
+            rows.push(std::mem::take(&mut row));
+        }
+        text = rest.get(1..).unwrap_or_default();
+    }
+}
+
+fn csv_field(text: &str) -> Option<(String, &str)> {
+    let Some(mut rest) = text.strip_prefix('"') else {
+        let (field, rest) = text.split_at(text.find([',', '\n']).unwrap_or(text.len()));
+        return (!field.contains('"')).then(|| (field.to_owned(), rest));
+    };
+    let mut field = String::new();
+    loop {
+        let (part, after) = rest.split_once('"')?;
+        field.push_str(part);
+        match after.strip_prefix('"') {
+            Some(more) => rest = more,
+            None => return (after.is_empty() || after.starts_with([',', '\n'])).then_some((field, after)),
+        }
+        field.push('"');
+    }
+}
