@@ -23,6 +23,7 @@ pub mod version;
 pub mod volume;
 mod words;
 mod workload;
+pub mod written;
 
 pub use config::{Algorithm, Preemption, SchedulerConfig, ServerConfig};
 pub use id::{AllocId, ClaimId, DeploymentId, EvalId, Id, JobId, NodeId, Uuid, Uuids, VolumeId};

@@ -150,6 +150,33 @@ pub struct Constraint {
     pub l_target: String,
     pub r_target: String,
     pub operand: String,
+    #[serde(skip)]
+    pub implied_by: ImpliedBy,
+}
+
+impl Constraint {
+    pub fn new(l_target: &str, operand: &str, r_target: &str) -> Constraint {
+        let (l_target, operand, r_target) = (l_target.to_owned(), operand.to_owned(), r_target.to_owned());
+        Constraint { l_target, r_target, operand, implied_by: ImpliedBy(None) }
+    }
+}
+
+/// Why admission added a constraint, if it did. It is no part of the specification, so any two are equal.
+#[derive(Clone, Debug, Default)]
+pub struct ImpliedBy(pub Option<std::sync::Arc<Implication>>);
+
+impl PartialEq for ImpliedBy {
+    fn eq(&self, _: &ImpliedBy) -> bool {
+        true
+    }
+}
+
+#[derive(Debug)]
+pub struct Implication {
+    /// The block or attribute that called for the constraint.
+    pub path: crate::written::Path,
+    /// A clause, such as "a service whose provider is consul needs Consul on the node".
+    pub reason: &'static str,
 }
 
 impl std::fmt::Display for Constraint {
