@@ -155,7 +155,7 @@ impl<'a> Decoder<'a> {
             Unknown::Unlisted => {}
             _ if self.warnings.len() >= MAX_WARNINGS => {}
             _ => {
-                let message = format!("Nomad ignores `{}` in {here} without a word", key.text);
+                let message = format!("Nomad ignores `{}` here without a word", key.text);
                 self.warnings.push(self.source.warning(key.span, message).with_help(help()));
                 // A starting agent refuses these in `fingerprint`, so they must be found again.
                 let place = self.place(entry);
@@ -331,6 +331,8 @@ impl<'a> Decoder<'a> {
     }
 
     fn mistyped(&self, value: &hcl1::Value, suffix: &str, problem: &str, wanted: &str) -> ConfigError {
+        // Nomad has another name for an object that is a setting's whole value.
+        let problem = if suffix.is_empty() { &problem.replace("ObjectType", "ObjectList") } else { problem };
         let message = format!("root.{}{suffix}: {problem}", self.path.join("."));
         let help = if suffix.is_empty() { self.needs(wanted) } else { format!("this must be {wanted}") };
         ConfigError::undecodable(self.source, value.span, true, &message, Some(help))

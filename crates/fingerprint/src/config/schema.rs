@@ -89,12 +89,13 @@ pub(crate) static ROOT: Schema = Schema {
         (Block(&TELEMETRY), "telemetry"),
         (Block(&AUTOPILOT), "autopilot"),
         (Block(&Schema::new(Fatal, &[(Switch, "enabled"), (Labelled(&UNREAD), "sink filter")])), "audit"),
-        (Block(&Schema::new(Unlisted, &[(Text, "name address")])), "consul"),
-        (Block(&Schema::new(Unlisted, &[(Text, "name address"), (Switch, "enabled")])), "vault"),
+        (Block(&CONSUL), "consul"),
+        (Block(&VAULT), "vault"),
+        (Block(&LIMITS), "limits"),
         (Labelled(&PLUGIN), "plugin"),
         (Labelled(&UNREAD), "keyring"),
         (Map, "http_api_response_headers"),
-        (Block(&UNREAD), "rpc ui sentinel limits reporting eventlog"),
+        (Block(&UNREAD), "rpc ui sentinel reporting eventlog"),
     ],
     repeatable: "client server telemetry consul vault http_api_response_headers",
     misplaced: "meta options servers chroot_env server_join template retry_join start_join",
@@ -192,6 +193,32 @@ static PLUGIN: Schema = Schema::new(Warned, &[(List, "args"), (WholeBlock(&PLUGI
 static PLUGIN_CONFIG: Schema = Schema::new(
     Unlisted,
     &[(Text, "enabled allow_privileged"), (Block(&Schema::new(Unlisted, &[(Text, "enabled")])), "volumes")],
+);
+
+static CONSUL: Schema = Schema::new(
+    Unlisted,
+    &[
+        (Text, "name address grpc_address token auth namespace ca_file grpc_ca_file cert_file key_file"),
+        (Text, "server_service_name client_service_name"),
+        (Switch, "auto_advertise checks_use_advertise server_auto_join client_auto_join ssl share_ssl verify_ssl"),
+        (Duration, "timeout"),
+    ],
+);
+
+static VAULT: Schema = Schema::new(
+    Unlisted,
+    &[
+        (Text, "name address namespace create_from_role ca_file ca_path cert_file key_file tls_server_name"),
+        (Switch, "enabled tls_skip_verify"),
+    ],
+);
+
+static LIMITS: Schema = Schema::new(
+    Warned,
+    &[
+        (Text, "https_handshake_timeout rpc_handshake_timeout"),
+        (Count, "http_max_conns_per_client rpc_max_conns_per_client"),
+    ],
 );
 
 static ACL: Schema = Schema::new(

@@ -58,6 +58,10 @@ impl Parser<'_> {
                 (Token::Word, _) => self.scanner.slice(self.span).into(),
                 (Token::Text(text), _) => text.as_str().into(),
                 (Token::Mark('{'), [_, ..]) | (Token::Mark('='), [_]) => return Ok(keys),
+                (Token::Mark('{'), []) => {
+                    let error = Error::new(self.span, "expected: IDENT | STRING got: LBRACE");
+                    return Err(error.with_help("this block has no name"));
+                }
                 (Token::Mark('='), []) => return Err(Error::new(self.span, "no object keys found!")),
                 (Token::Mark('='), [first, ..]) => {
                     let help = format!("`{}` needs `=` or `{{` after it", first.text);
