@@ -44,6 +44,7 @@ words! {
         Preemption = "preemption",
         MaxPlanAttempts = "max-plan-attempts",
         FailedFollowUp = "failed-follow-up",
+        RollingUpdate = "rolling-update",
     }
 }
 

@@ -1,1 +1,53 @@
+//! Nomad's scheduler as a pure function: a state, an evaluation and a seed give a plan with its reasons.
+//!
+//! It changes nothing and knows nothing of timers, clients or files. It keeps Nomad's shuffle and sampling,
+//! so that outcomes have Nomad's distribution, and gets its speed from remembering verdicts.
 
+mod ask;
+mod commit;
+mod draft;
+mod explain;
+mod filter;
+mod fit;
+mod place;
+mod plan;
+mod reconcile;
+mod rejection;
+mod score;
+
+use sandtable_model::eval::Eval;
+use sandtable_model::job::Constraint;
+use sandtable_model::node::Node;
+use sandtable_model::{Id, JobId, State};
+
+pub use explain::{Explanation, NodeVerdict, explain};
+pub use plan::{Blocked, Eviction, Followup, InPlace, Plan, Stop};
+pub use rejection::{Check, ConstraintAt, CsiProblem, Holder, Level, Rejection, VolumeProblem};
+
+use crate::draft::Draft;
+use crate::filter::operator::Comparison;
+use crate::place::Placer;
+
+/// Compares the evaluation's job with the cluster. The work depends on the state, not on the trigger.
+pub fn schedule(state: &State, eval: &Eval, seed: u64) -> Plan {
+    let entry = state.job_entry(eval.job);
+    let Some(job) = entry.job() else { return Plan::default() };
+    let mut allocs = vec![Vec::new(); entry.groups.len()];
+    state.allocs_of(eval.job).for_each(|alloc| allocs[alloc.slot as usize].push(alloc));
+    let asks = typed_arena::Arena::new();
+    let mut placer = Placer::new(Draft::new(state, eval.job, seed), eval, &allocs, &asks);
+    reconcile::lose_stopping(&allocs, &mut placer.draft);
+    if job.kind.is_per_node() {
+        reconcile::system::schedule(job, eval, &allocs, &mut placer);
+    } else {
+        reconcile::service::schedule(job, eval, &allocs, &mut placer);
+    }
+    commit::check(job, &mut placer.draft);
+    placer.draft.into_plan()
+}
+
+/// Whether a node meets a constraint, as a dynamic host volume's placement asks.
+pub fn satisfies(state: &State, node: &Node, constraint: &Constraint) -> bool {
+    let comparison = Comparison::new(&constraint.l_target, &constraint.operand, &constraint.r_target);
+    comparison.holds_on(node, &Draft::new(state, JobId::from_index(0), 0))
+}

@@ -237,10 +237,10 @@ impl State {
             if job.stop { JobStatus::Dead } else { JobStatus::Running }
         } else if entry.live_allocs > 0 {
             JobStatus::Running
-        } else if job.stop {
-            JobStatus::Dead
         } else if !entry.open_evals.is_empty()
-            || !self.release.has(Quirk::DeadWhileRescheduling) && self.allocs_of(id).any(Alloc::awaits_reschedule)
+            || !job.stop
+                && !self.release.has(Quirk::DeadWhileRescheduling)
+                && self.allocs_of(id).any(Alloc::awaits_reschedule)
         {
             JobStatus::Pending
         } else {

@@ -27,6 +27,8 @@ pub struct NodeEntry {
     pub max_allocs: u32,
     /// No address has fewer unreserved ports in the dynamic range.
     pub dynamic_ports: u32,
+    /// Some host network has `reserved_ports`.
+    pub reserves_per_network: bool,
     pub usage: Usage,
     /// Every stored allocation on it, oldest first.
     pub allocs: Vec<AllocId>,
@@ -270,6 +272,7 @@ impl State {
         self.update_node(id, |entry| {
             (entry.profile, entry.class, entry.max_allocs) = (profile, class, node.max_allocs);
             (entry.capacity, entry.dynamic_ports) = (node.capacity(), unreserved_dynamic_ports(&node));
+            entry.reserves_per_network = node.addresses().any(|address| !address.reserved_ports.ranges().is_empty());
             entry.node = node;
         });
         id
@@ -285,6 +288,7 @@ impl State {
             capacity: Amount::default(),
             max_allocs: 0,
             dynamic_ports: 0,
+            reserves_per_network: false,
             usage,
             allocs,
             status: NodeStatus::Initializing,

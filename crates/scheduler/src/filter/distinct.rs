@@ -1,0 +1,108 @@
+//! `distinct_hosts` and `distinct_property`, and the copies of a group on each node.
+
+use sandtable_model::alloc::Alloc;
+use sandtable_model::{Id, NodeId, Quirk};
+
+use super::property::PropertyCounts;
+use super::read_bool;
+use crate::ask::{Ask, Requirement};
+use crate::draft::{Draft, Move};
+use crate::{Level, Rejection};
+
+pub(crate) struct Distinct<'a> {
+    slot: u32,
+    /// By node index: the occupants that belong to the group.
+    group_copies: Vec<i32>,
+    /// The same for the whole job. Empty unless the job has `distinct_hosts`.
+    job_copies: Vec<i32>,
+    /// Sorted: the nodes where a job of the same id in another namespace counts as this one.
+    namesakes: Vec<NodeId>,
+    hosts: Vec<&'a Requirement<'a>>,
+    properties: Vec<(&'a Requirement<'a>, u32, PropertyCounts<'a>)>,
+}
+
+impl<'a> Distinct<'a> {
+    /// `group_allocs` are the stored allocations of the group.
+    pub fn new(ask: &'a Ask<'a>, group_allocs: &[&'a Alloc], draft: &Draft<'a>) -> Distinct<'a> {
+        let state = draft.state;
+        let is_on = |requirement: &&Requirement| {
+            read_bool(&requirement.constraint.r_target) != Some(false) || draft.meets(Quirk::DistinctHostsFalse)
+        };
+        let hosts: Vec<_> = ask.distinct_hosts.iter().filter(is_on).collect();
+        let copies = |allocs: &mut dyn Iterator<Item = &Alloc>| {
+            let mut copies = vec![0; state.listings().len()];
+            allocs.filter(|alloc| state.occupies(alloc)).for_each(|alloc| copies[alloc.node.index()] += 1);
+            copies
+        };
+        let is_job_wide = hosts.iter().any(|requirement| requirement.at.level == Level::Job);
+        let properties = ask.distinct_properties.iter().map(|requirement| {
+            let slot = (requirement.at.level != Level::Job).then_some(ask.slot);
+            let live = state
+                .allocs_of(draft.job_id)
+                .filter(|alloc| !alloc.is_terminal() && slot.is_none_or(|own| own == alloc.slot));
+            let counts = PropertyCounts::new(state, requirement.comparison.left, slot, live.map(|alloc| alloc.node));
+            (requirement, requirement.constraint.r_target.parse().unwrap_or(1), counts)
+        });
+        Distinct {
+            slot: ask.slot,
+            group_copies: copies(&mut group_allocs.iter().copied()),
+            job_copies: if is_job_wide { copies(&mut state.allocs_of(draft.job_id)) } else { Vec::new() },
+            namesakes: if hosts.is_empty() { Vec::new() } else { namesakes(ask, is_job_wide, draft) },
+            properties: properties.collect(),
+            hosts,
+        }
+    }
+
+    pub fn apply(&mut self, change: &Move) {
+        if change.slot == Some(self.slot) {
+            self.group_copies[change.node.index()] += change.occupants;
+        }
+        if let (Some(_), Some(copies)) = (change.slot, self.job_copies.get_mut(change.node.index())) {
+            *copies += change.occupants;
+        }
+        self.properties.iter_mut().for_each(|(_, _, counts)| counts.apply(change));
+    }
+
+    #[inline]
+    pub fn copies_on(&self, node: NodeId) -> i32 {
+        self.group_copies[node.index()]
+    }
+
+    #[inline]
+    pub fn has_properties(&self) -> bool {
+        !self.properties.is_empty()
+    }
+
+    /// The `distinct_hosts` constraints that the node fails.
+    #[inline]
+    pub fn failed_hosts(&self, node: NodeId) -> impl Iterator<Item = &'a Requirement<'a>> {
+        self.hosts.iter().copied().filter(move |requirement| {
+            let copies = if requirement.at.level == Level::Job { &self.job_copies } else { &self.group_copies };
+            copies[node.index()] > 0 || self.namesakes.binary_search(&node).is_ok()
+        })
+    }
+
+    pub fn property_rejections(&mut self, node: NodeId) -> impl Iterator<Item = Rejection> {
+        self.properties.iter_mut().filter_map(move |(requirement, limit, counts)| {
+            let value = counts.position(node).map(|position| &counts.values[position]);
+            value.is_none_or(|value| value.count() >= *limit).then(|| Rejection::DistinctProperty {
+                at: requirement.at.clone(),
+                constraint: requirement.constraint.clone(),
+                value: value.map(|value| value.text.to_owned()),
+                used_by: value.map_or(0, |value| value.count()),
+            })
+        })
+    }
+}
+
+fn namesakes(ask: &Ask, is_job_wide: bool, draft: &Draft) -> Vec<NodeId> {
+    let state = draft.state;
+    let others = state.namespaces().keys().filter(|namespace| **namespace != ask.job.namespace);
+    let allocs =
+        others.filter_map(|namespace| state.job_id(namespace, &ask.job.id)).flat_map(|job| state.allocs_of(job));
+    let counted = allocs.filter(|alloc| state.occupies(alloc) && (is_job_wide || alloc.group().name == ask.group.name));
+    let mut nodes: Vec<NodeId> = counted.map(|alloc| alloc.node).collect();
+    nodes.retain(|_| draft.meets(Quirk::DistinctHostsNamespace));
+    nodes.sort_unstable();
+    nodes
+}

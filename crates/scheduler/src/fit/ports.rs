@@ -1,0 +1,95 @@
+//! Ports. Each takes the first address of its host network on which it can be had.
+
+use std::net::IpAddr;
+
+use sandtable_model::Quirk;
+use sandtable_model::alloc::GrantedPort;
+
+use crate::ask::PortAsk;
+use crate::draft::NodeView;
+use crate::{Holder, Rejection};
+
+/// How many random numbers are tried before the range is searched in order.
+const RANDOM_TRIES: u32 = 20;
+
+/// Whether the ports are all dynamic and the range is so empty that they need not be picked to know that they fit.
+#[inline]
+pub(crate) fn surely_fit(asks: &[PortAsk], view: &NodeView) -> bool {
+    let taken = view.entry.usage.ports.len() + view.planned.map_or(0, |planned| planned.ports.len());
+    asks.iter().all(|ask| ask.port.value == 0) && (taken + asks.len()) as u64 <= view.entry.dynamic_ports.into()
+}
+
+/// Picks one port, after those in `granted`. `task` is the task whose own network block asks for it.
+pub(crate) fn assign(
+    ask: &PortAsk,
+    task: Option<u16>,
+    granted: &[GrantedPort],
+    view: &NodeView,
+) -> Result<GrantedPort, Rejection> {
+    let node = &*view.entry.node;
+    let network =
+        node.resolve(&ask.port.host_network).filter(|name| task.is_none() && !name.is_empty()).unwrap_or("default");
+    let mut addresses = node.addresses().filter(|address| address.alias == network).map(|address| address.address);
+    let (label, wanted) = (|| ask.label.to_string(), ask.port.value);
+    let Some(first) = addresses.clone().next() else {
+        return Err(Rejection::NoAddress { label: label(), network: network.to_owned() });
+    };
+    let (address, value) = if wanted == 0 {
+        let found = addresses.find_map(|address| Some((address, free_dynamic_port(address, granted, view)?)));
+        found.ok_or_else(|| Rejection::NoDynamicPort { label: label(), network: network.to_owned() })?
+    } else {
+        let holder = |address| holder(address, wanted, granted, view).filter(|_| !ask.port.ignore_collision);
+        let free = addresses.clone().find(|&address| holder(address).is_none());
+        let free = free.filter(|&address| address == first || !view.draft.meets(Quirk::StaticPortFirstAddress));
+        let collision = || {
+            let taken = addresses.map_while(|address| Some((address, holder(address)?))).collect();
+            Rejection::PortCollision { label: label(), port: wanted, network: network.to_owned(), taken }
+        };
+        (free.ok_or_else(collision)?, wanted)
+    };
+    let to = if wanted == 0 && ask.port.to == -1 { value.into() } else { ask.port.to };
+    Ok(GrantedPort { label: ask.label.clone(), address, value, to, is_static: wanted != 0, task })
+}
+
+fn free_dynamic_port(address: IpAddr, granted: &[GrantedPort], view: &NodeView) -> Option<u16> {
+    let node = &view.entry.node;
+    let (low, high) = (node.min_dynamic_port, node.max_dynamic_port);
+    let size = u32::from(high.checked_sub(low)?) + 1;
+    let draw = || view.draft.rng.borrow_mut().below(size);
+    let in_order = std::iter::once_with(draw).flat_map(|start| (0..size).map(move |step| (start + step) % size));
+    let mut numbers = (0..RANDOM_TRIES).map(|_| draw()).chain(in_order).map(|offset| low + offset as u16);
+    numbers.find(|&port| granted.iter().all(|own| own.value != port) && holder(address, port, &[], view).is_none())
+}
+
+fn holder(address: IpAddr, port: u16, granted: &[GrantedPort], view: &NodeView) -> Option<Holder> {
+    let node = &view.entry.node;
+    let mut names = node.addresses().filter(|name| name.address == address);
+    if node.reserved_ports.contains(port)
+        && (names.clone().any(|name| name.alias == "default") || !view.draft.meets(Quirk::ReservedPortsOverlap))
+    {
+        return Some(Holder::Client);
+    }
+    if let Some(name) = names.find(|name| name.reserved_ports.contains(port)) {
+        return Some(Holder::HostNetwork(name.alias.clone()));
+    }
+    let held = &view.entry.usage.ports;
+    let from = &held[held.partition_point(|held| (held.value, held.address) < (port, address))..];
+    let mut here = from.iter().take_while(|held| (held.value, held.address) == (port, address));
+    if let Some(held) = here.find(|held| !view.is_released(held.holder)) {
+        return Some(Holder::Alloc(held.holder));
+    }
+    let is_planned = view.planned.is_some_and(|planned| planned.ports.binary_search(&(port, address)).is_ok());
+    (is_planned || granted.iter().any(|own| (own.value, own.address) == (port, address))).then_some(Holder::Planned)
+}
+
+/// Whether some port is on two of the lists that reserve ports for one address.
+pub(crate) fn has_overlapping_reservations(view: &NodeView) -> bool {
+    let node = &view.entry.node;
+    node.addresses().filter(|name| !name.reserved_ports.ranges().is_empty()).any(|name| {
+        let same_address = node.addresses().filter(|other| other.address == name.address && other.alias != name.alias);
+        let lists = same_address.map(|other| &other.reserved_ports).chain([&node.reserved_ports]);
+        lists.flat_map(|list| list.ranges()).any(|theirs| {
+            name.reserved_ports.ranges().iter().any(|ours| ours.start() <= theirs.end() && theirs.start() <= ours.end())
+        })
+    })
+}

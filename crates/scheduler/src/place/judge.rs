@@ -1,0 +1,240 @@
+//! Judges nodes for one group, remembering each verdict until the plan changes that node.
+
+use sandtable_model::alloc::Alloc;
+use sandtable_model::metrics::{ScoreKind, Scored, Stage};
+use sandtable_model::{Id, NodeId, Quirk};
+
+use super::classes::ClassMemory;
+use super::tally::{PASSES, Tally, UNKNOWN, Verdict};
+use crate::ask::Ask;
+use crate::draft::Draft;
+use crate::filter::distinct::Distinct;
+use crate::filter::volume::Volumes;
+use crate::filter::{group_rejections, job_rejections};
+use crate::fit::{Fitting, Purpose, preempt};
+use crate::score::binpack::Packer;
+use crate::score::spread::{SpreadMemory, Spreader};
+use crate::score::{affinity, anti_affinity};
+
+/// What the judges of all groups in an evaluation share.
+pub(crate) struct Shared {
+    pub tally: Tally,
+    pub classes: ClassMemory,
+    pub spread: SpreadMemory,
+    packer: Packer,
+}
+
+impl Shared {
+    pub fn new(draft: &Draft) -> Shared {
+        let packer = Packer::new(draft.state.scheduler_config().scheduler_algorithm);
+        Shared { tally: Tally::default(), classes: ClassMemory::default(), spread: SpreadMemory::default(), packer }
+    }
+}
+
+/// What the filters on a node's description found.
+#[derive(Clone, Copy, Default)]
+struct Described {
+    verdict: Verdict,
+    /// What Nomad charges from the second visit on.
+    repeat: Verdict,
+    is_of_job: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Room {
+    verdict: Verdict,
+    /// Known only where even preemption does not help.
+    verdict_when_preempting: Verdict,
+    binpack: f64,
+    /// NaN where the score does not count.
+    devices: f64,
+}
+
+pub(crate) struct Judge<'a> {
+    pub ask: &'a Ask<'a>,
+    /// By node index.
+    filters: Vec<Verdict>,
+    rooms: Vec<Room>,
+    affinities: Vec<Option<f64>>,
+    by_profile: Vec<Described>,
+    pub distinct: Distinct<'a>,
+    spreads: Vec<Spreader<'a>>,
+    pub volumes: Option<Volumes<'a>>,
+    /// How much of the draft's journal has been applied.
+    cursor: usize,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(ask: &'a Ask<'a>, group_allocs: &[&'a Alloc], shared: &mut Shared, draft: &Draft<'a>) -> Judge<'a> {
+        let node_count = draft.state.listings().len();
+        shared.classes.prepare(node_count);
+        shared.classes.has_escaped |= ask.job_escapes || ask.group_escapes;
+        Judge {
+            ask,
+            filters: vec![UNKNOWN; node_count],
+            rooms: vec![Room::default(); node_count],
+            affinities: vec![None; if ask.affinities.is_empty() { 0 } else { node_count }],
+            by_profile: vec![Described::default(); draft.state.profile_count()],
+            distinct: Distinct::new(ask, group_allocs, draft),
+            spreads: Spreader::all(ask, group_allocs, draft),
+            volumes: None,
+            cursor: 0,
+        }
+    }
+
+    /// Catches up with the plan, before an attempt for the allocation with this index.
+    pub fn prepare(&mut self, index: u32, draft: &Draft<'a>) {
+        for change in &draft.journal[self.cursor..] {
+            self.rooms[change.node.index()] = Room::default();
+            self.distinct.apply(change);
+            self.spreads.iter_mut().for_each(|spread| spread.apply(change));
+        }
+        self.cursor = draft.journal.len();
+        self.spreads.iter_mut().for_each(|spread| spread.prepare(draft));
+        self.volumes = (!self.ask.group.volumes.is_empty()).then(|| Volumes::new(self.ask, index, draft));
+    }
+
+    /// The first filter that the node fails, or `PASSES`.
+    #[inline]
+    pub fn filter(&mut self, node: NodeId, shared: &mut Shared, draft: &Draft) -> Verdict {
+        let verdict = match self.filters[node.index()] {
+            UNKNOWN => self.filter_description(node, shared, draft),
+            known => known,
+        };
+        if verdict != PASSES {
+            return verdict;
+        }
+        let is_crowded = self.distinct.failed_hosts(node).next().is_some();
+        if self.volumes.is_none() && !is_crowded && !self.distinct.has_properties() {
+            return PASSES;
+        }
+        self.filter_by_plan(node, is_crowded, shared, draft)
+    }
+
+    fn filter_by_plan(&mut self, id: NodeId, is_crowded: bool, shared: &mut Shared, draft: &Draft) -> Verdict {
+        let node = &draft.state.node(id).node;
+        if let Some(rejection) = self.volumes.as_mut().and_then(|volumes| volumes.check(&draft.view(id))) {
+            shared.tally.cause_of(&rejection, node)
+        } else if is_crowded {
+            shared.tally.cause(Stage::Filtered, "distinct_hosts", &node.class)
+        } else {
+            self.distinct
+                .property_rejections(id)
+                .next()
+                .map_or(PASSES, |rejection| shared.tally.cause_of(&rejection, node))
+        }
+    }
+
+    /// The verdict of this first visit. What later visits get is stored.
+    fn filter_description(&mut self, node: NodeId, shared: &mut Shared, draft: &Draft) -> Verdict {
+        let (ask, entry) = (self.ask, draft.state.node(node));
+        let described = &mut self.by_profile[entry.profile as usize];
+        if described.verdict == UNKNOWN || ask.reads_unique {
+            let of_job = job_rejections(ask, &entry.node, draft).next();
+            let is_of_job = of_job.is_some();
+            let rejection = of_job.or_else(|| group_rejections(ask, &entry.node, draft).next());
+            let verdict = rejection.map_or(PASSES, |rejection| shared.tally.cause_of(&rejection, &entry.node));
+            let escapes = if is_of_job { ask.job_escapes } else { ask.group_escapes };
+            let repeat = match verdict == PASSES || escapes || ask.job.kind.is_per_node() {
+                true => verdict,
+                false => shared.tally.cause(Stage::Filtered, "computed class ineligible", &entry.node.class),
+            };
+            *described = Described { verdict, repeat, is_of_job };
+        }
+        self.filters[node.index()] = described.repeat;
+        let has_failed_before = match (described.verdict, described.is_of_job) {
+            (PASSES, _) => {
+                shared.classes.pass(node);
+                false
+            }
+            (_, true) => shared.classes.fail_job(node),
+            (_, false) => shared.classes.fail_group(node, ask.slot),
+        };
+        if has_failed_before { described.repeat } else { described.verdict }
+    }
+
+    /// The scores that come of fitting the node, or why it has no room.
+    #[inline]
+    pub fn fit(
+        &mut self,
+        node: NodeId,
+        may_preempt: bool,
+        shared: &mut Shared,
+        draft: &Draft,
+    ) -> Result<Scored, Verdict> {
+        if self.rooms[node.index()].verdict == UNKNOWN {
+            self.rooms[node.index()] = self.probe(node, false, shared, draft).0;
+        }
+        let room = self.rooms[node.index()];
+        if room.verdict == PASSES {
+            return Ok(room.scored(node));
+        }
+        if !may_preempt {
+            return Err(room.verdict);
+        }
+        if room.verdict_when_preempting != UNKNOWN {
+            return Err(room.verdict_when_preempting);
+        }
+        let (room, preemption) = self.probe(node, true, shared, draft);
+        if room.verdict != PASSES {
+            self.rooms[node.index()].verdict_when_preempting = room.verdict;
+            return Err(room.verdict);
+        }
+        let mut scored = room.scored(node);
+        if !self.ask.job.kind.is_per_node() {
+            scored.count(ScoreKind::Preemption, preemption);
+        }
+        Ok(scored)
+    }
+
+    /// With the `preemption` score, if there are victims.
+    fn probe(&self, node: NodeId, may_preempt: bool, shared: &mut Shared, draft: &Draft) -> (Room, f64) {
+        let mut fitting = Fitting::new(self.ask, draft.view(node), Purpose::Probe, may_preempt);
+        let entry = fitting.view.entry;
+        if let Err(rejection) = fitting.run() {
+            return (Room { verdict: shared.tally.cause_of(&rejection, &entry.node), ..Room::default() }, 0.0);
+        }
+        let binpack = shared.packer.score(fitting.used, entry.capacity);
+        let devices = fitting.device_score().unwrap_or(f64::NAN);
+        let preemption = if may_preempt { preempt::score(&fitting.view.evicted) } else { 0.0 };
+        (Room { verdict: PASSES, verdict_when_preempting: UNKNOWN, binpack, devices }, preemption)
+    }
+
+    /// Adds the scores that only service and batch jobs have.
+    #[inline]
+    pub fn rank(&mut self, scored: &mut Scored, is_penalised: bool, shared: &mut Shared, draft: &Draft) {
+        let (ask, node) = (self.ask, scored.node);
+        [ScoreKind::AntiAffinity, ScoreKind::Penalty, ScoreKind::Affinity]
+            .into_iter()
+            .for_each(|kind| scored.list(kind));
+        let copies = self.distinct.copies_on(node);
+        if copies > 0 {
+            scored.count(ScoreKind::AntiAffinity, anti_affinity(copies, ask.group.count));
+        }
+        if is_penalised {
+            scored.count(ScoreKind::Penalty, -1.0);
+        }
+        if let Some(known) = self.affinities.get_mut(node.index()) {
+            let score = *known.get_or_insert_with(|| affinity(ask, &draft.state.node(node).node, draft));
+            if score != 0.0 || !draft.meets(Quirk::ZeroAffinityUnscored) {
+                scored.count(ScoreKind::Affinity, score);
+            }
+        }
+        let spread: f64 = self.spreads.iter_mut().map(|spread| spread.term(node, &mut shared.spread, draft)).sum();
+        if spread != 0.0 {
+            scored.count(ScoreKind::Spread, spread);
+        }
+    }
+}
+
+impl Room {
+    #[inline]
+    fn scored(&self, node: NodeId) -> Scored {
+        let mut scored = Scored::new(node);
+        scored.count(ScoreKind::Binpack, self.binpack);
+        if !self.devices.is_nan() {
+            scored.count(ScoreKind::Devices, self.devices);
+        }
+        scored
+    }
+}

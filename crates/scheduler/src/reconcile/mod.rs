@@ -1,0 +1,164 @@
+//! Reconciliation: compares a job with its allocations, and decides what to stop, update and place.
+
+mod census;
+mod change;
+mod group;
+mod names;
+mod reconnect;
+pub(crate) mod service;
+mod standing;
+pub(crate) mod system;
+
+use sandtable_model::alloc::{Alloc, StopReason};
+use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Progress};
+use sandtable_model::eval::{DesiredUpdates, Eval, Trigger};
+use sandtable_model::job::Job;
+use sandtable_model::{AllocId, DeploymentId, SimTime};
+
+use self::standing::{Standing, is_lost_while_stopping, standing};
+use crate::draft::Draft;
+use crate::place::Target;
+use crate::plan::{Followup, InPlace};
+
+/// What all groups of a job are reconciled against.
+struct Context<'a> {
+    eval: &'a Eval,
+    job: &'a Job,
+    /// The deployment of this version, unless it has succeeded.
+    rollout: Option<&'a Deployment>,
+    /// The latest deployment otherwise.
+    ended: Option<&'a Deployment>,
+}
+
+/// What one group needs.
+#[derive(Default)]
+struct Decisions<'a> {
+    stops: Vec<(&'a Alloc, StopReason)>,
+    updates: Vec<InPlace>,
+    wants: Vec<Want<'a>>,
+    disconnects: Vec<AllocId>,
+    reconnects: Vec<AllocId>,
+    followups: Vec<Followup>,
+    /// Its entry for a deployment that does not list it yet.
+    rollout: Option<GroupRollout>,
+    /// It leaves nothing in the way of the deployment's success.
+    is_complete: bool,
+    counts: DesiredUpdates,
+}
+
+/// One placement to attempt.
+struct Want<'a> {
+    target: Target<'a>,
+    need: Need,
+    index: u32,
+    previous: Option<&'a Alloc>,
+    /// Set when it is placed at an older version, with that version's deployment if there is one.
+    older_deployment: Option<Option<DeploymentId>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Update,
+    Canary,
+    Reschedule,
+    Loss,
+    Fresh,
+    Migration,
+}
+
+impl<'a> Want<'a> {
+    fn new(target: Target<'a>, need: Need, index: u32, previous: Option<&'a Alloc>) -> Want<'a> {
+        Want { target, need, index, previous, older_deployment: None }
+    }
+}
+
+impl<'a> Decisions<'a> {
+    fn stop(&mut self, alloc: &'a Alloc, reason: StopReason) {
+        self.stops.push((alloc, reason));
+        self.counts.stop += 1;
+    }
+
+    /// Makes an allocation `unknown`, with an evaluation for when its `lost_after` is over.
+    fn disconnect(&mut self, alloc: &Alloc, now: SimTime) {
+        let at = now + alloc.group().lost_after().unwrap_or_default();
+        if !self.followups.iter().any(|followup| followup.trigger == Trigger::MaxDisconnectTimeout && followup.at == at)
+        {
+            self.followups.push(Followup { at, trigger: Trigger::MaxDisconnectTimeout, allocs: Vec::new() });
+        }
+        self.disconnects.push(alloc.id);
+        self.counts.disconnect += 1;
+    }
+
+    /// For a group that should have no allocations.
+    fn stop_all(allocs: &[&'a Alloc], includes_finished: bool, draft: &Draft) -> Decisions<'a> {
+        let mut decisions = Decisions { is_complete: true, ..Decisions::default() };
+        for &alloc in allocs.iter().filter(|alloc| includes_finished || !alloc.is_finished()) {
+            match standing(alloc, draft) {
+                Standing::Stopped => {}
+                Standing::Lost => decisions.stop(alloc, StopReason::Lost),
+                _ => decisions.stop(alloc, StopReason::NotNeeded),
+            }
+        }
+        decisions
+    }
+
+    /// Puts all but the placements into the plan.
+    fn commit(&mut self, group: &str, deployment: Option<DeploymentId>, draft: &mut Draft) {
+        self.stops.iter().for_each(|&(alloc, reason)| draft.stop(alloc, reason));
+        self.updates.drain(..).for_each(|update| draft.update_in_place(InPlace { deployment, ..update }));
+        let plan = &mut draft.plan;
+        plan.disconnects.append(&mut self.disconnects);
+        plan.reconnects.append(&mut self.reconnects);
+        plan.followups.append(&mut self.followups);
+        plan.annotations.updates.insert(group.to_owned(), self.counts);
+    }
+}
+
+impl<'a> Context<'a> {
+    /// Cancels a deployment that the job has left behind.
+    fn new(eval: &'a Eval, job: &'a Job, draft: &mut Draft<'a>) -> Context<'a> {
+        let latest = draft.state.latest_deployment(draft.job_id);
+        let rollout = latest.filter(|latest| latest.is_of(job) && latest.status() != DeploymentStatus::Successful);
+        let ended = latest.filter(|_| rollout.is_none());
+        if let Some(ended) = ended.filter(|ended| ended.is_active()) {
+            draft.plan.endings.push((ended.id, if job.stop { Progress::JobStopped } else { Progress::Superseded }));
+        }
+        Context { eval, job, rollout, ended }
+    }
+
+    /// Puts the deployment, with any new groups, into the plan. Returns the one that new allocations join.
+    fn enrol(&self, groups: Vec<GroupRollout>, draft: &mut Draft) -> Option<DeploymentId> {
+        if groups.is_empty() || self.rollout.is_some_and(|rollout| !rollout.is_active()) {
+            return self.rollout.filter(|rollout| rollout.is_active()).map(|rollout| rollout.id);
+        }
+        let fresh = || Deployment::new(draft.state.deployments().next_id(), draft.job_id, self.job);
+        let mut deployment = self.rollout.cloned().unwrap_or_else(fresh);
+        groups.into_iter().for_each(|group| deployment.add_group(group));
+        if self.rollout.is_none() {
+            deployment.progress = deployment.running_progress();
+        }
+        Some(draft.plan.deployment.insert(deployment).id)
+    }
+}
+
+/// The job's groups as slots and positions, in random order. A group that should have no allocations has no position.
+fn groups_of(job: &Job, draft: &Draft) -> Vec<(u32, Option<u32>)> {
+    let entry = draft.state.job_entry(draft.job_id);
+    let mut groups: Vec<_> = (0..entry.groups.len() as u32).map(|slot| (slot, None)).collect();
+    for (position, group) in job.task_groups.iter().enumerate().filter(|(_, group)| group.count > 0 && !job.stop) {
+        if let Some(slot) = entry.slot(&group.name) {
+            groups[slot as usize].1 = Some(position as u32);
+        }
+    }
+    draft.rng.borrow_mut().shuffle(&mut groups);
+    groups
+}
+
+/// Marks as lost what was still shutting down on a node that is gone.
+pub(crate) fn lose_stopping(allocs: &[Vec<&Alloc>], draft: &mut Draft) {
+    for alloc in allocs.iter().flatten() {
+        if is_lost_while_stopping(alloc, draft) {
+            draft.stop(alloc, StopReason::Lost);
+        }
+    }
+}

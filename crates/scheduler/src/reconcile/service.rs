@@ -1,0 +1,113 @@
+//! Service and batch jobs: reconciles each group, then attempts the placements one at a time.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use sandtable_model::DeploymentId;
+use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
+use sandtable_model::deployment::Progress;
+use sandtable_model::eval::Eval;
+use sandtable_model::job::Job;
+
+use super::group::GroupReconciler;
+use super::{Context, Decisions, Need, Want, groups_of};
+use crate::draft::Draft;
+use crate::place::{Hints, Placer, Target};
+use crate::plan::{Blocked, Stop};
+
+pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a Alloc>], placer: &mut Placer<'a>) {
+    let context = Context::new(eval, job, &mut placer.draft);
+    let entry = placer.draft.state.job_entry(eval.job);
+    let mut groups = Vec::new();
+    for (slot, position) in groups_of(job, &placer.draft) {
+        let (name, allocs) = (&entry.groups[slot as usize].name, &allocs[slot as usize]);
+        let decisions = match position {
+            Some(position) => GroupReconciler::run(Target { job, position }, slot, allocs, &context, placer),
+            None => Decisions::stop_all(allocs, !job.stop, &placer.draft),
+        };
+        if position.is_some() || decisions.counts.stop > 0 || job.group(name).is_some() {
+            groups.push((name, decisions));
+        }
+    }
+
+    let draft = &mut placer.draft;
+    let deployment = context.enrol(groups.iter_mut().filter_map(|(_, group)| group.rollout.take()).collect(), draft);
+    if let Some(id) = deployment.filter(|_| groups.iter().all(|(_, group)| group.is_complete)) {
+        draft.plan.endings.push((id, Progress::Successful));
+    }
+    groups.iter_mut().for_each(|(name, group)| group.commit(name, deployment, draft));
+
+    let wants = groups.iter().flat_map(|(name, group)| group.wants.iter().map(move |want| (name.as_str(), want)));
+    let (updates, others) =
+        (wants.clone().filter(|(_, w)| w.need == Need::Update), wants.filter(|(_, w)| w.need != Need::Update));
+    let mut failed: BTreeMap<&str, usize> = BTreeMap::new();
+    for (group, want) in updates.chain(others) {
+        let is_placed = match failed.get(group) {
+            // After a group's first failure, its remaining placements are not attempted.
+            Some(&position) => {
+                placer.draft.plan.failures[position].unplaced += 1;
+                false
+            }
+            None => attempt(want, deployment, placer),
+        };
+        if !is_placed {
+            failed.entry(group).or_insert(placer.draft.plan.failures.len() - 1);
+            let unreplaced = want.previous.filter(|_| want.need == Need::Reschedule);
+            placer.draft.plan.unreplaced.extend(unreplaced.map(|alloc| alloc.id));
+        }
+    }
+    if !failed.is_empty() {
+        let (failures, ineligible_classes) = (placer.draft.plan.failures.clone(), placer.ineligible_classes());
+        placer.draft.plan.blocked = Some(Blocked { node: None, failures, ineligible_classes });
+    }
+}
+
+/// Returns whether a node was found. If none is, an allocation that was to be updated or rescheduled stays as it is.
+fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut Placer<'a>) -> bool {
+    let displaced = want.previous.and_then(|previous| match want.need {
+        Need::Update => Some((previous, StopReason::Updating)),
+        Need::Reschedule if previous.client == ClientStatus::Failed && !previous.is_stopped() => {
+            Some((previous, StopReason::Unstated))
+        }
+        _ => None,
+    });
+    if let Some((previous, _)) = displaced {
+        placer.draft.release(previous);
+    }
+    placer.aim(want.target);
+    let (choice, metrics) = placer.choose(&hints(want, &placer.draft));
+    let Some(choice) = choice else {
+        displaced.into_iter().for_each(|(previous, _)| placer.draft.restore(previous));
+        let failure = placer.failure(metrics, want.index);
+        placer.draft.plan.failures.push(failure);
+        return false;
+    };
+    placer.draft.plan.stops.extend(displaced.map(|(previous, reason)| Stop {
+        alloc: previous.id,
+        reason,
+        client: None,
+    }));
+    let now = placer.draft.state.now();
+    placer.place(choice, metrics, |alloc| {
+        alloc.index = want.index;
+        alloc.previous = want.previous.map(|previous| previous.id);
+        alloc.deployment = want.older_deployment.unwrap_or(deployment);
+        let follows_canary = want.need != Need::Update && want.previous.is_some_and(|previous| previous.canary);
+        alloc.canary = alloc.deployment.is_some() && (want.need == Need::Canary || follows_canary);
+        if let (Need::Reschedule, Some(previous)) = (want.need, want.previous) {
+            alloc.fate_mut().reschedules = previous.history_for_replacement(now);
+        }
+    });
+    true
+}
+
+fn hints(want: &Want, draft: &Draft) -> Hints {
+    let Some(previous) = want.previous else { return Hints { index: want.index, ..Hints::default() } };
+    let failed_here = Some(previous.node).filter(|_| previous.client == ClientStatus::Failed);
+    let penalised = previous.fate().reschedules.iter().map(|event| event.previous_node).chain(failed_here).collect();
+    let job = want.target.job;
+    let disk = &job.task_groups[want.target.position as usize].ephemeral_disk;
+    let has_moved = (&job.node_pool, &job.datacenters) != (&previous.job.node_pool, &previous.job.datacenters);
+    let is_preferred = (disk.sticky || disk.migrate) && !has_moved && draft.state.node(previous.node).is_ready();
+    Hints { index: want.index, penalised, preferred: is_preferred.then_some(previous.node) }
+}

@@ -1,0 +1,282 @@
+//! System and sysbatch jobs: one allocation of each group on every candidate node.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
+use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Progress};
+use sandtable_model::eval::{Eval, Trigger};
+use sandtable_model::job::{Group, Job, JobType, Update};
+use sandtable_model::metrics::{Failure, Metrics, Stage};
+use sandtable_model::{DeploymentId, Id, NodeId, Quirk};
+
+use super::change::{Change, Comparer};
+use super::standing::{Standing, standing};
+use super::{Context, Decisions, groups_of};
+use crate::draft::Draft;
+use crate::filter::{is_in_datacenters, is_in_pool};
+use crate::place::{Placer, Target};
+use crate::plan::{Blocked, Followup};
+
+pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a Alloc>], placer: &mut Placer<'a>) {
+    let mut context = Context::new(eval, job, &mut placer.draft);
+    // While the latest deployment has failed, newer versions get none of their own.
+    context.rollout = context.rollout.or(context.ended.filter(|ended| ended.status() == DeploymentStatus::Failed));
+    let entry = placer.draft.state.job_entry(eval.job);
+    let mut groups = Vec::new();
+    for (slot, position) in groups_of(job, &placer.draft) {
+        let (name, allocs) = (&entry.groups[slot as usize].name, &allocs[slot as usize]);
+        match position {
+            Some(position) => groups.push(PerNode::survey(Target { job, position }, slot, allocs, placer)),
+            None if allocs.iter().all(|alloc| alloc.is_terminal()) && job.group(name).is_none() => {}
+            None => Decisions::stop_all(allocs, false, &placer.draft).commit(name, None, &mut placer.draft),
+        }
+    }
+
+    let draft = &mut placer.draft;
+    let has_had_one = context.rollout.is_some() || context.ended.is_some_and(|ended| ended.is_of(job));
+    let fresh = groups.iter().filter(|_| !has_had_one).filter_map(|group| group.fresh_rollout(draft)).collect();
+    let joined = context.enrol(fresh, draft);
+    let latest = context.rollout.or(context.ended.filter(|ended| ended.is_of(job)));
+    let mut deployment = draft.plan.deployment.take().or_else(|| latest.cloned());
+    for group in &mut groups {
+        let of_updates = joined.or(context.rollout.map(|failed| failed.id));
+        group.decisions.commit(&group.group.name, of_updates, &mut placer.draft);
+        group.place(deployment.as_mut(), joined, placer);
+    }
+    finish_deployment(deployment, latest, groups.iter().all(|group| group.decisions.is_complete), &mut placer.draft);
+}
+
+fn finish_deployment(deployment: Option<Deployment>, stored: Option<&Deployment>, is_idle: bool, draft: &mut Draft) {
+    let Some(mut deployment) = deployment else { return };
+    if stored.is_none() {
+        deployment.progress = deployment.running_progress();
+    }
+    if deployment.is_active() && is_idle && deployment.groups.iter().all(GroupRollout::is_complete) {
+        draft.plan.endings.push((deployment.id, Progress::Successful));
+    }
+    let totals =
+        |deployment: &Deployment| deployment.groups.iter().map(|group| group.desired_total).collect::<Vec<_>>();
+    if stored.is_none_or(|stored| totals(stored) != totals(&deployment)) {
+        draft.plan.deployment = Some(deployment);
+    }
+}
+
+/// One group across the nodes.
+struct PerNode<'a> {
+    target: Target<'a>,
+    group: &'a Group,
+    slot: u32,
+    decisions: Decisions<'a>,
+    /// Allocations that stay, updated in place or not.
+    kept: Vec<&'a Alloc>,
+    /// Those that need a destructive update, in random order.
+    outdated: Vec<&'a Alloc>,
+    /// Candidates without an allocation, in random order.
+    vacant: Vec<NodeId>,
+    /// The latest terminal allocation on each node.
+    ended: BTreeMap<NodeId, &'a Alloc>,
+}
+
+impl<'a> PerNode<'a> {
+    fn survey(target: Target<'a>, slot: u32, allocs: &[&'a Alloc], placer: &mut Placer<'a>) -> PerNode<'a> {
+        let group = &target.job.task_groups[target.position as usize];
+        let (decisions, kept, outdated, vacant, ended) = Default::default();
+        let mut survey = PerNode { target, group, slot, decisions, kept, outdated, vacant, ended };
+        let mut comparer = Comparer::new(target);
+        let mut is_taken = vec![false; placer.draft.state.listings().len()];
+        for &alloc in allocs {
+            if alloc.is_terminal() {
+                survey.ended.insert(alloc.node, alloc);
+            } else if std::mem::replace(&mut is_taken[alloc.node.index()], true) {
+                survey.decisions.stop(alloc, StopReason::NotNeeded);
+            } else {
+                survey.sort(alloc, &mut comparer, placer);
+            }
+        }
+        for _ in 0..placer.walk(target.job).len() {
+            let node = placer.walk(target.job).step();
+            match survey.ended.get(&node).copied() {
+                _ if is_taken[node.index()] => {}
+                // Work that has run on a node, well or not, runs again only for a destructive change.
+                Some(done) if target.job.kind == JobType::Sysbatch => match comparer.change_for(done, placer) {
+                    Change::Destructive => survey.outdated.push(done),
+                    _ => survey.decisions.counts.ignore += 1,
+                },
+                Some(drained)
+                    if drained.marks.migrate
+                        && placer.draft.state.node(node).last_drain.is_some()
+                        && comparer.is_current(drained)
+                        && placer.draft.meets(Quirk::SystemGoneAfterDrain) => {}
+                _ => survey.vacant.push(node),
+            }
+        }
+        placer.draft.rng.borrow_mut().shuffle(&mut survey.outdated);
+        survey.decisions.counts.destructive_update = survey.outdated.len() as u32;
+        survey
+    }
+
+    fn sort(&mut self, alloc: &'a Alloc, comparer: &mut Comparer<'a>, placer: &mut Placer<'a>) {
+        let (job, draft) = (self.target.job, &placer.draft);
+        let entry = draft.state.node(alloc.node);
+        let is_covered = is_in_pool(job, &entry.node.pool) && is_in_datacenters(job, &entry.node.datacenter, draft);
+        let change = match standing(alloc, draft) {
+            Standing::Migrating => return self.decisions.stop(alloc, StopReason::NodeTainted),
+            Standing::Lost => return self.decisions.stop(alloc, StopReason::Lost),
+            Standing::Disconnecting => return self.decisions.disconnect(alloc, draft.state.now()),
+            Standing::Disconnected | Standing::Stopped => return,
+            Standing::Reconnecting if alloc.client == ClientStatus::Unknown => return,
+            Standing::Reconnecting if comparer.is_current(alloc) => {
+                self.decisions.reconnects.push(alloc.id);
+                Change::InPlace(comparer.in_place(alloc, placer))
+            }
+            _ if !is_covered || !entry.is_ready() && !comparer.is_current(alloc) => {
+                return self.decisions.stop(alloc, StopReason::NotNeeded);
+            }
+            Standing::Reconnecting => {
+                self.decisions.reconnects.push(alloc.id);
+                comparer.change_for(alloc, placer)
+            }
+            Standing::Settled => comparer.change_for(alloc, placer),
+        };
+        match change {
+            Change::Destructive => return self.outdated.push(alloc),
+            Change::None => self.decisions.counts.ignore += 1,
+            Change::InPlace(update) => {
+                self.decisions.updates.push(update);
+                self.decisions.counts.in_place_update += 1;
+            }
+        }
+        self.kept.push(alloc);
+    }
+
+    fn policy(&self, draft: &Draft) -> Option<&'a Update> {
+        let is_system = self.target.job.kind == JobType::System;
+        self.group.rolling_update().filter(|_| is_system && !draft.meets(Quirk::SystemNoDeployment))
+    }
+
+    /// Its entry in a new deployment, if this version has anything to do on any node.
+    fn fresh_rollout(&self, draft: &Draft) -> Option<GroupRollout> {
+        let (update, counts) = (self.policy(draft)?, self.decisions.counts);
+        let is_first = counts.ignore == 0 && (!self.vacant.is_empty() || counts.stop > 0);
+        let desired_canaries = (update.canary * counts.destructive_update).div_ceil(100).min(update.max_parallel);
+        let rollout = GroupRollout { desired_canaries, ..GroupRollout::new(&self.group.name, self.slot, update) };
+        (is_first || counts.in_place_update + counts.destructive_update > 0).then_some(rollout)
+    }
+
+    /// How many destructive updates may start now, and whether they are canaries.
+    fn allowance(&self, deployment: Option<&Deployment>, draft: &mut Draft) -> (u32, bool) {
+        let job = self.target.job;
+        let Some(update) = self.policy(draft) else {
+            let limit = if job.update.max_parallel > 0 { job.update.max_parallel } else { u32::MAX };
+            if self.outdated.len() as u32 > limit && draft.meets(Quirk::SystemNoDeployment) {
+                let at = draft.state.now() + job.update.stagger;
+                draft.plan.followups.push(Followup { at, trigger: Trigger::RollingUpdate, allocs: Vec::new() });
+            }
+            return (limit, false);
+        };
+        let active = deployment.filter(|deployment| deployment.is_active());
+        let is_waiting =
+            |alloc: &&&Alloc| active.is_some_and(|d| alloc.deployment == Some(d.id)) && alloc.health.is_none();
+        match active.map(|deployment| (deployment.status(), deployment.group(self.slot))) {
+            Some((DeploymentStatus::Paused, _)) => (0, false),
+            Some((_, Some(rollout))) if rollout.awaits_promotion() => (
+                rollout.desired_canaries.saturating_sub(self.kept.iter().filter(|alloc| alloc.canary).count() as u32),
+                true,
+            ),
+            _ => (update.max_parallel.saturating_sub(self.kept.iter().filter(is_waiting).count() as u32), false),
+        }
+    }
+
+    /// Attempts the placements, and rewrites the deployment's total.
+    fn place(&mut self, deployment: Option<&mut Deployment>, joined: Option<DeploymentId>, placer: &mut Placer<'a>) {
+        let (mut allowance, is_canary) = self.allowance(deployment.as_deref(), &mut placer.draft);
+        let mut outcome = Outcome::default();
+        let mut waiting = 0;
+        if !(self.outdated.is_empty() && self.vacant.is_empty()) {
+            placer.aim(self.target);
+        }
+        for &old in &self.outdated {
+            // One that its node would filter out is stopped whatever the pace, and uses up none of it.
+            let is_feasible = placer.refusal_in_place(old) != Some(Stage::Filtered);
+            if is_feasible && allowance == 0 {
+                waiting += 1;
+                continue;
+            }
+            allowance -= u32::from(is_feasible);
+            placer.draft.stop(old, StopReason::Updating);
+            outcome.attempt(old.node, Some(old), joined, is_canary, placer);
+        }
+        for node in &self.vacant {
+            outcome.attempt(*node, self.ended.get(node).copied(), joined, false, placer);
+        }
+
+        let total = self.kept.len() as u32 + waiting + outcome.placed;
+        if let Some(rollout) = deployment.and_then(|deployment| deployment.group_mut(self.slot)).filter(|_| total > 0) {
+            rollout.desired_total = total;
+        }
+        self.decisions.is_complete = waiting + outcome.placed + self.decisions.counts.in_place_update == 0;
+        let exhausted = outcome.exhausted.as_ref().map_or(0, |(_, failure)| failure.unplaced);
+        let place = if self.target.job.kind == JobType::System { total } else { outcome.placed + exhausted };
+        placer.draft.plan.annotations.updates.entry(self.group.name.clone()).or_default().place = place;
+        outcome.report(total == 0, placer);
+    }
+}
+
+/// What came of a group's attempts.
+#[derive(Default)]
+struct Outcome {
+    placed: u32,
+    /// The first node without room, and its failure.
+    exhausted: Option<(NodeId, Failure)>,
+    /// The sum over the nodes that were filtered.
+    filtered: Metrics,
+}
+
+impl Outcome {
+    fn attempt(
+        &mut self,
+        node: NodeId,
+        previous: Option<&Alloc>,
+        deployment: Option<DeploymentId>,
+        is_canary: bool,
+        placer: &mut Placer,
+    ) {
+        match (placer.choose_on(node), &mut self.exhausted) {
+            ((Some(choice), metrics), _) => {
+                self.placed += 1;
+                placer.place(choice, metrics, |alloc| {
+                    (alloc.previous, alloc.deployment, alloc.canary) =
+                        (previous.map(|previous| previous.id), deployment, is_canary);
+                });
+            }
+            ((None, metrics), _) if metrics.count(Stage::Filtered) > 0 => self.add_filtered(metrics),
+            ((None, _), Some((_, failure))) => failure.unplaced += 1,
+            ((None, metrics), None) => self.exhausted = Some((node, placer.failure(metrics, 0))),
+        }
+    }
+
+    fn add_filtered(&mut self, metrics: Metrics) {
+        self.filtered.evaluated += 1;
+        for refusals in metrics.refusals {
+            match self.filtered.refusals.iter_mut().find(|known| Arc::ptr_eq(&known.cause, &refusals.cause)) {
+                Some(known) => known.count += refusals.count,
+                None => self.filtered.refusals = [&self.filtered.refusals[..], &[refusals]].concat().into(),
+            }
+        }
+    }
+
+    /// Filtered nodes are passed over in silence, unless they leave the group with nothing.
+    fn report(self, runs_nowhere: bool, placer: &mut Placer) {
+        if let Some((node, failure)) = self.exhausted {
+            let ineligible_classes = placer.ineligible_classes();
+            let plan = &mut placer.draft.plan;
+            let failures = vec![Failure { unplaced: 1, ..failure.clone() }];
+            plan.blocked.get_or_insert(Blocked { node: Some(node), failures, ineligible_classes });
+            plan.failures.push(failure);
+        } else if runs_nowhere && self.filtered.evaluated > 0 {
+            let failure = placer.failure(self.filtered, 0);
+            placer.draft.plan.failures.push(failure);
+        }
+    }
+}
