@@ -340,6 +340,10 @@ fn invalid_character(character: char) -> &'static str {
         }
         ';' => "Invalid character; The \";\" character is not valid. Use newlines to separate arguments and blocks.",
         '&' | '|' | '^' | '~' => "Unsupported operator; Bitwise operators are not supported.",
+        '$' => {
+            "Invalid character; ${...} has no meaning outside quotes. If it is a placeholder for Terraform's \
+             templatefile() or envsubst, render the file with that first."
+        }
         '\0' | '\u{fffd}' => "Invalid character encoding; All input files must be UTF-8 encoded.",
         _ => "Invalid character; This character is not used within the language.",
     }
