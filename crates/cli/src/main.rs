@@ -2,6 +2,9 @@
 //! input, calls a core crate and prints the answer.
 
 mod config;
+mod flags;
+mod fmt;
+mod job;
 
 use std::process::ExitCode;
 
@@ -20,6 +23,10 @@ enum Command {
     /// Work with agent configs
     #[command(subcommand)]
     Config(config::Command),
+    /// Print a jobspec as JSON (`job run -output FILE`) or check it (`job validate FILE`)
+    Job(NomadWords),
+    /// Lay out jobspecs and other HCL files as `nomad fmt` does
+    Fmt(NomadWords),
 }
 
 /// The words after a command that takes Nomad's own single-dash flags, which clap cannot parse.
@@ -45,5 +52,7 @@ fn main() -> ExitCode {
 fn dispatch(command: Command) -> ExitCode {
     match command {
         Command::Config(command) => config::run(command),
+        Command::Job(arguments) => job::main(&arguments.words),
+        Command::Fmt(arguments) => fmt::main(&arguments.words),
     }
 }

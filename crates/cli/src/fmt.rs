@@ -1,0 +1,108 @@
+//! `sandtable fmt`, with the flags and exit codes of Nomad's.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use sandtable_syntax::{Source, hcl, paste};
+
+use crate::flags::{Flags, read_operand};
+
+const USAGE: &str = "\
+Usage: sandtable fmt [OPTIONS] [PATH...]
+
+Lays out HCL files as `nomad fmt` does. A folder stands for its .nomad and .hcl files, and - for standard input.
+With no path, it takes the current folder.
+
+Options:
+  -check         Write nothing, and exit 1 if any file would change
+  -list=false    Do not name the files that change
+  -write=false   Leave the files as they are; with -list=false, print the result
+  -recursive     Go into subfolders too";
+
+struct Formatter {
+    checks: bool,
+    lists: bool,
+    writes: bool,
+    recurses: bool,
+    has_failed: bool,
+}
+
+// A closed pipe leaves nowhere to report to, so what printing returns is dropped.
+pub fn main(words: &[String]) -> ExitCode {
+    let flags = match Flags::parse(words, "check list write recursive", "") {
+        Ok(flags) if flags.wants_help() => {
+            return writeln!(io::stdout(), "{USAGE}").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
+        Ok(flags) => flags,
+        Err(mistake) => {
+            let _ = writeln!(io::stderr(), "{mistake}\n\n{USAGE}");
+            return ExitCode::FAILURE;
+        }
+    };
+    let (checks, is_piped) = (flags.switch("check") == Some(true), flags.operands == ["-"]);
+    let mut formatter = Formatter {
+        checks,
+        lists: flags.switch("list").unwrap_or(true) && !is_piped,
+        writes: flags.switch("write").unwrap_or(true) && !is_piped && !checks,
+        recurses: flags.switch("recursive") == Some(true),
+        has_failed: false,
+    };
+    let here = flags.operands.is_empty().then_some(".");
+    for path in flags.operands.iter().map(String::as_str).chain(here) {
+        formatter.visit(Path::new(path));
+    }
+    if formatter.has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+impl Formatter {
+    fn visit(&mut self, path: &Path) {
+        let result = if path.is_dir() { self.folder(path) } else { self.file(&path.to_string_lossy()) };
+        if let Err(complaint) = result {
+            let _ = writeln!(io::stderr(), "{complaint}");
+            self.has_failed = true;
+        }
+    }
+
+    fn folder(&mut self, folder: &Path) -> Result<(), String> {
+        let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let mut entries = entries.map_err(|error| format!("Failed to list directory {}: {error}", folder.display()))?;
+        entries.sort_by_key(fs::DirEntry::file_name);
+        for entry in entries {
+            let path = entry.path();
+            let is_wanted = match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                true => self.recurses,
+                false => path.is_file() && path.extension().is_some_and(|ending| ending == "nomad" || ending == "hcl"),
+            };
+            if is_wanted {
+                self.visit(path.strip_prefix(".").unwrap_or(&path));
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, path: &str) -> Result<(), String> {
+        let bytes = read_operand(path).map_err(|error| format!("Failed to read {path}: {error}"))?;
+        let source = Source::new(if path == "-" { "<stdin>" } else { path }, &paste::decode(&bytes));
+        let formatted = hcl::format(&source).map_err(|error| error.to_string())?;
+        let replacement = char::REPLACEMENT_CHARACTER;
+        if source.text().contains(replacement) && std::str::from_utf8(&bytes).is_err() {
+            return Err(format!(
+                "{path} holds bytes that are not UTF-8, which formatting would lose. Save it as UTF-8."
+            ));
+        }
+        let has_changed = formatted.as_bytes() != bytes;
+        self.has_failed |= has_changed && self.checks;
+        if has_changed && self.lists {
+            let _ = writeln!(io::stdout(), "{path}");
+        }
+        if has_changed && self.writes {
+            fs::write(path, &formatted).map_err(|error| format!("Failed to write {path}: {error}"))?;
+        }
+        if !(self.lists || self.writes || self.checks) {
+            let _ = io::stdout().write_all(formatted.as_bytes());
+        }
+        Ok(())
+    }
+}
