@@ -62,7 +62,7 @@ fn join_mesh(group: &mut Group, service: &mut Service) -> Result<(), String> {
             add_port(network, &service.port);
         } else if gateway.mesh.is_some() {
             if service.port.is_empty() {
-                return Err("port must be set for mesh gateway service".to_owned());
+                return Err("service.port must be set for mesh gateway service".to_owned());
             }
             add_port(network, &format!("connect-mesh-{name}-lan"));
         }

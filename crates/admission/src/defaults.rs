@@ -112,8 +112,17 @@ fn fold_disconnect(group: &mut Group, release: Release) {
     }
 }
 
-pub(crate) fn fill_resources(resources: &mut Resources) {
+fn fill_resources(resources: &mut Resources) {
     resources.cpu.get_or_insert(if value(resources.cores) == 0 { 100 } else { 0 });
+    for unset in [
+        &mut resources.cores,
+        &mut resources.memory_max,
+        &mut resources.secrets,
+        &mut resources.disk,
+        &mut resources.iops,
+    ] {
+        unset.get_or_insert(0);
+    }
 }
 
 /// The caller applies the constant defaults afterwards.
@@ -129,6 +138,9 @@ pub(crate) fn fill_task(task: &mut Task) {
         *signal = signal.to_uppercase();
     }
     task.artifacts.iter_mut().for_each(fill_artifact);
+    for policy in &mut task.scaling_policies {
+        (policy.min, policy.max) = (policy.min.or(Some(0)), policy.max.or(Some(-1)));
+    }
     let is_default = |identity: &Identity| matches!(identity.name.as_str(), "" | "default");
     let (mut defaults, named): (Vec<_>, Vec<_>) = task.identities.take().into_iter().flatten().partition(is_default);
     let default = defaults.pop().or(task.identity.take()).unwrap_or_default();
@@ -164,6 +176,7 @@ fn fill_service(service: &mut Service, names: &Names) {
     let check_restart = service.check_restart.take();
     for check in &mut service.checks {
         check.name.inherit(&format!("service: {:?} check", service.name));
+        check.task = names.task.map_or(std::mem::take(&mut check.task), str::to_owned);
         check.task.inherit(&service.task);
         check.on_update.inherit(&service.on_update);
         check.check_restart.inherit(&check_restart);

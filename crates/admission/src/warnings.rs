@@ -46,10 +46,10 @@ pub(crate) fn of(job: &Job, context: &Context) -> Warnings {
 
 fn group(group: &Group, list: &mut List) {
     let (count, parallel) = (value(group.count), value(group.update.as_ref().and_then(|update| update.max_parallel)));
-    let can_grow = group.scaling.as_ref().is_some_and(|scaling| value(scaling.max) >= parallel);
+
     warn!(
         list,
-        count > 1 && parallel > count && !can_grow,
+        count > 1 && parallel > count,
         "update",
         "Update max parallel count is greater than task group count ({parallel} > {count}). A destructive change would \
          result in the simultaneous replacement of all allocations."
@@ -110,7 +110,7 @@ fn identity(identity: &Identity, list: &mut List) {
         "while multiple audiences is allowed, it is more secure to use 1 audience per identity"
     );
     warn!(list, identity.ttl == Dur::ZERO, "ttl", "identities without an expiration are insecure");
-    let may_go_stale = identity.env && identity.ttl != Dur::ZERO && identity.change_mode != "restart";
+    let may_go_stale = identity.env && identity.change_mode != "restart";
     warn!(
         list,
         may_go_stale,

@@ -177,7 +177,9 @@ impl Decoder<'_> {
             );
         }
         let is_weight = reading.record.name == "Affinity" && field.name == "weight";
-        let json = if is_weight { self.weight(&attribute.expr) } else { self.value(&attribute.expr, field.shape) };
+        let takes_null = matches!(reading.record.name, "Constraint" | "Affinity") && matches!(field.shape, Shape::Text);
+        let shape = if takes_null { Shape::Optional(&Shape::Text) } else { field.shape };
+        let json = if is_weight { self.weight(&attribute.expr) } else { self.value(&attribute.expr, shape) };
         reading.object.insert(field.key.to_owned(), json.unwrap_or_default());
         reading.nodes.push(Node::attribute(field.name, attribute.span, attribute.expr.span));
     }
@@ -229,10 +231,10 @@ impl Decoder<'_> {
         }
         // Nomad reports no mistake in a group's own vault and secret blocks.
         let is_unchecked = owner == "Group" && matches!(field.name, "vault" | "secret");
-        if let Some(earlier) = (!field.repeats() && !is_unchecked)
-            .then(|| reading.nodes.iter().find(|node| node.name == field.name))
-            .flatten()
-        {
+        let is_single = (!field.repeats() && !is_unchecked) || field.name == "scaling";
+        let is_same =
+            |node: &&Node| node.name == field.name && node.label.as_ref() == block.labels.first().map(|it| &it.text);
+        if let Some(earlier) = is_single.then(|| reading.nodes.iter().find(is_same)).flatten() {
             let (kind, earlier) = (block.kind, self.source.locate(earlier.header).in_file(self.source.name()));
             return self.fail(
                 block.header,

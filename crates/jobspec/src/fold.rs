@@ -121,17 +121,21 @@ fn scaling(object: &mut Object, label: Option<&str>) -> Result<(), String> {
         (None, Some(other)) => {
             return Err(format!("Invalid group scaling type; task group scaling policy had invalid type: \"{other}\""));
         }
-        (Some(_), Some(kind)) => kind,
-        (Some(label), None) if label.eq_ignore_ascii_case("cpu") => "vertical_cpu",
-        (Some(label), None) if label.eq_ignore_ascii_case("mem") => "vertical_mem",
-        (Some(label), None) => {
+
+        (Some(label), _) if label.eq_ignore_ascii_case("cpu") => "vertical_cpu",
+        (Some(label), _) if label.eq_ignore_ascii_case("mem") => "vertical_mem",
+        (Some(label), _) => {
             return Err(format!(
                 "Invalid scaling policy name; scaling policy name must be \"cpu\" or \"mem\" but found \"{label}\""
             ));
         }
     };
-    let kind = kind.into();
-    object.insert("Type".to_owned(), kind);
+    if let Some(other) = written.filter(|written| *written != kind) {
+        return Err(format!(
+            "Invalid scaling policy type; Invalid policy type, expected \"{other}\" but found \"{kind}\""
+        ));
+    }
+    object.insert("Type".to_owned(), kind.into());
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! HCL values to the JSON of a field, and free-form blocks to theirs.
 
 use sandtable_model::Dur;
-use sandtable_model::written::Shape;
+use sandtable_model::written::{Shape, Written};
 use sandtable_syntax::hcl::{Body, Evaluator, Type, Value};
 use sandtable_syntax::{Diagnostic, Source};
 use serde_json::{Map, Value as Json, json};
@@ -12,7 +12,7 @@ pub(crate) fn convert(value: &Value, shape: Shape) -> Result<Json, String> {
         (Shape::Duration, Value::String(text)) => {
             text.parse().map(|dur: Dur| dur.0.into()).map_err(|error| format!("Unsuitable duration value: {error}"))
         }
-        (Shape::Duration, Value::Number(number)) => Ok((number.as_i64().unwrap_or(number.as_f64() as i64)).into()),
+        (Shape::Duration, Value::Number(_)) => convert(value, i64::SHAPE),
         (Shape::Duration, _) => Err(format!("Unsuitable value: expected a string but found {}", value.type_name())),
         _ => {
             let converted = type_of(shape).convert(value).and_then(|value| checked(&value, shape));

@@ -306,8 +306,8 @@ impl<'a> Rule<'a> {
             ));
         }
         let message = text_of(source, written, evaluator)?;
-        if message.trim_start().starts_with(char::is_lowercase) || !message.trim_end().ends_with(['.', '?', '!']) {
-            let detail = "Validation error message must be at least one full English sentence starting with an uppercase \
+        if message.starts_with(char::is_lowercase) || !message.ends_with(['.', '?', '!']) {
+            let detail = "Validation error message must be at least one full sentence starting with an uppercase \
                           letter and ending with a period or question mark.";
             return Err(source.error(written.span, format!("Invalid validation error message; {detail}")));
         }

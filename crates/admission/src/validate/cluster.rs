@@ -37,10 +37,27 @@ fn vault(job: &Job, context: &Context, list: &mut List) {
             }
             _ => {}
         }
+        if let Some(namespace) = task.vault.as_ref().map(|vault| text(&vault.namespace)).filter(|name| !name.is_empty())
+        {
+            let message = format!("multiple Vault namespaces requires Nomad Enterprise, Namespaces: {namespace}");
+            list.add_at(path.child("vault").child("namespace"), &message);
+        }
     }
 }
 
 fn consul(job: &Job, list: &mut List) {
+    for group in &job.groups {
+        for task in &group.tasks {
+            let [inner, outer] =
+                [&task.consul, &group.consul].map(|consul| consul.as_ref().map_or("", |it| &it.partition));
+            if !inner.is_empty() && !outer.is_empty() && inner != outer {
+                let message = format!(
+                    "task.consul.partition {inner:?} must match group.consul.partition {outer:?} if both are set"
+                );
+                list.add_at(group_path(group).labelled("task", &task.name).child("consul"), &message);
+            }
+        }
+    }
     let of_groups = job.groups.iter().map(|group| (group_path(group), &group.consul));
     let blocks = of_groups.chain(tasks(job).map(|(path, task)| (path, &task.consul)));
     let blocks = blocks.filter_map(|(path, consul)| Some((path.child("consul"), &consul.as_ref()?.cluster)));

@@ -76,6 +76,25 @@ fn sidecar(group: &Group, service: &Service, connect_blocks: usize, list: &mut L
             "connect",
             "Consul Connect transparent proxy requires there is only one connect block"
         );
+        for cidr in transparent.exclude_outbound_cidrs.iter().flatten() {
+            let is_prefix = cidr.split_once('/').is_some_and(|(address, bits)| {
+                address.parse::<std::net::IpAddr>().is_ok() && bits.parse::<u8>().is_ok()
+            });
+            refuse!(
+                list,
+                !is_prefix,
+                "connect",
+                "could not parse transparent proxy excluded outbound CIDR as network prefix: {cidr:?}"
+            );
+        }
+        for uid in transparent.exclude_uids.iter().flatten().chain([&transparent.uid]).filter(|uid| !uid.is_empty()) {
+            refuse!(
+                list,
+                uid.parse::<u16>().is_err(),
+                "connect",
+                "transparent proxy block has invalid UID field: invalid user ID {uid:?}"
+            );
+        }
         let has_dns = group.networks.iter().any(|network| network.dns.is_some());
         refuse!(
             list,
@@ -196,6 +215,14 @@ fn gateway(gateway: &Gateway, list: &mut List) {
 
 fn listener(listener: &Listener, list: &mut List) {
     refuse!(list, listener.port <= 0, "port", "Consul Ingress Listener requires valid Port");
+    let protocol = listener.protocol.as_str();
+    let is_known = matches!(protocol, "tcp" | "http" | "http2" | "grpc");
+    refuse!(
+        list,
+        !is_known,
+        "protocol",
+        "Consul Ingress Listener requires protocol of tcp, http, http2, grpc, got {protocol:?}"
+    );
     refuse!(list, listener.services.is_empty(), "", "Consul Ingress Listener requires one or more services");
     for service in &listener.services {
         let is_tcp = listener.protocol == "tcp";

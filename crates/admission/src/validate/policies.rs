@@ -71,7 +71,7 @@ pub(super) fn reschedule(policy: &ReschedulePolicy, list: &mut List) {
         return;
     }
     let (needed, possible) = room_needed(policy);
-    if needed > interval {
+    if possible < attempts {
         let function = match grows {
             true => format!(", delay function {delay_function:?}, and delay ceiling {max_delay}"),
             false => format!(" and delay function {delay_function:?}"),
@@ -96,16 +96,19 @@ fn room_needed(policy: &ReschedulePolicy) -> (Dur, i64) {
     if policy.delay_function == "constant" {
         return (delay.times(attempts), interval.0 / delay.0);
     }
-    let (mut earlier, mut needed, mut made, mut possible) = (Dur::ZERO, delay, 1, i64::from(delay < interval));
-    while made < attempts {
-        let next = if policy.delay_function == "fibonacci" { earlier + needed } else { needed.times(2) };
-        if next > max_delay || next <= earlier {
+    // Nomad's two growing functions differ in small ways: at the ceiling, and at exactly the interval.
+    let is_fibonacci = policy.delay_function == "fibonacci";
+    let room = if is_fibonacci { interval } else { interval - Dur(1) };
+    let (mut earlier, mut needed, mut made, mut possible) = (Dur::ZERO, delay, 1, i64::from(delay <= room));
+    while made < attempts && (made == 1 || needed < max_delay) {
+        let next = if is_fibonacci { (earlier + needed).min(max_delay) } else { needed.times(2) };
+        if next > max_delay {
             break;
         }
         (earlier, needed, made) = (needed, next, made + 1);
-        possible += i64::from(needed < interval);
+        possible += i64::from(needed <= room);
     }
-    let at_ceiling = ((interval - needed).0 / max_delay.0).clamp(0, attempts - made);
+    let at_ceiling = ((room - needed).0 / max_delay.0).clamp(0, attempts - made);
     (needed + max_delay.times(attempts - made), possible + at_ceiling)
 }
 

@@ -13,15 +13,9 @@ pub(super) fn of_group(group: &Group, setting: Setting, list: &mut List) {
     let mut seen = BTreeSet::new();
     let mut repeated = BTreeSet::new();
     for (_, task, each) in crate::services(group) {
-        let id = format!("{}->{}:{}", task.map_or("group", |task| &task.name), each.name, each.port);
+        let separator = if each.port.is_empty() { "" } else { ":" };
+        let id = format!("{}->{}{separator}{}", task.map_or("group", |task| &task.name), each.name, each.port);
         repeated.extend((!seen.insert(id.clone())).then_some(id));
-    }
-    for task in &group.tasks {
-        for check in task.services.iter().flat_map(|service| &service.checks).filter(|check| check.task != task.name) {
-            let message =
-                format!("Check {} is invalid: only task group service checks can be assigned tasks", check.name);
-            list.add_at(list.path.labelled("task", &task.name).child("service"), &message);
-        }
     }
     for (index, each) in group.services.iter().enumerate() {
         let (name, path) = (&each.name, list.path.nth("service", index));
@@ -136,7 +130,13 @@ fn label_of_task_check<'a>(check: &'a Check, service: &'a Service, list: &mut Li
     let (name, mode, port) =
         (&check.name, check.address_mode.as_str(), if check.port.is_empty() { &service.port } else { &check.port });
     let rule = "only checks defined in a \"group\" service block can use this mode";
-    refuse!(list, mode.starts_with("alloc"), "address_mode", "check {name:?} cannot use address_mode={mode:?}, {rule}");
+    refuse!(
+        list,
+        mode.starts_with("alloc"),
+        "address_mode",
+        "check {:?} cannot use address_mode={mode:?}, {rule}",
+        service.name
+    );
     if !needs_port(check) {
         return None;
     }
@@ -168,7 +168,7 @@ fn service(service: &Service, setting: Setting, list: &mut List) {
         && plain.trim_matches('-') == plain
         && plain.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     let rule = "can contain only alphanumeric characters or dashes and must be no longer than 63 characters";
-    refuse!(list, !is_label, "name", "Service name must be valid per RFC 1123 and {rule}: {plain:?}");
+    refuse!(list, !is_label, "name", "Service name must be valid per RFC 1123 and {rule}: {name:?}");
     match mode {
         "auto" => {}
         "host" | "driver" | "alloc" | "alloc_ipv6" => {
@@ -191,6 +191,8 @@ fn service(service: &Service, setting: Setting, list: &mut List) {
         "on_update",
         "Service on_update must be \"require_healthy\", \"ignore_warnings\", or \"ignore\"; not {on_update:?}"
     );
+    let has_audience = service.identity.iter().all(|identity| identity.aud.as_ref().is_some_and(|aud| !aud.is_empty()));
+    refuse!(list, !has_audience, "identity", "Service identity must provide at least one target aud value");
     if !matches!(provider, "consul" | "nomad") {
         return list
             .add("provider", format_args!("Service provider must be \"consul\", or \"nomad\"; not {provider:?}"));
@@ -289,6 +291,9 @@ fn common_rules(check: &Check, kinds: &[&str], list: &mut List) {
         kinds.join(", ")
     );
     refuse!(list, kind == "http" && check.path.is_empty(), "path", "http type must have http path");
+    let mut escapes = check.path.split('?').take(1).flat_map(|path| path.split('%').skip(1));
+    let is_escaped_well = escapes.all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2);
+    refuse!(list, kind == "http" && !is_escaped_well, "path", "http type must have valid http path");
     let has_scheme =
         check.path.split_once(':').is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()));
     refuse!(list, kind == "http" && has_scheme, "path", "http type must have relative http path");

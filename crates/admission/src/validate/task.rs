@@ -85,14 +85,12 @@ pub(super) fn task(task: &Task, group: &Group, setting: Setting, list: &mut List
 
 fn kill_timeout(timeout: Dur, group: &Group, setting: Setting, list: &mut List) {
     refuse!(list, timeout < Dur::ZERO, "kill_timeout", "KillTimeout must be a positive value");
-    let Some(update) =
-        group.update.as_ref().filter(|update| setting.kind == "service" && value(update.max_parallel) != 0)
-    else {
+    let Some(update) = group.update.as_ref().filter(|_| setting.kind == "service") else {
         return;
     };
     let deadline = value(update.progress_deadline);
     let is_exempt = setting.release.has(Quirk::KillTimeoutUnchecked)
-        || (deadline == Dur::ZERO && !setting.release.has(Quirk::KillTimeoutZeroDeadline));
+        || (deadline <= Dur::ZERO && !setting.release.has(Quirk::KillTimeoutZeroDeadline));
     refuse!(
         list,
         timeout > deadline && !is_exempt,
@@ -106,7 +104,7 @@ fn resources(resources: &Resources, release: Release, list: &mut List) {
         [resources.cpu, resources.cores, resources.memory, resources.memory_max, resources.secrets].map(value);
     refuse!(list, cores > 0 && cpu > 0, "cores", "Task can only ask for 'cpu' or 'cores' resource, not both.");
     list.under(list.path.clone(), format_args!(""), |list| {
-        refuse!(list, cpu < 1 && cores <= 0, "cpu", "minimum CPU value is 1; got {cpu}");
+        refuse!(list, cpu < 1 && cores == 0, "cpu", "minimum CPU value is 1; got {cpu}");
         refuse!(list, memory < 10, "memory", "minimum MemoryMB value is 10; got {memory}");
     });
     for (index, each) in resources.devices.iter().enumerate() {
@@ -234,7 +232,7 @@ fn artifact(artifact: &Artifact, list: &mut List) {
 }
 
 fn checksum_fault(checksum: &str) -> Option<String> {
-    let Some((kind, digits)) = checksum.split_once(':') else {
+    let Some((kind, digits)) = checksum.split_once(':').filter(|(_, digits)| !digits.contains(':')) else {
         let malformed = format!("checksum must be given as \"type:value\"; got {checksum:?}");
         return Some(if checksum.is_empty() { "checksum value cannot be empty".to_owned() } else { malformed });
     };

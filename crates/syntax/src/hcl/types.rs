@@ -66,7 +66,8 @@ impl Type {
                 }
                 ("object", [Expr { kind: Kind::Object(entries), .. }]) => {
                     let entry = |(key, item): &(Expr, Expr)| {
-                        let name = key.as_literal().and_then(Value::to_text);
+                        let is_bare = |name: &String| name.len() + 2 != key.span.range().len();
+                        let name = key.as_literal().and_then(Value::to_text).filter(is_bare);
                         Ok((
                             name.ok_or_else(|| invalid("Object constructor map keys must be attribute names."))?,
                             inner(item)?,

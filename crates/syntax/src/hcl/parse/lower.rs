@@ -191,6 +191,10 @@ impl Lowering<'_> {
             let kind = match operator.value() {
                 TraversalOperator::GetAttr(name) => StepKind::Attribute(name.as_str().to_owned()),
                 TraversalOperator::Index(key) => StepKind::Index(self.expr(key)?),
+                TraversalOperator::LegacyIndex(_) if self.tokens.text_of(last).contains('.') => {
+                    let message = "Invalid legacy index syntax; Two indexes cannot be chained with dots. Write [1][2].";
+                    return Err(Fault::new(span, message));
+                }
                 TraversalOperator::LegacyIndex(_) => StepKind::Index(Expr::literal(self.number(last)?.into(), span)),
                 TraversalOperator::FullSplat(_) => StepKind::Splat(later.len()),
                 TraversalOperator::AttrSplat(_) => {
@@ -228,14 +232,16 @@ fn is_constant(step: &Step) -> bool {
     }
 }
 
-/// A name that is left for run time keeps the spaces inside its braces. As in Nomad, it also takes in any further
-/// closing braces that follow, which then appear twice.
+/// A name that is left for run time keeps the spaces inside its braces. Nomad has a bug here, which this copies: where
+/// more closing braces follow, it takes in the text up to each of them, so that text appears again.
 fn deferred_text(text: &str, name: Span) -> String {
     let (start, end) = (name.start as usize, name.end as usize);
     let opening = text[..start].trim_end_matches(' ').strip_suffix("${").map(str::len);
-    let tail = text[end..].len() - text[end..].trim_start_matches([' ', '}']).len();
-    match (opening, text[end..end + tail].rfind('}')) {
-        (Some(opening), Some(closing)) => text[opening..=end + closing].to_owned(),
-        _ => format!("${{{}}}", &text[start..end]),
+    let tail = text[end..].bytes().take(limits::CHAIN).take_while(|byte| matches!(byte, b' ' | b'}'));
+    let repeats: String =
+        tail.enumerate().filter(|(_, byte)| *byte == b'}').map(|(at, _)| &text[end..end + at]).collect();
+    match opening.filter(|_| text[end..].trim_start_matches(' ').starts_with('}')) {
+        Some(opening) => format!("{}{repeats}}}", &text[opening..end]),
+        None => format!("${{{}}}", &text[start..end]),
     }
 }

@@ -63,6 +63,12 @@ impl Skeleton {
             Tok::Newline => self.text.push('\n'),
             Tok::Text | Tok::Comment | Tok::End => {}
             Tok::OpenObject => {
+                if tokens.is(index + 1, "for") && tokens.at(index + 2).kind != Tok::Name {
+                    let message = "Invalid 'for' expression; For expression requires variable name after 'for'.";
+                    return Err(
+                        Fault::new(tokens.at(index + 2).span, message).with_help("a first key named for needs quotes")
+                    );
+                }
                 check_key_count(tokens, index)?;
                 self.text.push('{');
             }
