@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use sandtable_model::written::{self, Field, Job, Record, Shape};
 use sandtable_model::{Quirk, Release};
-use sandtable_syntax::hcl::{Attribute, Block, Body, Evaluator, Expr, Label, Value};
-use sandtable_syntax::{Diagnostic, Source, Span};
+use sandtable_syntax::hcl::{Attribute, Block, Body, Evaluator, Expr, Label, Mapping, Value};
+use sandtable_syntax::{Diagnostic, Severity, Source, Span};
 use serde_json::{Map, Value as Json};
 
+use crate::dynamic::{Dynamic, kind_of};
+use crate::names::{labels_fit, missing_argument, unsupported_argument, unsupported_block};
 use crate::source_map::{Content, Node, SourceMap};
-use crate::{MOST_ERRORS, Parsed, fold, help, or_errors, suggestion, values};
+use crate::{MOST_ERRORS, Parsed, fold, help, or_errors, values};
 
 pub(crate) fn job(
     source: &Arc<Source>,
@@ -68,14 +70,6 @@ struct Reading {
     record: &'static Record,
     object: Map<String, Json>,
     nodes: Vec<Node>,
-}
-
-/// The type of the blocks that `block` stands for, and where that is written.
-fn kind_of(block: &Block) -> (&str, Span) {
-    match &block.labels[..] {
-        [label] if block.kind == "dynamic" => (&label.text, label.span),
-        _ => (&block.kind, block.kind_span),
-    }
 }
 
 impl Decoder<'_> {
@@ -226,7 +220,9 @@ impl Decoder<'_> {
         }
         self.check_release(field, block.header);
         let owner = reading.record.name;
-        if let Err(error) = labels_fit(self.source, block, help::label_count(owner, field)) {
+        if let Err(error) =
+            labels_fit(self.source, block.kind, &block.labels, block.header, help::label_count(owner, field))
+        {
             return self.errors.push(error);
         }
         // Nomad reports no mistake in a group's own vault and secret blocks.
@@ -248,7 +244,7 @@ impl Decoder<'_> {
         };
         if is_unchecked && !self.has_given_up() {
             let passed_over = self.errors.drain(errors_before..).map(|mut error| {
-                error.severity = sandtable_syntax::Severity::Warning;
+                error.severity = Severity::Warning;
                 error.with_help("Nomad passes over mistakes in a group's vault and secret blocks")
             });
             self.warnings.extend(passed_over.take(MOST_ERRORS.saturating_sub(self.warnings.len())));
@@ -297,7 +293,7 @@ impl Decoder<'_> {
         for (key, value) in pairs {
             let errors_before = self.errors.len();
             let entries = [("key".to_owned(), key), ("value".to_owned(), value)];
-            self.evaluator.bind(iterator, Value::mapping(sandtable_syntax::hcl::Mapping::Object, entries.into()));
+            self.evaluator.bind(iterator, Value::mapping(Mapping::Object, entries.into()));
             let label = |expr: &Expr| {
                 Some(Label { text: self.value(expr, Shape::Text)?.as_str()?.to_owned(), span: expr.span })
             };
@@ -322,113 +318,4 @@ fn store(object: &mut Map<String, Json>, field: &Field, label: Option<&str>, jso
         (Shape::Map(_), slot) if field.repeats() => slot[label.unwrap_or_default()] = json,
         (_, slot) => *slot = json,
     }
-}
-
-struct Dynamic<'a> {
-    for_each: &'a Expr,
-    iterator: &'a str,
-    labels: &'a [Expr],
-    content: &'a Block,
-}
-
-impl<'a> Dynamic<'a> {
-    fn of(source: &Source, block: &'a Block, label_count: usize) -> Result<Dynamic<'a>, Diagnostic> {
-        let known = &["for_each", "iterator", "labels"][..2 + label_count];
-        let body = &block.body;
-        let required = |name| {
-            body.attribute(name).map(|it| &it.expr).ok_or_else(|| missing_argument(source, block.header(), name))
-        };
-        let for_each = required("for_each")?;
-        let labels = match (label_count > 0).then(|| required("labels")).transpose()? {
-            Some(expr) => expr
-                .as_tuple()
-                .ok_or_else(|| source.error(expr.span, "Invalid expression; A static list expression is required."))?,
-            None => &[],
-        };
-        if let Some(unknown) = body.attributes.iter().find(|attribute| !known.contains(&attribute.name.as_str())) {
-            return Err(unsupported_argument(source, unknown, known, &["content"]));
-        }
-        if let Some(unknown) = body.blocks.iter().find(|inner| inner.kind != "content") {
-            return Err(unsupported_block(source, &unknown.kind, unknown.kind_span, known, &["content"], ""));
-        }
-        let iterator = match body.attribute("iterator") {
-            Some(attribute) => attribute.expr.as_keyword().ok_or_else(|| {
-                source.error(
-                    attribute.expr.span,
-                    "Invalid dynamic iterator name; Dynamic iterator must be a single variable name.",
-                )
-            })?,
-            None => kind_of(block).0,
-        };
-        let [content] = &body.blocks[..] else {
-            let span = body.blocks.get(1).map_or(block.header(), Block::header);
-            return Err(source.error(
-                span,
-                "Invalid dynamic block; A dynamic block must have exactly one nested block of type \"content\".",
-            ));
-        };
-        check_labels(source, content, 0).map(|()| Dynamic { for_each, iterator, labels, content })
-    }
-}
-
-pub(crate) fn check_labels(source: &Source, block: &Block, wanted: usize) -> Result<(), Diagnostic> {
-    labels_fit(source, &Instance::written(block), wanted)
-}
-
-fn labels_fit(source: &Source, block: &Instance, wanted: usize) -> Result<(), Diagnostic> {
-    let kind = block.kind;
-    match block.labels.get(wanted) {
-        Some(extra) => {
-            let expected = if wanted == 0 { "No labels are" } else { "Only 1 labels (name) are" };
-            Err(source
-                .error(extra.span, format!("Extraneous label for {kind}; {expected} expected for {kind} blocks.")))
-        }
-        None if block.labels.len() < wanted => Err(source
-            .error(block.header, format!("Missing name for {kind}; All {kind} blocks must have 1 labels (name)."))),
-        None => Ok(()),
-    }
-}
-
-pub(crate) fn missing_argument(source: &Source, span: Span, name: &str) -> Diagnostic {
-    source.error(
-        span,
-        format!("Missing required argument; The argument \"{name}\" is required, but no definition was found."),
-    )
-}
-
-pub(crate) fn unsupported_argument(
-    source: &Source,
-    attribute: &Attribute,
-    attributes: &[&str],
-    blocks: &[&str],
-) -> Diagnostic {
-    let name = attribute.name.as_str();
-    let hint = match blocks.contains(&name) {
-        true => format!(" Did you mean to define a block of type \"{name}\"?"),
-        false => suggestion(name, attributes),
-    };
-    source.error(
-        attribute.name_span,
-        format!("Unsupported argument; An argument named \"{name}\" is not expected here.{hint}"),
-    )
-}
-
-/// `owner` names the record in which the block stands.
-pub(crate) fn unsupported_block(
-    source: &Source,
-    kind: &str,
-    span: Span,
-    attributes: &[&str],
-    blocks: &[&str],
-    owner: &str,
-) -> Diagnostic {
-    let hint = match attributes.contains(&kind) {
-        true => {
-            format!(" Did you mean to define argument \"{kind}\"? If so, use the equals sign to assign it a value.")
-        }
-        false => suggestion(kind, blocks),
-    };
-    let error =
-        source.error(span, format!("Unsupported block type; Blocks of type \"{kind}\" are not expected here.{hint}"));
-    help::with_homes(error, kind, owner, Field::is_block)
 }

@@ -5,10 +5,12 @@
 
 mod api;
 mod decode;
+mod dynamic;
 mod fold;
 mod help;
 mod json_syntax;
 mod locals;
+mod names;
 mod placeholders;
 mod source_map;
 mod specs;
@@ -99,11 +101,11 @@ fn evaluate(source: &Arc<Source>, body: &Body, options: &Options) -> Result<Pars
 fn job_block<'a>(source: &Source, body: &'a Body) -> Result<&'a Block, Vec<Diagnostic>> {
     const KINDS: [&str; 4] = ["job", "variable", "variables", "locals"];
     let attributes =
-        body.attributes.iter().map(|attribute| decode::unsupported_argument(source, attribute, &[], &KINDS));
+        body.attributes.iter().map(|attribute| names::unsupported_argument(source, attribute, &[], &KINDS));
     let blocks = body.blocks.iter().filter_map(|block| match block.kind.as_str() {
-        "job" | "variable" => decode::check_labels(source, block, 1).err(),
-        "variables" | "locals" => decode::check_labels(source, block, 0).err(),
-        _ => Some(decode::unsupported_block(source, &block.kind, block.kind_span, &[], &KINDS, "File")),
+        "job" | "variable" => names::check_labels(source, block, 1).err(),
+        "variables" | "locals" => names::check_labels(source, block, 0).err(),
+        _ => Some(names::unsupported_block(source, &block.kind, block.kind_span, &[], &KINDS, "File")),
     });
     or_errors(attributes.chain(blocks).take(MOST_ERRORS).collect())?;
     let mut jobs = body.blocks_of("job");

@@ -6,7 +6,7 @@ use sandtable_syntax::hcl::{self, Allowed, Block, Body, Evaluator, Expr, Mapping
 use sandtable_syntax::{Diagnostic, Source, Span};
 use serde::Serialize;
 
-use crate::decode::{check_labels, missing_argument, unsupported_argument, unsupported_block};
+use crate::names::{check_labels, missing_argument, unsupported_argument, unsupported_block};
 use crate::{MOST_ERRORS, Options, Syntax, json_syntax, or_errors, suggestion};
 
 /// A variable, as a form would ask for it.

@@ -18,10 +18,11 @@ pub fn decode(bytes: &[u8]) -> String {
     }
 }
 
-/// Undoes what editors and web pages do to text: a byte order mark, CRLF, a Markdown code fence, and, outside
+/// Undoes what editors and web pages do to text: a byte order mark, CRLF or CR, a Markdown code fence, and, outside
 /// straight quotes, no-break spaces and curly quotes. Line numbers are kept; byte offsets are not.
 pub fn clean(text: &str) -> String {
-    let text = without_fence(text.trim_start_matches('\u{feff}')).replace("\r\n", "\n");
+    let text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n");
+    let text = without_fence(text.trim_start_matches('\u{feff}'));
     let mut cleaned = String::with_capacity(text.len());
     let (mut quoted, mut escaped) = (false, false);
     for character in text.chars() {

@@ -1,6 +1,7 @@
 //! Nomad's rules for a job, in its order and its words. The job already has its defaults.
 
 mod cluster;
+mod files;
 mod group;
 mod mesh;
 mod placement;

@@ -57,6 +57,12 @@ fn unfenced(source: &Source) -> Result<String, Diagnostic> {
     if source.text().len() > limits::FILE_BYTES {
         return Err(Diagnostic::error(source.name(), limits::TOO_LARGE));
     }
+    if !source.text().contains('\n') && source.text().contains('\r') && !is_json(source.text()) {
+        return Err(Diagnostic::error(
+            source.name(),
+            "Invalid line endings; Lines end with CR alone. Save the file with LF or CRLF.",
+        ));
+    }
     Ok(paste::without_fence(source.text()))
 }
 

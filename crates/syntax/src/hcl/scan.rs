@@ -344,6 +344,7 @@ fn invalid_character(character: char) -> &'static str {
             "Invalid character; ${...} has no meaning outside quotes. If it is a placeholder for Terraform's \
              templatefile() or envsubst, render the file with that first."
         }
+        '\u{1b}' => "Invalid character; This is a terminal's colour code. Copy the text again without colours.",
         '\0' | '\u{fffd}' => "Invalid character encoding; All input files must be UTF-8 encoded.",
         _ => "Invalid character; This character is not used within the language.",
     }

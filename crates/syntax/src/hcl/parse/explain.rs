@@ -54,6 +54,10 @@ fn body(tokens: &Tokens, mut index: usize) -> Checked {
                     Fault::new(tokens.at(index).span, "Invalid argument name; Argument names must not be quoted.");
                 return Err(fault.with_help("a key that needs quotes goes in an object: name = { \"a.b\" = \"c\" }"));
             }
+            (Tok::OpenBlock, None) if seen.is_empty() && tokens.at(tokens.after(index)).kind == Tok::OpenQuote => {
+                return Err(Fault::new(tokens.at(index).span, DEFINITION_REQUIRED)
+                    .with_help("if this is JSON, nothing may come before its first brace, not even a comment"));
+            }
             _ => return fault(tokens, index, DEFINITION_REQUIRED),
         }
     }
