@@ -144,6 +144,8 @@ fn both_kinds_of_json_give_the_same_job_as_hcl() {
     let api = r#"{"job": {"id": "web", "Name": "web", "Meta": null, "TaskGroups": [
         {"Name": "g", "count": 2, "Tasks": [{"Name": "t", "Env": {"A": "${NOMAD_X}"}, "Drivr": "x"}]}]}}"#;
     assert_eq!(parse(syntax).job, native);
+    let config = syntax.replace("env", "config").replace("\"${NOMAD_X}\"", "{\"b\": 1}");
+    assert_eq!(sent(&config, "/TaskGroups/0/Tasks/0/Config/A"), json!({"b": 1}));
     assert_eq!(parse(api).job, native);
     assert!(parse(api).warnings[0].message.contains("Did you mean \"Driver\"?"));
     assert_eq!(parse(api).source_map.find(&Path::job().labelled("group", "g").child("count")).location.line, 2);

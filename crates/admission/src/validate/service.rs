@@ -92,7 +92,8 @@ pub(super) fn of_task(task: &Task, group: &Group, setting: Setting, list: &mut L
                 "service {name:?} cannot use address_mode={mode:?}, {rule} use this mode"
             );
             refuse!(list, !seen.insert((name, &each.port)), "", "service {name:?} is duplicate");
-            if !each.port.is_empty() && !(mode == "driver" && is_number(&each.port)) {
+            let is_label = mode != "driver" || !is_number(&each.port);
+            if is_label && !each.port.is_empty() {
                 uses(each.port.as_str());
             }
             refuse!(list, each.connect.is_some(), "connect", "service {name:?} cannot have \"connect\" block, {rule}");

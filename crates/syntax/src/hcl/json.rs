@@ -24,7 +24,9 @@ pub(super) fn with_templates(expr: &Expr) -> Result<Expr, Fault> {
         Kind::Tuple(items) => Kind::Tuple(items.iter().map(with_templates).collect::<Result<_, _>>()?),
         Kind::Object(entries) => {
             let entry = |(key, value): &(Expr, Expr)| Ok((with_templates(key)?, with_templates(value)?));
-            Kind::Object(entries.iter().map(entry).collect::<Result<_, Fault>>()?)
+            let object = Kind::Object(entries.iter().map(entry).collect::<Result<_, Fault>>()?);
+            // Nomad treats it as computed, not as written in the native syntax, and a driver's config shows the difference.
+            Kind::Wrapped(Box::new(Expr { kind: object, span: expr.span }))
         }
         other => other.clone(),
     };

@@ -86,7 +86,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn all<'e>(&self, parsed: &mut dyn Iterator<Item = &'e Expression>) -> Result<Vec<Expr>, Fault> {
+    fn all(&self, parsed: &mut dyn Iterator<Item = &Expression>) -> Result<Vec<Expr>, Fault> {
         parsed.map(|item| self.expr(item)).collect()
     }
 
