@@ -1,1 +1,149 @@
+//! A whole Nomad cluster on a virtual clock: the servers, and a client on each machine.
+//!
+//! Console, HTTP and JavaScript all end in the methods of [`Cluster`]. It reads no clock, file or socket: time passes
+//! only when it is asked to, and the same requests and seed give the same state. A clone is cheap, and shares all
+//! that neither side changes.
 
+mod apply;
+mod availability;
+mod client;
+mod clock;
+mod deployments;
+mod drains;
+mod evals;
+mod gc;
+mod inquiry;
+mod jobs;
+mod machines;
+mod nodes;
+mod refusal;
+mod services;
+mod settings;
+mod timers;
+mod volumes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use sandtable_model::state::Change;
+use sandtable_model::{
+    AllocId, DeploymentId, JobId, Quirk, Release, Rng, ServerConfig, SimTime, State, Table, Workload,
+};
+pub use sandtable_scheduler::{
+    Check, ConstraintAt, CsiProblem, Explanation, Holder, Level, NodeVerdict, Rejection, VolumeProblem,
+};
+
+pub use availability::Sample;
+pub use client::{CheckStatus, RestartScope};
+pub use clock::{DEFAULT_EVENT_BUDGET, EVENTS_PER_ALLOC, Progress, ProgressListener};
+pub use drains::DrainRequest;
+pub use inquiry::{Headroom, Unplaced, explain_next};
+pub use jobs::{DispatchRequest, Dispatched, DryRun, RegisterOptions, Registered, ScaleRequest, StopOptions};
+pub use machines::Machine;
+pub use refusal::{Halt, Refusal};
+pub use services::Registration;
+
+/// WebAssembly has a tenth of each.
+pub const MAX_MACHINES: usize = if cfg!(target_family = "wasm") { 10_000 } else { 100_000 };
+pub const MAX_ALLOCS: u64 = if cfg!(target_family = "wasm") { 500_000 } else { 5_000_000 };
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub release: Release,
+    pub seed: u64,
+    pub server: ServerConfig,
+    pub workloads: Vec<Workload>,
+    pub start: SimTime,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            release: Release::default(),
+            seed: 1,
+            server: ServerConfig::default(),
+            workloads: Vec::new(),
+            start: SimTime::START,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    state: State,
+    server: Arc<ServerConfig>,
+    workloads: Arc<[Workload]>,
+    rng: Rng,
+    clock: clock::Clock,
+    timers: timers::Timers,
+    broker: evals::Broker,
+    watchers: BTreeMap<DeploymentId, deployments::Watcher>,
+    drainer: drains::Drainer,
+    collector: gc::Collector,
+    /// When each periodic job next launches.
+    launches: BTreeMap<JobId, SimTime>,
+    /// The system jobs that are not stopped.
+    system_jobs: BTreeSet<JobId>,
+    fleet: machines::Fleet,
+    runners: Table<AllocId, client::Runner>,
+    /// How many of them are starting, stopping, being judged or doing work that will end.
+    busy_runners: u64,
+    last_script: Option<client::LastScript>,
+    availability: availability::Availability,
+    met: BTreeMap<Quirk, Option<JobId>>,
+}
+
+impl Cluster {
+    /// Servers, with no machines and no jobs.
+    pub fn new(settings: Settings) -> Cluster {
+        Cluster {
+            state: State::new(settings.release, settings.server.scheduler.clone(), settings.seed, settings.start),
+            server: Arc::new(settings.server),
+            workloads: settings.workloads.into(),
+            rng: Rng::new(settings.seed),
+            clock: clock::Clock::new(settings.start),
+            timers: Default::default(),
+            broker: Default::default(),
+            watchers: BTreeMap::new(),
+            drainer: Default::default(),
+            collector: Default::default(),
+            launches: BTreeMap::new(),
+            system_jobs: BTreeSet::new(),
+            fleet: Default::default(),
+            runners: Table::default(),
+            busy_runners: 0,
+            last_script: None,
+            availability: Default::default(),
+            met: BTreeMap::new(),
+        }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn server_config(&self) -> &ServerConfig {
+        &self.server
+    }
+
+    /// What has been written since the last call. Nothing is kept before the first.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        self.state.take_changes()
+    }
+
+    /// How many copies of a group were up, from each change to the next.
+    pub fn availability(&self, job: JobId, slot: u32) -> &[Sample] {
+        self.availability.of(job, slot)
+    }
+
+    /// The rows of the version table that have decided something, whether or not they affect this release,
+    /// each with the first job that met it.
+    pub fn met(&self) -> &BTreeMap<Quirk, Option<JobId>> {
+        &self.met
+    }
+
+    fn meets(&mut self, quirk: Quirk, job: JobId) -> bool {
+        self.met.entry(quirk).or_insert(Some(job));
+        self.state.release.has(quirk)
+    }
+}

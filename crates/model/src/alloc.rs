@@ -1,14 +1,15 @@
 //! An allocation, as the servers hold it.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use crate::job::{Group, Hook, Job};
 use crate::metrics::Metrics;
 use crate::node::Amount;
-use crate::task_state::TaskState;
+use crate::task_state::{TaskPhase, TaskState};
 use crate::words::words;
-use crate::{AllocId, DeploymentId, Dur, EvalId, JobId, NodeId, SimTime, Stamp};
+use crate::{AllocId, DeploymentId, Dur, EvalId, JobId, NodeId, SimTime, Stamp, State};
 
 words! {
     DesiredStatus { Run = "run", Stop = "stop", Evict = "evict" }
@@ -88,6 +89,25 @@ impl Alloc {
     pub fn name(&self) -> String {
         let job = if self.job.kind.is_per_node() { &self.job.name } else { &self.job.id };
         format!("{job}.{}[{}]", self.group().name, self.index)
+    }
+
+    pub fn desired_description(&self, state: &State) -> Cow<'static, str> {
+        match self.fate().preempted_by.filter(|_| self.stop_reason == StopReason::Preempted) {
+            Some(by) => format!("{} {}", self.stop_reason, state.uuid(by)).into(),
+            None => self.stop_reason.as_str().into(),
+        }
+    }
+
+    pub fn client_description(&self) -> &'static str {
+        let has = |phase| self.tasks.iter().any(|task| task.phase == phase);
+        match self.client {
+            ClientStatus::Unknown => "alloc is unknown since its node is disconnected",
+            _ if self.tasks.is_empty() => "",
+            _ if self.tasks.iter().any(|task| task.failed) => "Failed tasks",
+            _ if has(TaskPhase::Running) => "Tasks are running",
+            _ if has(TaskPhase::Pending) => "No tasks have started",
+            _ => "All tasks have completed",
+        }
     }
 
     /// The servers want it gone.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::job::JobType;
 use crate::metrics::Failure;
 use crate::words::words;
-use crate::{AllocId, DeploymentId, EvalId, JobId, NodeId, SimTime, Stamp};
+use crate::{AllocId, DeploymentId, EvalId, JobId, NodeId, SimTime, Stamp, State};
 
 words! {
     EvalStatus {
@@ -72,6 +72,34 @@ pub struct Eval {
     /// `None` if a constraint escapes, so that every change does.
     pub ineligible_classes: Option<Arc<[u32]>>,
     pub stamp: Stamp,
+}
+
+impl Eval {
+    /// A pending evaluation that has yet to be stored, under the next id.
+    pub fn new(state: &State, job_id: JobId, trigger: Trigger) -> Eval {
+        let job = state.job(job_id);
+        Eval {
+            id: state.evals().next_id(),
+            job: job_id,
+            job_modify_index: job.map_or(0, |job| job.job_modify_index),
+            kind: job.map_or(JobType::Service, |job| job.kind),
+            priority: job.map_or(50, |job| job.priority),
+            trigger,
+            status: EvalStatus::Pending,
+            description: String::new(),
+            wait_until: None,
+            node: None,
+            deployment: None,
+            previous: None,
+            next: None,
+            blocked: None,
+            failures: Vec::new(),
+            queued: BTreeMap::new(),
+            annotations: None,
+            ineligible_classes: None,
+            stamp: Stamp::default(),
+        }
+    }
 }
 
 /// What a plan does, in numbers.

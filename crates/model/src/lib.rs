@@ -3,8 +3,10 @@
 //! This crate holds data and its invariants. It reads no file format and makes no scheduling decision.
 
 pub mod alloc;
+pub mod api;
 mod config;
 pub mod deployment;
+pub mod diff;
 pub mod eval;
 mod id;
 pub mod job;

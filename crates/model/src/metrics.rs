@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::NodeId;
 use crate::words::words;
+use crate::{AllocId, NodeId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
@@ -153,6 +153,8 @@ pub struct Failure {
     pub unplaced: u32,
     /// The index in the name of the allocation that was attempted.
     pub index: u32,
+    /// The allocation that it was to take the room of.
+    pub replaces: Option<AllocId>,
     /// Each task's name, CPU and memory, for one allocation.
     pub requests: Vec<(String, i64, i64)>,
 }

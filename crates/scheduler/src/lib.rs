@@ -7,6 +7,7 @@ mod ask;
 mod commit;
 mod draft;
 mod explain;
+mod fill;
 mod filter;
 mod fit;
 mod place;
@@ -15,12 +16,14 @@ mod reconcile;
 mod rejection;
 mod score;
 
+use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::Eval;
 use sandtable_model::job::Constraint;
 use sandtable_model::node::Node;
 use sandtable_model::{Id, JobId, State};
 
 pub use explain::{Explanation, NodeVerdict, explain};
+pub use fill::fill;
 pub use plan::{Blocked, Eviction, Followup, InPlace, Plan, Stop};
 pub use rejection::{Check, ConstraintAt, CsiProblem, Holder, Level, Rejection, VolumeProblem};
 
@@ -30,10 +33,8 @@ use crate::place::Placer;
 
 /// Compares the evaluation's job with the cluster. The work depends on the state, not on the trigger.
 pub fn schedule(state: &State, eval: &Eval, seed: u64) -> Plan {
-    let entry = state.job_entry(eval.job);
-    let Some(job) = entry.job() else { return Plan::default() };
-    let mut allocs = vec![Vec::new(); entry.groups.len()];
-    state.allocs_of(eval.job).for_each(|alloc| allocs[alloc.slot as usize].push(alloc));
+    let Some(job) = state.job(eval.job) else { return Plan::default() };
+    let allocs = by_slot(state, eval.job);
     let asks = typed_arena::Arena::new();
     let mut placer = Placer::new(Draft::new(state, eval.job, seed), eval, &allocs, &asks);
     reconcile::lose_stopping(&allocs, &mut placer.draft);
@@ -44,6 +45,12 @@ pub fn schedule(state: &State, eval: &Eval, seed: u64) -> Plan {
     }
     commit::check(job, &mut placer.draft);
     placer.draft.into_plan()
+}
+
+fn by_slot(state: &State, job: JobId) -> Vec<Vec<&Alloc>> {
+    let mut allocs = vec![Vec::new(); state.job_entry(job).groups.len()];
+    state.allocs_of(job).for_each(|alloc| allocs[alloc.slot as usize].push(alloc));
+    allocs
 }
 
 /// Whether a node meets a constraint, as a dynamic host volume's placement asks.

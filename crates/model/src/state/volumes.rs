@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Object, State};
+use crate::alloc::Alloc;
 use crate::spec::CsiVolumeSpec;
 use crate::volume::{Claim, CsiUser, CsiVolume, HostVolume};
 use crate::{AllocId, ClaimId, JobId, Table, VolumeId};
@@ -11,6 +12,15 @@ use crate::{AllocId, ClaimId, JobId, Table, VolumeId};
 impl State {
     pub fn host_volumes(&self) -> &Table<VolumeId, Arc<HostVolume>> {
         &self.host_volumes
+    }
+
+    /// The unfinished allocations on a volume's node that ask for it.
+    pub fn users_of<'a>(&'a self, volume: &'a HostVolume) -> impl Iterator<Item = &'a Alloc> + Clone {
+        self.allocs_on(volume.node).filter(|alloc| {
+            let mut requests = alloc.group().volumes.values();
+            !alloc.is_finished()
+                && requests.any(|request| request.is_host() && request.source_for(alloc.index) == volume.spec.name)
+        })
     }
 
     /// Stores a new volume, or replaces the one with its id.

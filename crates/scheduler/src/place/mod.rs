@@ -274,6 +274,6 @@ impl<'a> Placer<'a> {
     pub fn failure(&self, metrics: Metrics, index: u32) -> Failure {
         let group = self.ask().group;
         let requests = group.tasks.iter().map(|task| (task.name.clone(), task.resources.cpu, task.resources.memory_mb));
-        Failure { group: group.name.clone(), metrics, unplaced: 1, index, requests: requests.collect() }
+        Failure { group: group.name.clone(), metrics, unplaced: 1, index, replaces: None, requests: requests.collect() }
     }
 }

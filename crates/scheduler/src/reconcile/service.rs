@@ -8,6 +8,7 @@ use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::deployment::Progress;
 use sandtable_model::eval::Eval;
 use sandtable_model::job::Job;
+use sandtable_model::metrics::Failure;
 
 use super::group::GroupReconciler;
 use super::{Context, Decisions, Need, Want, groups_of};
@@ -78,7 +79,8 @@ fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut P
     let (choice, metrics) = placer.choose(&hints(want, &placer.draft));
     let Some(choice) = choice else {
         displaced.into_iter().for_each(|(previous, _)| placer.draft.restore(previous));
-        let failure = placer.failure(metrics, want.index);
+        let failure =
+            Failure { replaces: displaced.map(|(previous, _)| previous.id), ..placer.failure(metrics, want.index) };
         placer.draft.plan.failures.push(failure);
         return false;
     };

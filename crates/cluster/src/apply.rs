@@ -1,0 +1,143 @@
+//! Stores a plan, and tells the clients.
+
+use std::collections::BTreeSet;
+
+use sandtable_model::alloc::{Alloc, ClientStatus, DesiredStatus, StopReason};
+use sandtable_model::eval::{Eval, Trigger};
+use sandtable_model::volume::Claim;
+use sandtable_model::{AllocId, DeploymentId, Stamp};
+use sandtable_scheduler::{Eviction, Followup, InPlace, Plan, Stop};
+
+use crate::Cluster;
+
+impl Cluster {
+    /// Takes the changes out of `plan`. Returns the job's latest deployment, ended or not, which the evaluation names.
+    pub(crate) fn apply(&mut self, plan: &mut Plan, eval: &Eval) -> Option<DeploymentId> {
+        self.state.begin("PlanResult");
+        plan.deployment.take().into_iter().for_each(|deployment| self.state.put_deployment(deployment));
+        let latest = self.state.latest_deployment(eval.job).map(|latest| latest.id);
+        plan.endings.drain(..).for_each(|(id, progress)| self.end_deployment(id, progress));
+        plan.stops.drain(..).for_each(|stop| self.stop(stop));
+        plan.disconnects.drain(..).for_each(|id| self.disconnect(id));
+        self.reconnect(&plan.reconnects, eval);
+        plan.followups.drain(..).for_each(|followup| self.follow_up(followup, eval));
+        for id in plan.unreplaced.drain(..) {
+            self.state.update_alloc(id, |alloc| alloc.fate_mut().found_no_replacement = true);
+        }
+        plan.updates.drain(..).for_each(|update| self.update_in_place(update, eval));
+        std::mem::take(&mut plan.placements).into_iter().for_each(|alloc| self.place(alloc));
+        self.evict(&plan.evictions);
+        self.state.refresh_job_status(eval.job);
+        latest.into_iter().for_each(|id| self.watch_progress(id));
+        self.nudge_drains();
+        latest
+    }
+
+    fn stop(&mut self, stop: Stop) {
+        self.change_alloc(stop.alloc, |alloc| {
+            (alloc.desired, alloc.stop_reason) = (DesiredStatus::Stop, stop.reason);
+            alloc.client = stop.client.unwrap_or(alloc.client);
+        });
+        self.release_successors(stop.alloc);
+    }
+
+    fn disconnect(&mut self, id: AllocId) {
+        let now = self.now();
+        self.state.update_alloc(id, |alloc| {
+            alloc.client = ClientStatus::Unknown;
+            let fate = alloc.fate_mut();
+            (fate.disconnected_at, fate.followup_eval) = (Some(now), None);
+        });
+        self.release_successors(id);
+    }
+
+    fn reconnect(&mut self, ids: &[AllocId], eval: &Eval) {
+        for &id in ids {
+            self.state.update_alloc(id, |alloc| {
+                alloc.next = None;
+                let fate = alloc.fate_mut();
+                (fate.disconnected_at, fate.followup_eval, fate.found_no_replacement) = (None, None, false);
+            });
+        }
+        let is_disconnected = |alloc: &Alloc| alloc.fate().disconnected_at.is_some() && !alloc.is_terminal();
+        if ids.is_empty() || self.state.allocs_of(eval.job).any(is_disconnected) {
+            return;
+        }
+        for id in self.state.job_entry(eval.job).open_evals.clone() {
+            if id != eval.id && self.state.evals()[id].trigger == Trigger::MaxDisconnectTimeout {
+                self.cancel_eval(id, "allocs reconnected".to_owned());
+            }
+        }
+    }
+
+    fn follow_up(&mut self, followup: Followup, eval: &Eval) {
+        let description = match followup.trigger {
+            Trigger::MaxDisconnectTimeout => "created for delayed disconnect timeout",
+            Trigger::RollingUpdate => "",
+            _ => "created for delayed rescheduling",
+        };
+        let id = self.submit(Eval {
+            wait_until: Some(followup.at),
+            previous: Some(eval.id),
+            description: description.to_owned(),
+            ..self.new_eval(eval.job, followup.trigger)
+        });
+        for alloc in followup.allocs {
+            self.state.update_alloc(alloc, |alloc| alloc.fate_mut().followup_eval = Some(id));
+        }
+    }
+
+    fn update_in_place(&mut self, update: InPlace, eval: &Eval) {
+        let Some(job) = self.state.job(eval.job).cloned() else { return };
+        self.change_alloc(update.alloc, |alloc| {
+            (alloc.job, alloc.group_position, alloc.eval) = (job, update.group_position, eval.id);
+            alloc.resources = update.resources;
+            if alloc.deployment != update.deployment {
+                (alloc.deployment, alloc.health, alloc.canary) = (update.deployment, None, false);
+            }
+        });
+    }
+
+    fn place(&mut self, alloc: Alloc) {
+        let id = alloc.id;
+        if let Some(previous) = alloc.previous {
+            self.state.update_alloc(previous, |previous| previous.next = Some(id));
+        }
+        self.claim_volumes(&alloc);
+        self.state.add_alloc(alloc);
+        self.notify_client(id);
+    }
+
+    /// A group has one claim on each sticky volume, and its newest allocation there takes it over.
+    fn claim_volumes(&mut self, alloc: &Alloc) {
+        for request in alloc.group().volumes.values().filter(|request| request.sticky && request.is_host()) {
+            let Some(&volume) = self.state.node(alloc.node).volumes.get(&request.source) else { continue };
+            let existing =
+                self.state.claims_of(alloc.job_id).find(|claim| claim.slot == alloc.slot && claim.volume == volume);
+            self.state.put_claim(Claim {
+                id: existing.map_or(self.state.claims().next_id(), |claim| claim.id),
+                job: alloc.job_id,
+                slot: alloc.slot,
+                volume,
+                volume_name: request.source.clone(),
+                node: alloc.node,
+                alloc: alloc.id,
+                stamp: Stamp::default(),
+            });
+        }
+    }
+
+    fn evict(&mut self, evictions: &[Eviction]) {
+        let mut jobs = BTreeSet::new();
+        for eviction in evictions {
+            self.change_alloc(eviction.victim, |victim| {
+                (victim.desired, victim.stop_reason) = (DesiredStatus::Evict, StopReason::Preempted);
+                victim.fate_mut().preempted_by = Some(eviction.by);
+                jobs.insert(victim.job_id);
+            });
+        }
+        for job in jobs {
+            self.evaluate_job(job, Trigger::Preemption);
+        }
+    }
+}

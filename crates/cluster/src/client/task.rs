@@ -1,0 +1,182 @@
+//! One task's life: starting, ending, restarting and being killed.
+
+use std::sync::Arc;
+
+use sandtable_model::task_state::{EventKind, TaskPhase, TaskState};
+use sandtable_model::{Dur, SimTime};
+
+use super::runner::{Env, Runner};
+use super::script::Exit;
+
+/// How long a task takes to die.
+const KILL_TIME: Dur = Dur::millis(10);
+/// After a task fails without ever starting, its client waits this long for the log collection to close.
+const LOG_CLOSING_TIME: Dur = Dur::secs(4);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TaskRun {
+    pub step: Step,
+    /// When the step ends by itself.
+    pub until: SimTime,
+    attempts: u32,
+    interval_start: SimTime,
+    has_directory: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Step {
+    /// For its turn in the start order.
+    Waiting,
+    Starting,
+    Running,
+    /// For its restart delay.
+    BackingOff,
+    Dying,
+    Dead,
+}
+
+impl TaskRun {
+    pub fn new(received_at: SimTime) -> TaskRun {
+        TaskRun {
+            step: Step::Waiting,
+            until: SimTime::NEVER,
+            attempts: 0,
+            interval_start: received_at,
+            has_directory: false,
+        }
+    }
+}
+
+impl Runner {
+    fn state_mut(&mut self, task: usize) -> &mut TaskState {
+        self.is_dirty = true;
+        &mut Arc::make_mut(&mut self.tasks)[task]
+    }
+
+    pub(super) fn record(&mut self, task: usize, kind: EventKind, now: SimTime) {
+        self.state_mut(task).record(now, kind);
+    }
+
+    pub(super) fn enter(&mut self, task: usize, step: Step, until: SimTime) {
+        (self.runs[task].step, self.runs[task].until) = (step, until);
+        let phase = match step {
+            Step::Running => TaskPhase::Running,
+            Step::Dead => TaskPhase::Dead,
+            _ => TaskPhase::Pending,
+        };
+        if self.tasks[task].phase != phase {
+            self.state_mut(task).phase = phase;
+        }
+    }
+
+    pub(super) fn start(&mut self, task: usize, now: SimTime) {
+        if !std::mem::replace(&mut self.runs[task].has_directory, true) {
+            self.record(task, EventKind::Setup, now);
+        }
+        self.enter(task, Step::Starting, now + self.script.tasks[task].start_time);
+    }
+
+    /// Ends the step whose time is up.
+    pub(super) fn finish_step(&mut self, task: usize, env: &mut Env) {
+        let (now, group_script) = (env.now, self.script.clone());
+        let script = &group_script.tasks[task];
+        match (self.runs[task].step, &script.start_error) {
+            (Step::Starting, Some(error)) => {
+                self.record(task, error.event.clone(), now);
+                self.count_attempt(task, error.is_recoverable, env);
+            }
+            (Step::Starting, None) => {
+                self.record(task, EventKind::Started, now);
+                self.state_mut(task).started_at = Some(now);
+                if self.tasks[task].restarts > 0 {
+                    self.services_since = now;
+                }
+                self.enter(task, Step::Running, script.run_for.map_or(SimTime::NEVER, |run_for| now + run_for));
+            }
+            (Step::Running, _) => {
+                self.record(task, script.exit.event(), now);
+                let has_succeeded = script.may_end && script.exit == Exit::default();
+                if has_succeeded { self.die(task, false, now) } else { self.count_attempt(task, true, env) }
+            }
+            (Step::BackingOff, _) => self.start(task, now),
+            (Step::Dying, _) => {
+                self.record(task, self.exit_when_killed(task), now);
+                self.record(task, EventKind::Killed, now);
+                self.die(task, false, now);
+            }
+            (Step::Waiting | Step::Dead, _) => {}
+        }
+    }
+
+    fn exit_when_killed(&self, task: usize) -> EventKind {
+        let script = &self.script.tasks[task];
+        if script.is_mock { script.exit.event() } else { Exit::default().event() }
+    }
+
+    pub(super) fn die(&mut self, task: usize, has_failed: bool, now: SimTime) {
+        let state = self.state_mut(task);
+        (state.failed, state.finished_at) = (has_failed, Some(now));
+        self.enter(task, Step::Dead, SimTime::NEVER);
+    }
+
+    /// Applies the restart policy to a failure.
+    fn count_attempt(&mut self, task: usize, is_recoverable: bool, env: &mut Env) {
+        let (now, policy) = (env.now, self.task(task).restart_policy.clone());
+        let run = &mut self.runs[task];
+        if now > run.interval_start + policy.interval {
+            (run.attempts, run.interval_start) = (0, now);
+        }
+        run.attempts = run.attempts.saturating_add(1);
+        let is_over_limit = i64::from(run.attempts) > policy.attempts;
+        let refusal = if policy.attempts == 0 {
+            "Policy allows no restarts".to_owned()
+        } else if !is_recoverable {
+            "Error was unrecoverable".to_owned()
+        } else if is_over_limit && policy.mode == "fail" {
+            format!(
+                "Exceeded allowed attempts {} in interval {} and mode is \"fail\"",
+                policy.attempts, policy.interval
+            )
+        } else {
+            let jittered = policy.delay.scaled(1.0 + env.rng.fraction() / 4.0).truncated(Dur::millis(1));
+            let delay = if is_over_limit { run.interval_start + policy.interval - now } else { jittered };
+            return self.back_off(task, delay, is_over_limit, now);
+        };
+        self.record(task, EventKind::NotRestarting(refusal.into()), now);
+        if self.tasks[task].started_at.is_none() {
+            self.silent_until = now + LOG_CLOSING_TIME;
+        }
+        self.die(task, true, now);
+    }
+
+    fn back_off(&mut self, task: usize, delay: Dur, is_over_limit: bool, now: SimTime) {
+        self.record(task, EventKind::Restarting { delay, is_over_limit }, now);
+        let state = self.state_mut(task);
+        (state.restarts, state.last_restart, state.finished_at) = (state.restarts.saturating_add(1), Some(now), None);
+        self.enter(task, Step::BackingOff, now + delay.max(Dur::ZERO));
+    }
+
+    /// Restarts a task on a signal. One from a failing check counts as an attempt.
+    pub(super) fn restart(&mut self, task: usize, reason: &Arc<String>, is_failure: bool, env: &mut Env) {
+        self.record(task, EventKind::RestartSignaled(reason.clone()), env.now);
+        if self.runs[task].step == Step::Running {
+            self.record(task, self.exit_when_killed(task), env.now);
+        }
+        if is_failure { self.count_attempt(task, true, env) } else { self.back_off(task, Dur::ZERO, false, env.now) }
+    }
+
+    pub(super) fn kill(&mut self, task: usize, now: SimTime) {
+        let (timeout, delay) =
+            (self.task(task).kill_timeout.min(self.max_kill_timeout), self.task(task).shutdown_delay);
+        self.record(task, EventKind::Killing(timeout), now);
+        if self.runs[task].step != Step::Running {
+            return self.die(task, false, now);
+        }
+        if delay.is_positive() && !self.skips_delays {
+            self.record(task, EventKind::ShutdownDelay(delay), now);
+            self.enter(task, Step::Dying, now + delay + KILL_TIME);
+        } else {
+            (self.runs[task].step, self.runs[task].until) = (Step::Dying, now + KILL_TIME);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Drains: services move in steps, batch work is left to finish, and system jobs go last.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sandtable_model::alloc::Alloc;
+use sandtable_model::eval::Trigger;
+use sandtable_model::job::{JobType, Meta};
+use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeEntry};
+use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, SimTime};
+
+use crate::timers::Timer;
+use crate::{Cluster, Refusal};
+
+/// The drainer gathers its decisions for this long.
+const BATCHING: Dur = Dur::secs(1);
+
+#[derive(Clone, Debug)]
+pub struct DrainRequest {
+    /// 0 for none, negative to force.
+    pub deadline: Dur,
+    pub ignore_system_jobs: bool,
+    pub meta: Meta,
+}
+
+impl Default for DrainRequest {
+    fn default() -> DrainRequest {
+        DrainRequest { deadline: Dur::hours(1), ignore_system_jobs: false, meta: Meta::new() }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Drainer {
+    nodes: BTreeSet<NodeId>,
+    is_step_set: bool,
+}
+
+fn end_drain(entry: &mut NodeEntry, status: DrainStatus, now: SimTime) {
+    if entry.drain.take().is_some() {
+        entry.record(
+            now,
+            "Drain",
+            if status == DrainStatus::Complete { "Node drain complete" } else { "Node drain disabled" },
+        );
+        entry.last_drain.iter_mut().for_each(|last| (last.status, last.updated_at) = (status, now));
+    }
+}
+
+impl Cluster {
+    /// Starts a drain, or changes the terms of one under way. The node becomes ineligible.
+    pub fn drain(&mut self, node: NodeId, request: DrainRequest) -> Result<(), Refusal> {
+        let now = self.now();
+        let force_at = (request.deadline != Dur::ZERO).then(|| now + request.deadline.max(Dur::ZERO));
+        let started_at = self.listed_node(node)?.drain.as_ref().map(|drain| drain.started_at);
+        let message = if started_at.is_some() { "Node drain strategy updated" } else { "Node drain strategy set" };
+        let (DrainRequest { deadline, ignore_system_jobs, meta }, started_at) = (request, started_at.unwrap_or(now));
+        self.state.begin("NodeDrain");
+        self.state.update_node(node, |entry| {
+            entry.is_eligible = false;
+            entry.drain = Some(Box::new(Drain { deadline, ignore_system_jobs, started_at, force_at }));
+            entry.last_drain =
+                Some(Box::new(LastDrain { status: DrainStatus::Draining, started_at, updated_at: now, meta }));
+            entry.record(now, "Drain", message);
+        });
+        self.resume_drain(node);
+        Ok(())
+    }
+
+    /// Takes up the drain that the state shows on a node.
+    pub(crate) fn resume_drain(&mut self, node: NodeId) {
+        if let Some(at) = self.state.node(node).drain.as_ref().and_then(|drain| drain.force_at) {
+            self.timers.set(at.max(self.now()) + BATCHING, Timer::DrainDeadline(node));
+        }
+        self.drainer.nodes.insert(node);
+        self.nudge_drains();
+    }
+
+    /// Allocations that are marked already still move.
+    pub fn cancel_drain(&mut self, node: NodeId, marks_eligible: bool) -> Result<Vec<EvalId>, Refusal> {
+        let (now, was_eligible) = (self.now(), self.listed_node(node)?.is_eligible);
+        self.drainer.nodes.remove(&node);
+        self.state.begin("NodeDrain");
+        self.state.update_node(node, |entry| {
+            end_drain(entry, DrainStatus::Canceled, now);
+            entry.is_eligible |= marks_eligible;
+        });
+        let evals = if marks_eligible && !was_eligible { self.offer_node(node) } else { Vec::new() };
+        self.run_evals();
+        Ok(evals)
+    }
+
+    pub(crate) fn has_drain_deadline(&self) -> bool {
+        self.drainer
+            .nodes
+            .iter()
+            .any(|&node| self.state.node(node).drain.as_ref().is_some_and(|drain| drain.force_at.is_some()))
+    }
+
+    /// Has the drainer look again, after a change to any allocation.
+    pub(crate) fn nudge_drains(&mut self) {
+        if !self.drainer.nodes.is_empty() && !std::mem::replace(&mut self.drainer.is_step_set, true) {
+            self.after(BATCHING, Timer::DrainStep);
+        }
+    }
+
+    pub(crate) fn step_drains(&mut self) {
+        self.drainer.is_step_set = false;
+        let state = &self.state;
+        self.drainer.nodes.retain(|&node| state.node(node).drain.is_some());
+        let mut movable: BTreeMap<(JobId, u32), Vec<&Alloc>> = BTreeMap::new();
+        let mut emptied = Vec::new();
+        for &node in &self.drainer.nodes {
+            self.clock.charge_scan(state.node(node).allocs.len());
+            if state.allocs_on(node).all(|alloc| alloc.is_finished() || alloc.job.kind == JobType::System) {
+                emptied.push(node);
+            }
+            for alloc in state.allocs_on(node).filter(|alloc| alloc.job.kind == JobType::Service && is_unmarked(alloc))
+            {
+                movable.entry((alloc.job_id, alloc.slot)).or_default().push(alloc);
+            }
+        }
+        let mut marked = Vec::new();
+        for ((job, slot), mut allocs) in movable {
+            allocs.sort_by_key(|alloc| state.uuid(alloc.id));
+            marked.extend(allocs.iter().take(self.migration_allowance(job, slot)).map(|alloc| alloc.id));
+        }
+        self.mark_for_migration(&marked);
+        emptied.into_iter().for_each(|node| self.complete_drain(node));
+    }
+
+    /// How many more of a group may be moving at once. Any verdict counts, healthy or not.
+    fn migration_allowance(&self, job: JobId, slot: u32) -> usize {
+        let entry = self.state.job_entry(job);
+        let group = entry.job().filter(|job| !job.stop).and_then(|job| job.group(&entry.groups[slot as usize].name));
+        let Some((count, migrate)) = group.and_then(|group| Some((group.count, group.migrate.as_ref()?))) else {
+            return 0;
+        };
+        let judged = self
+            .state
+            .allocs_of(job)
+            .filter(|alloc| alloc.slot == slot && is_unmarked(alloc) && alloc.health.is_some());
+        (judged.count() as u64 + u64::from(migrate.max_parallel)).saturating_sub(count.into()).min(u32::MAX.into())
+            as usize
+    }
+
+    pub(crate) fn force_drain(&mut self, node: NodeId) {
+        let force_at = self.state.node(node).drain.as_ref().and_then(|drain| drain.force_at);
+        if force_at.is_some_and(|at| at + BATCHING <= self.now()) {
+            self.complete_drain(node);
+        }
+    }
+
+    /// Marks all that is left.
+    fn complete_drain(&mut self, node: NodeId) {
+        let spares_system = self.state.node(node).drain.as_ref().is_some_and(|drain| drain.ignore_system_jobs);
+        let left = self
+            .state
+            .allocs_on(node)
+            .filter(|alloc| is_unmarked(alloc) && !(spares_system && alloc.job.kind == JobType::System));
+        self.mark_for_migration(&left.map(|alloc| alloc.id).collect::<Vec<_>>());
+        let now = self.now();
+        self.drainer.nodes.remove(&node);
+        self.state.begin("NodeDrain");
+        self.state.update_node(node, |entry| end_drain(entry, DrainStatus::Complete, now));
+    }
+
+    fn mark_for_migration(&mut self, allocs: &[AllocId]) {
+        if allocs.is_empty() {
+            return;
+        }
+        self.state.begin("AllocationUpdateDesiredStatus");
+        let mut jobs = BTreeSet::new();
+        for &id in allocs {
+            self.state.update_alloc(id, |alloc| {
+                (alloc.marks.migrate, alloc.marks.migrate_disable_placement) = (true, alloc.job.kind.is_batch());
+                jobs.insert(alloc.job_id);
+            });
+        }
+        for job in jobs {
+            self.evaluate_job(job, Trigger::NodeDrain);
+        }
+    }
+}
+
+fn is_unmarked(alloc: &Alloc) -> bool {
+    !alloc.is_terminal() && !alloc.marks.migrate
+}

@@ -1,0 +1,171 @@
+//! Garbage collection. A pass runs on the collector's tick only if something has changed or come of age.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sandtable_model::alloc::{Alloc, ClientStatus};
+use sandtable_model::eval::Eval;
+use sandtable_model::job::{Job, JobStatus, JobType};
+use sandtable_model::state::NodeStatus;
+use sandtable_model::{AllocId, DeploymentId, Dur, EvalId, JobId, NodeId, Quirk, SimTime};
+
+use crate::Cluster;
+
+#[derive(Clone, Default)]
+pub(crate) struct Collector {
+    /// The state's index after the last pass.
+    seen_index: u64,
+    /// The earliest moment at which something that the last pass spared as too young is old enough.
+    ripe_at: Option<SimTime>,
+}
+
+/// Judges ages for one pass.
+struct Ages {
+    now: SimTime,
+    is_forced: bool,
+    ripe_at: Option<SimTime>,
+}
+
+impl Ages {
+    fn is_old(&mut self, since: SimTime, threshold: Dur) -> bool {
+        let ripe_at = since + threshold;
+        let is_old = self.is_forced || ripe_at <= self.now;
+        if !is_old {
+            self.ripe_at = Some(self.ripe_at.map_or(ripe_at, |other| other.min(ripe_at)));
+        }
+        is_old
+    }
+
+    fn may_collect(&mut self, alloc: &Alloc, job: Option<&Job>, threshold: Dur) -> bool {
+        if !alloc.is_terminal()
+            || alloc.client == ClientStatus::Running
+            || !self.is_old(alloc.stamp.modify_time, threshold)
+        {
+            return false;
+        }
+        let is_wanted = job.is_some_and(|job| !job.stop && job.status != JobStatus::Dead);
+        let may_be_replaced =
+            is_wanted && alloc.client == ClientStatus::Failed && !alloc.is_stopped() && alloc.next.is_none();
+        let Some(policy) = alloc.reschedule_policy().filter(|_| may_be_replaced) else { return true };
+        !policy.unlimited && alloc.fate().reschedules.last().is_some_and(|last| self.now - last.at > policy.interval)
+    }
+}
+
+impl Cluster {
+    pub(crate) fn next_collection(&self) -> Option<SimTime> {
+        let has_changed = self.collector.seen_index != self.state.index();
+        let earliest = if has_changed { self.now() } else { self.collector.ripe_at?.max(self.now()) };
+        let (start, tick) = (self.clock.started_at, self.server.job_gc_interval.max(Dur::secs(1)).0 as u64);
+        Some(SimTime(start.0.saturating_add(((earliest.0 - start.0) / tick + 1).saturating_mul(tick))))
+    }
+
+    pub(crate) fn collect_by_age(&mut self) {
+        self.collect(false);
+    }
+
+    /// Collects now, with every threshold at zero, as `system gc` does.
+    pub fn collect_garbage(&mut self) {
+        self.collect(true);
+        self.run_evals();
+    }
+
+    fn collect(&mut self, is_forced: bool) {
+        let mut ages = Ages { now: self.now(), is_forced, ripe_at: None };
+        self.clock.events += 1;
+        self.clock.charge_scan(self.state.allocs().len() + self.state.evals().len() + self.state.listings().len());
+        for id in self.old_jobs(&mut ages) {
+            self.state.begin("JobBatchDeregistered");
+            self.purge_job(id);
+            self.state.remove_evals(id, &self.state.job_entry(id).evals.clone());
+        }
+        for (job, (evals, allocs)) in self.old_evals(&mut ages) {
+            self.state.begin("EvaluationDeleted");
+            self.forget_allocs(&allocs);
+            self.state.remove_allocs(&allocs);
+            self.state.remove_evals(job, &evals);
+        }
+        for id in self.old_deployments(&mut ages) {
+            self.state.begin("DeploymentDeleted");
+            self.state.remove_deployment(id);
+        }
+        for node in self.old_nodes(&mut ages) {
+            self.remove_node(node);
+        }
+        self.collector = Collector { seen_index: self.state.index(), ripe_at: ages.ripe_at };
+    }
+
+    fn old_jobs(&self, ages: &mut Ages) -> Vec<JobId> {
+        let threshold = self.server.job_gc_threshold;
+        let jobs = self.state.jobs().filter(|(entry, job)| {
+            job.status == JobStatus::Dead
+                && (job.stop || job.kind.is_batch())
+                && entry.versions.iter().all(|version| version.version_tag.is_none())
+                && ages.is_old(job.submit_time, threshold)
+                && self
+                    .state
+                    .evals_of(entry.id)
+                    .all(|eval| !eval.status.is_open() && ages.is_old(eval.stamp.modify_time, threshold))
+                && self.state.allocs_of(entry.id).all(|alloc| ages.may_collect(alloc, Some(job), threshold))
+        });
+        jobs.map(|(entry, _)| entry.id).collect()
+    }
+
+    /// Allocations go through their evaluation, even if the evaluation itself has to stay.
+    fn old_evals(&mut self, ages: &mut Ages) -> BTreeMap<JobId, (Vec<EvalId>, Vec<AllocId>)> {
+        let (state, server) = (&self.state, &self.server);
+        let threshold = |eval: &Eval| {
+            if eval.kind == JobType::Batch { server.batch_eval_gc_threshold } else { server.eval_gc_threshold }
+        };
+        let mut found: BTreeMap<JobId, (Vec<EvalId>, Vec<AllocId>)> = BTreeMap::new();
+        for eval in state
+            .evals()
+            .iter()
+            .filter(|eval| !eval.status.is_open() && ages.is_old(eval.stamp.modify_time, threshold(eval)))
+        {
+            found.entry(eval.job).or_default().0.push(eval.id);
+        }
+        for (&id, (evals, allocs)) in &mut found {
+            let job = state.job(id).map(|job| &**job);
+            // What a batch job's current version has done stays, so that it is not done again.
+            let batch = job.filter(|job| job.kind == JobType::Batch && !(job.stop && job.status == JobStatus::Dead));
+            if batch.is_some() {
+                self.met.entry(Quirk::BatchEvalsKept).or_insert(Some(id));
+            }
+            if batch.is_some() && state.release.has(Quirk::BatchEvalsKept) {
+                evals.retain(|&eval| state.evals()[eval].kind != JobType::Batch);
+            }
+            let mut needed = BTreeSet::new();
+            for alloc in state.allocs_of(id).filter(|alloc| evals.binary_search(&alloc.eval).is_ok()) {
+                let is_current = batch.is_some_and(|job| alloc.stamp.create_index >= job.job_modify_index);
+                if !is_current && ages.may_collect(alloc, job, threshold(&state.evals()[alloc.eval])) {
+                    allocs.push(alloc.id);
+                } else {
+                    needed.insert(alloc.eval);
+                }
+            }
+            evals.retain(|eval| !needed.contains(eval));
+        }
+        found.retain(|_, (evals, allocs)| !(evals.is_empty() && allocs.is_empty()));
+        found
+    }
+
+    fn old_deployments(&self, ages: &mut Ages) -> Vec<DeploymentId> {
+        let deployments = self.state.deployments().iter().filter(|deployment| {
+            !deployment.is_active()
+                && ages.is_old(deployment.stamp.modify_time, self.server.deployment_gc_threshold)
+                && !self
+                    .state
+                    .allocs_of(deployment.job)
+                    .any(|alloc| alloc.deployment == Some(deployment.id) && !alloc.is_terminal())
+        });
+        deployments.map(|deployment| deployment.id).collect()
+    }
+
+    fn old_nodes(&self, ages: &mut Ages) -> Vec<NodeId> {
+        let nodes = self.state.nodes().filter(|entry| {
+            entry.status == NodeStatus::Down
+                && ages.is_old(entry.status_updated_at, self.server.node_gc_threshold)
+                && self.state.allocs_on(entry.id).all(Alloc::is_terminal)
+        });
+        nodes.map(|entry| entry.id).collect()
+    }
+}

@@ -1,0 +1,47 @@
+//! Why a request is refused, and why time stops passing.
+
+use std::sync::Arc;
+
+use sandtable_admission::Rejection;
+
+/// A request that Nomad would refuse, with its HTTP status and its words.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub status: u16,
+    pub message: String,
+    /// For a job that is not valid: each problem, and where it lies.
+    pub rejection: Option<Arc<Rejection>>,
+}
+
+impl Refusal {
+    pub fn bad_request(message: impl Into<String>) -> Refusal {
+        Refusal { status: 400, message: message.into(), rejection: None }
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Refusal {
+        Refusal { status: 404, ..Refusal::bad_request(message) }
+    }
+
+    /// Nomad answers many of its users' mistakes with a 500.
+    pub fn failed(message: impl Into<String>) -> Refusal {
+        Refusal { status: 500, ..Refusal::bad_request(message) }
+    }
+}
+
+impl From<Rejection> for Refusal {
+    fn from(rejection: Rejection) -> Refusal {
+        Refusal { status: 500, message: rejection.to_string(), rejection: Some(Arc::new(rejection)) }
+    }
+}
+
+/// Why the clock stopped short.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Halt {
+    #[error("the clock reached its horizon")]
+    Horizon,
+    #[error("this step passed the limit of {limit} simulated events")]
+    Budget { limit: u64 },
+    #[error("{0}")]
+    Limit(String),
+}

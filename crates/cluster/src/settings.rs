@@ -1,0 +1,97 @@
+//! Namespaces, node pools and the scheduler's configuration.
+
+use sandtable_model::job::{Job, JobStatus};
+use sandtable_model::spec::{Namespace, NodePool};
+use sandtable_model::{Quirk, SchedulerConfig};
+
+use crate::{Cluster, Refusal};
+
+fn is_valid_name(name: &str, punctuation: &str) -> bool {
+    (1..=128).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}
+
+impl Cluster {
+    fn has_unfinished_job(&self, is_inside: impl Fn(&Job) -> bool) -> bool {
+        self.state.jobs().any(|(_, job)| job.status != JobStatus::Dead && is_inside(job))
+    }
+
+    pub fn put_namespace(&mut self, namespace: Namespace) -> Result<(), Refusal> {
+        let name = &namespace.name;
+        if !is_valid_name(name, "-") {
+            let cause =
+                format!("1 error occurred:\n\t* invalid name {name:?}. Must match regex ^[a-zA-Z0-9-]{{1,128}}$\n\n");
+            return Err(Refusal::failed(format!("Invalid namespace {name:?}: {cause}")));
+        }
+        self.state.begin("NamespaceUpserted");
+        self.state.put_namespace(namespace);
+        Ok(())
+    }
+
+    pub fn delete_namespace(&mut self, name: &str) -> Result<(), Refusal> {
+        if name == "default" {
+            return Err(Refusal::failed("can not delete default namespace"));
+        }
+        if !self.state.namespaces().contains_key(name) {
+            return Err(Refusal::failed("namespace not found"));
+        }
+        if self.has_unfinished_job(|job| job.namespace == name) {
+            let cause = format!("namespace {name:?} has non-terminal jobs in regions: [{}]", self.server.region);
+            return Err(Refusal::failed(format!("1 error occurred:\n\t* {cause}\n\n")));
+        }
+        self.state.begin("NamespaceDeleted");
+        self.state.remove_namespace(name);
+        Ok(())
+    }
+
+    pub fn put_node_pool(&mut self, pool: NodePool) -> Result<(), Refusal> {
+        let name = &pool.name;
+        let invalid = |cause: &str| {
+            Err(Refusal::bad_request(format!("invalid node pool {name:?}: 1 error occurred:\n\t* {cause}\n\n")))
+        };
+        if self.state.release.has(Quirk::NoNodePools) {
+            self.met.entry(Quirk::NoNodePools).or_insert(None);
+            return Err(Refusal::not_found(format!("Nomad {} has no node pools", self.state.release)));
+        }
+        if !is_valid_name(name, "-_") {
+            return invalid(&format!("invalid name {name:?}, must match regex ^[a-zA-Z0-9-_]{{1,128}}$"));
+        }
+        if pool.has_scheduler_config {
+            return invalid("Node Pools Governance is unlicensed.");
+        }
+        if name == "all" || name == "default" {
+            return Err(Refusal::bad_request(format!("modifying node pool {name:?} is not allowed")));
+        }
+        self.state.begin("NodePoolUpserted");
+        self.state.put_node_pool(pool);
+        Ok(())
+    }
+
+    pub fn delete_node_pool(&mut self, name: &str) -> Result<(), Refusal> {
+        let refuse = |what: &str| {
+            let cause = format!("node pool {name:?} has {what} in regions: [{}]", self.server.region);
+            Err(Refusal::failed(format!("1 error occurred:\n\t* {cause}\n\n")))
+        };
+        if !self.state.node_pools().contains_key(name) {
+            return Err(Refusal::failed(format!("node pool {name} not found")));
+        }
+        if self.state.nodes().any(|entry| entry.node.pool == name) {
+            return refuse("nodes");
+        }
+        if self.has_unfinished_job(|job| job.node_pool == name) {
+            return refuse("non-terminal jobs");
+        }
+        if name == "all" || name == "default" {
+            return Err(Refusal::failed(format!("deleting node pool {name:?} is not allowed")));
+        }
+        self.state.begin("NodePoolDeleted");
+        self.state.remove_node_pool(name);
+        Ok(())
+    }
+
+    /// It wakes no blocked evaluation.
+    pub fn set_scheduler_config(&mut self, config: SchedulerConfig) {
+        self.state.begin("SchedulerConfigUpdated");
+        self.state.set_scheduler_config(config);
+        self.run_evals();
+    }
+}
