@@ -134,8 +134,9 @@ pub(crate) fn fill_task(task: &mut Task) {
         let unset = (text(&template.change_mode) == "signal").then(|| "SIGHUP".to_owned());
         template.change_signal = template.change_signal.as_deref().map(str::to_uppercase).or(unset);
     }
-    if let Some(signal) = task.vault.as_mut().and_then(|vault| vault.change_signal.as_mut()) {
-        *signal = signal.to_uppercase();
+    if let Some(vault) = &mut task.vault {
+        vault.change_signal = vault.change_signal.as_deref().map(str::to_uppercase);
+        vault.policies = None;
     }
     task.artifacts.iter_mut().for_each(fill_artifact);
     for policy in &mut task.scaling_policies {

@@ -50,6 +50,11 @@ fn policies_merge_field_by_field_over_the_defaults() {
 }
 
 #[test]
+fn vault_policies_are_not_stored() {
+    assert_eq!(stored("||vault { policies = [\"a\"] }"), stored("||vault {}"));
+}
+
+#[test]
 fn each_type_has_its_own_policies() {
     let policies = |kind: &str| {
         let group = stored(&format!("type = \"{kind}\"||")).task_groups.remove(0);

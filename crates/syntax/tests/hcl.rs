@@ -181,6 +181,7 @@ fn formatting_indents_spaces_and_aligns() {
     let tidy = "job \"a\" {\n  x      = [1, -2, f(3)]  # one\n  longer = { a = \"${b}\" } # two\n\n  t = <<E\n keep\nE\n  m = {\n    k = !true\n  }\n}\n";
     assert_eq!(hcl::format(&Source::new("f", messy)).unwrap(), tidy);
     assert_eq!(hcl::format(&Source::new("f", tidy)).unwrap(), tidy);
+    assert_eq!(hcl::format(&Source::new("f", "a=1 \nb=2 ")).unwrap(), "a = 1\nb = 2 ");
 }
 
 #[test]

@@ -31,7 +31,10 @@ pub(super) fn format(text: &str) -> Result<String, Fault> {
     }
     align(&mut lines, |line| &mut line.assignment);
     align(&mut lines, |line| &mut line.comment);
-    Ok(lines.into_iter().map(|line| line.lead + &line.ending).collect())
+    // Nomad leaves white space at the very end of a file.
+    let last_end = tokens.list.iter().rev().nth(1).map_or(text.len(), |last| last.span.end as usize);
+    let trailing = " ".repeat(text.len() - last_end);
+    Ok(lines.into_iter().map(|line| line.lead + &line.ending).chain([trailing]).collect())
 }
 
 fn opened(kind: Tok) -> i32 {
