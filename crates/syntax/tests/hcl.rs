@@ -168,6 +168,7 @@ fn input_past_a_limit_is_refused_by_name() {
         (doubled("\"${x}${x}\""), "1: Too much text"),
         ("setproduct(range(1000), range(1000), range(1000))".to_owned(), "1: Too many values"),
         ("format(\"%999999999s\", 1)".to_owned(), "1: Too much text"),
+        (format!("regex_replace(\"{}\", \"a\", \"\")", "a".repeat(100_000)), "1: Too many values"),
         (" ".repeat(4 << 20), "0: File too large"),
     ] {
         assert_eq!(read(&format!("a = {expression}")), expected);

@@ -38,10 +38,11 @@ pub(super) fn group(group: &Group, list: &mut List) {
             .enumerate()
             .filter_map(|(index, service)| Some((index, service, service.connect.as_ref()?)))
     };
+    let connect_blocks = connected().count();
     for (index, service, connect) in connected() {
         list.each(group_path(group).nth("service", index), format_args!(""), |list| {
             if connect.sidecar_service.is_some() {
-                sidecar(group, service, connected().count(), list);
+                sidecar(group, service, connect_blocks, list);
             } else if connect.native {
                 native(group, service, list);
             } else if connect.gateway.is_some() {

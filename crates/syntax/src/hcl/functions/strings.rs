@@ -92,6 +92,9 @@ fn regex_replace(args: &Arguments) -> Answer {
     for captures in regex.captures_iter(&text) {
         let Some(whole) = captures.get(0) else { continue };
         room_for_bytes(result.len() as u64 + references * whole.len() as u64)?;
+        // Each search may have read all the rest of the text.
+        args.extra_work.set(args.extra_work.get() + ((text.len() - copied) / 8) as u64 + references);
+        room_for_elements(args.extra_work.get() / 12)?;
         result.push_str(&text[copied..whole.start()]);
         captures.expand(&replacement, &mut result);
         copied = whole.end();
