@@ -28,10 +28,6 @@ fn next_deadline(deployment: &Deployment) -> Option<SimTime> {
     deployment.groups.iter().filter(|group| !group.is_complete()).filter_map(|group| group.require_progress_by).min()
 }
 
-fn is_short_of_healthy(group: &GroupRollout) -> bool {
-    group.healthy < if group.awaits_promotion() { group.desired_canaries } else { group.desired_total }
-}
-
 impl Cluster {
     fn active_deployment(&self, id: DeploymentId) -> Option<&Deployment> {
         self.state.deployments().get(id).map(|deployment| &**deployment).filter(|deployment| deployment.is_active())
@@ -41,7 +37,8 @@ impl Cluster {
     pub(crate) fn has_open_deadline(&self) -> bool {
         let armed = self.watchers.iter().filter(|(_, watcher)| watcher.deadline.is_some());
         armed.filter_map(|(&id, _)| self.active_deployment(id)).any(|deployment| {
-            deployment.status() == DeploymentStatus::Running && deployment.groups.iter().any(is_short_of_healthy)
+            deployment.status() == DeploymentStatus::Running
+                && deployment.groups.iter().any(GroupRollout::is_short_of_healthy)
         })
     }
 
@@ -74,7 +71,8 @@ impl Cluster {
         else {
             return self.watch_progress(id);
         };
-        match deployment.groups.iter().filter(|group| is_short_of_healthy(group)).map(|group| group.auto_revert).max() {
+        match deployment.groups.iter().filter(|group| group.is_short_of_healthy()).map(|group| group.auto_revert).max()
+        {
             Some(reverts) => drop(self.fail(id, Progress::DeadlinePassed, reverts)),
             None => self.watchers.entry(id).or_default().has_outlived_deadline = true,
         }
@@ -95,7 +93,7 @@ impl Cluster {
             }
             self.watchers.entry(id).or_default().to_reschedule.push(alloc_id);
         } else if may_promote
-            && deployment.groups.iter().all(|group| !group.awaits_promotion() || !is_short_of_healthy(group))
+            && deployment.groups.iter().all(|group| !group.awaits_promotion() || !group.is_short_of_healthy())
         {
             // Too few healthy canaries is no fault here. The next verdict tries again.
             self.try_promote(id, &[]).ok();
@@ -164,14 +162,11 @@ impl Cluster {
             let healthy = group.placed_canaries.iter().filter(is_fit);
             if (healthy.clone().count() as u32) < group.desired_canaries {
                 let (name, have, need) = (&group.name, healthy.clone().count(), group.desired_canaries);
-                errors.push(format!("\t* Task group {name:?} has {have}/{need} healthy allocations\n"));
+                errors.push(format!("Task group {name:?} has {have}/{need} healthy allocations"));
             }
             canaries.extend(healthy);
         }
-        if !errors.is_empty() {
-            let noun = if errors.len() == 1 { "error" } else { "errors" };
-            return Err(Refusal::failed(format!("{} {noun} occurred:\n{}\n", errors.len(), errors.concat())));
-        }
+        Refusal::unless_empty(errors)?;
         let now = self.now();
         self.state.begin("DeploymentPromotion");
         self.state.update_deployment(id, |deployment| {

@@ -27,9 +27,6 @@ impl Cluster {
             entry.status = status;
             event.into_iter().for_each(|message| entry.record(now, "Cluster", message));
         });
-        if status == NodeStatus::Down {
-            self.lose_volumes(node);
-        }
     }
 
     /// Evaluates each job that has a stake in the node.

@@ -23,6 +23,13 @@ impl Refusal {
         Refusal { status: 404, ..Refusal::bad_request(message) }
     }
 
+    /// Refuses with Nomad's list of errors, if there are any.
+    pub(crate) fn unless_empty(errors: Vec<String>) -> Result<(), Refusal> {
+        let noun = if errors.len() == 1 { "error" } else { "errors" };
+        let text = format!("{} {noun} occurred:\n\t* {}\n\n", errors.len(), errors.join("\n\t* "));
+        if errors.is_empty() { Ok(()) } else { Err(Refusal::failed(text)) }
+    }
+
     /// Nomad answers many of its users' mistakes with a 500.
     pub fn failed(message: impl Into<String>) -> Refusal {
         Refusal { status: 500, ..Refusal::bad_request(message) }

@@ -35,8 +35,10 @@ impl Cluster {
             return Err(Refusal::failed("namespace not found"));
         }
         if self.has_unfinished_job(|job| job.namespace == name) {
-            let cause = format!("namespace {name:?} has non-terminal jobs in regions: [{}]", self.server.region);
-            return Err(Refusal::failed(format!("1 error occurred:\n\t* {cause}\n\n")));
+            Refusal::unless_empty(vec![format!(
+                "namespace {name:?} has non-terminal jobs in regions: [{}]",
+                self.server.region
+            )])?;
         }
         self.state.begin("NamespaceDeleted");
         self.state.remove_namespace(name);
@@ -67,19 +69,18 @@ impl Cluster {
     }
 
     pub fn delete_node_pool(&mut self, name: &str) -> Result<(), Refusal> {
-        let refuse = |what: &str| {
-            let cause = format!("node pool {name:?} has {what} in regions: [{}]", self.server.region);
-            Err(Refusal::failed(format!("1 error occurred:\n\t* {cause}\n\n")))
-        };
         if !self.state.node_pools().contains_key(name) {
             return Err(Refusal::failed(format!("node pool {name} not found")));
         }
-        if self.state.nodes().any(|entry| entry.node.pool == name) {
-            return refuse("nodes");
-        }
-        if self.has_unfinished_job(|job| job.node_pool == name) {
-            return refuse("non-terminal jobs");
-        }
+        let jobs = self.has_unfinished_job(|job| job.node_pool == name).then_some("non-terminal jobs");
+        let nodes = self.state.nodes().any(|entry| entry.node.pool == name).then_some("nodes");
+        let region = &self.server.region;
+        Refusal::unless_empty(
+            jobs.into_iter()
+                .chain(nodes)
+                .map(|what| format!("node pool {name:?} has {what} in regions: [{region}]"))
+                .collect(),
+        )?;
         if name == "all" || name == "default" {
             return Err(Refusal::failed(format!("deleting node pool {name:?} is not allowed")));
         }

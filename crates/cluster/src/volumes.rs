@@ -108,14 +108,6 @@ impl Cluster {
         self.state.host_volumes().iter().filter(|volume| volume.node == node).map(|volume| volume.id).collect()
     }
 
-    fn set_volume_states(&mut self, volumes: &[VolumeId], state: VolumeState) {
-        for &id in volumes {
-            if let Some(volume) = self.state.host_volumes().get(id).filter(|volume| volume.state != state) {
-                self.state.put_host_volume(HostVolume { state, ..(**volume).clone() });
-            }
-        }
-    }
-
     /// The node's client lists the volumes that it has.
     pub(crate) fn report_volumes(&mut self, node: NodeId) {
         let ids = self.volumes_on(node);
@@ -125,11 +117,12 @@ impl Cluster {
             self.state.begin("NodeRegistration");
             self.state.update_node(node, |entry| entry.volumes = named);
         }
-        self.set_volume_states(&ids, VolumeState::Ready);
-    }
-
-    pub(crate) fn lose_volumes(&mut self, node: NodeId) {
-        self.set_volume_states(&self.volumes_on(node), VolumeState::Unavailable);
+        for id in ids {
+            let volume = &self.state.host_volumes()[id];
+            if volume.state != VolumeState::Ready {
+                self.state.put_host_volume(HostVolume { state: VolumeState::Ready, ..(**volume).clone() });
+            }
+        }
     }
 
     /// Its claims stay, and no evaluation follows.

@@ -166,6 +166,11 @@ impl GroupRollout {
         self.desired_canaries > 0 && !self.is_promoted()
     }
 
+    /// It has fewer healthy allocations than its progress deadline asks for.
+    pub fn is_short_of_healthy(&self) -> bool {
+        self.healthy < if self.awaits_promotion() { self.desired_canaries } else { self.desired_total }
+    }
+
     /// Its counters allow the deployment to succeed.
     pub fn is_complete(&self) -> bool {
         !self.awaits_promotion() && self.healthy >= self.desired_total.max(self.desired_canaries)

@@ -172,6 +172,9 @@ impl Cluster {
     pub(crate) fn purge_job(&mut self, id: JobId) {
         let entry = self.state.job_entry(id).clone();
         self.forget_allocs(&entry.allocs);
+        let freed: Vec<_> =
+            self.state.allocs_of(id).filter(|alloc| !alloc.is_finished()).map(|alloc| alloc.node).collect();
+        freed.into_iter().for_each(|node| self.unblock(node));
         entry.deployments.iter().for_each(|deployment| drop(self.watchers.remove(deployment)));
         self.system_jobs.remove(&id);
         self.launches.remove(&id);

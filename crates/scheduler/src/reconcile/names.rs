@@ -30,11 +30,9 @@ impl Names {
         Some(self.cursor)
     }
 
-    /// The index for a replacement: its predecessor's, unless two hold that and another is free.
+    /// The index for a replacement: its predecessor's, unless two hold that. Then it is a free one, or else 0.
     pub fn inherit(&mut self, index: u32) -> u32 {
-        let free = (*self.holders(index) > 1).then(|| self.take_free()).flatten();
-        *self.holders(index) -= u32::from(free.is_some());
-        free.unwrap_or(index)
+        if *self.holders(index) > 1 { self.take_free().unwrap_or(0) } else { index }
     }
 
     /// Indexes for `wanted` more canaries: those of allocations awaiting a destructive update (sorted),

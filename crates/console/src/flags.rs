@@ -1,0 +1,53 @@
+//! Nomad's style of flags: one dash or two, and all before the first operand.
+
+pub struct Flags {
+    given: Vec<(String, String)>,
+    pub operands: Vec<String>,
+}
+
+impl Flags {
+    /// `switches` stand alone or take `=true` or `=false`; `options` take a value. Each list is names between spaces.
+    pub fn parse(words: &[String], switches: &str, options: &str) -> Result<Flags, String> {
+        let mut given = Vec::new();
+        let mut words = words.iter().peekable();
+        while let Some(word) = words.next_if(|word| word.starts_with('-') && *word != "-").filter(|word| *word != "--")
+        {
+            let flag = word.strip_prefix("--").unwrap_or(&word[1..]);
+            let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+            let value = if switches.split_whitespace().chain(["h", "help"]).any(|known| known == name) {
+                match value.unwrap_or("true") {
+                    "1" | "t" | "T" | "true" | "TRUE" | "True" => "true",
+                    "0" | "f" | "F" | "false" | "FALSE" | "False" => "false",
+                    other => return Err(format!("invalid boolean value {other:?} for -{name}")),
+                }
+            } else if options.split_whitespace().any(|known| known == name) {
+                value.or_else(|| words.next().map(String::as_str)).ok_or(format!("flag needs an argument: -{name}"))?
+            } else {
+                return Err(format!("flag provided but not defined: -{name}"));
+            };
+            given.push((name.to_owned(), value.to_owned()));
+        }
+        Ok(Flags { given, operands: words.cloned().collect() })
+    }
+
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.given.iter().filter(move |(given, _)| given == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The last value given.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.values(name).last()
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.switch(name) == Some(true)
+    }
+
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        self.value(name).map(|value| value == "true")
+    }
+
+    pub fn wants_help(&self) -> bool {
+        self.switch("h").or(self.switch("help")).is_some()
+    }
+}
