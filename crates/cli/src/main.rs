@@ -2,9 +2,14 @@
 //! input, calls a core crate and prints the answer.
 
 mod config;
+mod console;
 mod flags;
 mod fmt;
 mod job;
+mod load;
+mod progress;
+mod run;
+mod whatif;
 
 use std::process::ExitCode;
 
@@ -20,6 +25,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Play a scenario, and say what is placed, what is not, why, and how to fix it
+    Run(run::Args),
+    /// Play a scenario, then take more steps at a prompt
+    Console(console::Args),
+    /// Try many variations of a scenario: lost nodes, more copies, other seeds, another release
+    Whatif(whatif::Args),
     /// Work with agent configs
     #[command(subcommand)]
     Config(config::Command),
@@ -51,6 +62,9 @@ fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> ExitCode {
     match command {
+        Command::Run(arguments) => run::main(&arguments),
+        Command::Console(arguments) => console::main(&arguments),
+        Command::Whatif(arguments) => whatif::main(&arguments),
         Command::Config(command) => config::run(command),
         Command::Job(arguments) => job::main(&arguments.words),
         Command::Fmt(arguments) => fmt::main(&arguments.words),

@@ -1,0 +1,62 @@
+//! One line of progress on a terminal, for work that takes long enough to wonder about.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use sandtable_scenario::Watcher;
+
+const QUIET_START: Duration = Duration::from_millis(500);
+const INTERVAL: Duration = Duration::from_millis(100);
+
+/// It shows nothing unless standard error is a terminal, and clears its line when dropped.
+pub struct Progress(Option<Arc<Mutex<Line>>>);
+
+struct Line {
+    next: Instant,
+    is_shown: bool,
+}
+
+impl Progress {
+    pub fn on_terminal() -> Progress {
+        let line = || Arc::new(Mutex::new(Line { next: Instant::now() + QUIET_START, is_shown: false }));
+        Progress(io::stderr().is_terminal().then(line))
+    }
+
+    pub fn show(&self, text: impl FnOnce() -> String) {
+        if let Some(line) = &self.0 {
+            draw(line, text);
+        }
+    }
+
+    pub fn of_run(&self) -> Option<Watcher> {
+        let line = self.0.clone()?;
+        Some(Arc::new(move |at| {
+            draw(&line, || {
+                format!(
+                    "{}s simulated, {} allocations, {} events",
+                    at.elapsed.as_secs_f64() as u64,
+                    at.allocs,
+                    at.events
+                )
+            });
+        }))
+    }
+}
+
+fn draw(line: &Mutex<Line>, text: impl FnOnce() -> String) {
+    if let Ok(mut line) = line.try_lock()
+        && Instant::now() >= line.next
+    {
+        *line = Line { next: Instant::now() + INTERVAL, is_shown: true };
+        let _ = write!(io::stderr(), "\r\x1b[K{}", text());
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.0.as_ref().is_some_and(|line| line.lock().is_ok_and(|line| line.is_shown)) {
+            let _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
+}

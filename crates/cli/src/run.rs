@@ -1,0 +1,102 @@
+//! `sandtable run`: plays a scenario and reports on it.
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+use sandtable_scenario::{Session, Status};
+use serde::Serialize;
+
+use crate::load::{self, Origins, ScenarioArgs};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder, files, a txtar bundle, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print the whole report as JSON
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Show every node against every check for this group, in place of the report
+    #[arg(long, value_name = "JOB.GROUP", conflicts_with = "format")]
+    why: Option<String>,
+    /// Show each step with what it printed, before the report
+    #[arg(long, conflicts_with_all = ["json", "format", "why"])]
+    transcript: bool,
+    /// Print a cluster.hcl that says all that was assumed, in place of the report
+    #[arg(long, conflicts_with_all = ["json", "format", "why", "transcript"])]
+    print_cluster: bool,
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    /// A summary for a pull request
+    Markdown,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+pub fn main(args: &Args) -> ExitCode {
+    let (session, origins) = load::play(&args.paths, &args.scenario);
+    let verdict = session.verdict();
+    let locate = |file: &str, line| origins.locate(file, line);
+    let is_readable = verdict.status != Status::Unreadable;
+    let written = match (&args.why, args.format) {
+        (Some(group), _) if is_readable => match session.explain(group) {
+            Ok(grid) if args.json => print_json(&grid),
+            Ok(grid) => print(&grid.text()),
+            Err(message) => return fail(&message),
+        },
+        _ if args.json => print_json(&session.report()),
+        (_, Format::Markdown) => print(&session.markdown_at(&locate)),
+        (_, Format::Github) => print(&session.annotations(&locate)),
+        _ if !is_readable => return refuse(&session, &origins),
+        _ if args.print_cluster => match session.written_assumptions() {
+            Some(files) => return finish(print(&files.iter().map(|(_, text)| text).collect::<String>()), 0),
+            None => return fail("nothing was assumed: the scenario describes its machines"),
+        },
+        _ => {
+            let transcript = if args.transcript { session.transcript() + "\n" } else { String::new() };
+            print(&(transcript + &session.text(&session.findings_with_fixes(), &locate)))
+        }
+    };
+    // Freeing millions of allocations one by one would take a good part of the run's own time.
+    std::mem::forget(session);
+    finish(written, verdict.exit_code)
+}
+
+/// Tells why the input cannot be read.
+pub fn refuse(session: &Session, origins: &Origins) -> ExitCode {
+    let _ = io::stderr().write_all(session.refusal(&|file, line| origins.locate(file, line)).as_bytes());
+    ExitCode::FAILURE
+}
+
+pub fn fail(message: &str) -> ExitCode {
+    let _ = writeln!(io::stderr(), "error: {}", sandtable_scenario::printable(message));
+    ExitCode::FAILURE
+}
+
+/// A reader that has seen enough and closed the pipe is no failure.
+pub fn finish(written: io::Result<()>, exit_code: u8) -> ExitCode {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => fail(&format!("cannot write the output: {error}")),
+        _ => exit_code.into(),
+    }
+}
+
+pub fn print(text: &str) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(text.as_bytes()).and_then(|()| out.flush())
+}
+
+pub fn print_json(value: &impl Serialize) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 18, io::stdout().lock());
+    serde_json::to_writer(&mut out, value)?;
+    out.write_all(b"\n").and_then(|()| out.flush())
+}

@@ -1,0 +1,260 @@
+//! What is assumed where the files are silent. Each assumption becomes a note.
+
+mod configs;
+mod draft;
+mod equip;
+mod script;
+mod size;
+mod suit;
+mod values;
+
+use std::collections::BTreeSet;
+
+use sandtable_fingerprint::{AgentConfig, Host, Identity, fingerprint};
+use sandtable_model::job::{Group, Job};
+use sandtable_model::node::Node;
+use sandtable_model::spec::VolumeSpec;
+use sandtable_syntax::Diagnostic;
+use sandtable_syntax::hcl::quote;
+
+pub(crate) use draft::{list, volume};
+pub(crate) use equip::static_volume;
+
+use self::configs::Client;
+use self::draft::Draft;
+use crate::layout::{Layout, is_uuid};
+use crate::setup::Setup;
+use crate::steps::{self, Action, FileUse, MachineVerb};
+use crate::{Code, FileKind, Finding, Severity, boot, specs, words};
+
+pub(crate) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
+    if setup.files.names().all(|name| matches!(setup.inventory.kind(name), FileKind::Data | FileKind::Variables)) {
+        return Err(vec![nothing_to_simulate(setup)]);
+    }
+    if setup.steps_file.is_none() {
+        setup.steps = script::steps(setup);
+        setup.inventory.follow_steps(&setup.files, "", &setup.steps);
+        if !setup.steps.is_empty() {
+            let title = "With no steps.txt, specs are applied, jobs are run, and time passes until the run has settled";
+            let mut lines: Vec<String> = setup.steps.iter().map(|line| line.text.clone()).collect();
+            lines.retain(|line| line != "settle");
+            setup.notes.push(note(title).details(some_of(lines)));
+        }
+    }
+    if setup.layout.machines.is_empty() && setup.state_file.is_none() {
+        machines(setup)?;
+    }
+    Ok(())
+}
+
+fn nothing_to_simulate(setup: &Setup) -> Diagnostic {
+    let name = setup.files.names().next().filter(|_| setup.files.names().count() == 1).unwrap_or_default();
+    let help = match setup.files.names().find(|name| name.ends_with(".txtar")) {
+        Some(bundle) => format!("a bundle is a scenario by itself: name one, such as {bundle}"),
+        None => "a jobspec begins with `job \"NAME\" {`, and a client config with `client {`".to_owned(),
+    };
+    Diagnostic::error(name, "there is nothing to simulate: no jobspec, agent config or cluster.hcl").with_help(help)
+}
+
+fn note(title: impl Into<String>) -> Finding {
+    Finding::new(Severity::Note, Code::Assumption, title)
+}
+
+fn some_of(mut lines: Vec<String>) -> Vec<String> {
+    const MOST: usize = 8;
+    if lines.len() > MOST {
+        let hidden = lines.split_off(MOST - 1).len();
+        lines.push(format!("and {hidden} more"));
+    }
+    lines
+}
+
+fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
+    let jobs = specs::jobs_of_steps(setup);
+    let (clients, server) = agents(setup)?;
+    let listings = setup.all(FileKind::IpAddr);
+    let mut drafts = if clients.is_empty() {
+        suited(setup, &jobs, &listings)
+    } else {
+        configs::machines(&clients, &listings, &jobs)
+    };
+    if jobs.iter().flat_map(|job| &job.task_groups).flat_map(|group| &group.tasks).any(|task| !task.vault.is_null()) {
+        drafts.iter_mut().for_each(|draft| draft.set("vault", "true".to_owned()));
+    }
+    follow_steps(setup, &mut drafts, clients.is_empty());
+    let written = draft::write(&drafts, "node");
+    let title = match (clients.len(), words::count(drafts.len(), "machine")) {
+        (0, machines) => format!("No machine is described, so the cluster has {machines} made to suit the jobs"),
+        (_, machines) => format!("No machine is described, so the client configs make {machines}"),
+    };
+    let usual =
+        "The size is 4000 MHz and 8192 MB, and docker, exec, CNI plugins and Consul are there, unless said above.";
+    let behaviour = "No task is executed: services keep running and pass their checks, and batch tasks succeed.";
+    let mut machines = note(title).details(some_of(written.summaries));
+    machines = machines.details((!clients.is_empty()).then(|| usual.to_owned()));
+    setup
+        .notes
+        .push(machines.details((!jobs.is_empty() && setup.layout.workloads.is_empty()).then(|| behaviour.to_owned())));
+    let text = surroundings(setup, &jobs, &server) + &written.text;
+    let assumed = Layout::parse("", &text)?;
+    setup.inventory.follow_layout(&setup.files, "", &assumed);
+    setup.layout.server = setup.layout.server.take().or(assumed.server);
+    setup.layout.machines = assumed.machines;
+    setup.layout.namespaces.extend(assumed.namespaces);
+    setup.layout.node_pools.extend(assumed.node_pools);
+    setup.assumed = text;
+    Ok(())
+}
+
+/// The clients, and the files of the first server. A config with neither role is the base of them all.
+fn agents(setup: &Setup) -> Result<(Vec<Client>, Vec<String>), Vec<Diagnostic>> {
+    let mut names = setup.all(FileKind::AgentConfig);
+    names.sort_unstable();
+    let (mut parsed, mut errors) = (Vec::new(), Vec::new());
+    for name in names {
+        match AgentConfig::parse(name, setup.text(name), &setup.release) {
+            Ok(config) => parsed.push((name.to_owned(), config)),
+            Err(error) => errors.push(*error.diagnostic),
+        }
+    }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let (roles, bases): (Vec<_>, Vec<_>) = parsed.iter().partition(|(_, it)| it.has_client() || it.has_server());
+    let merged = |own: Option<&(String, AgentConfig)>| {
+        let mut client = Client { files: Vec::new(), config: AgentConfig::default() };
+        for (name, config) in bases.iter().copied().chain(own) {
+            client.files.push(name.clone());
+            client.config.merge(config);
+        }
+        client
+    };
+    let mut clients: Vec<Client> =
+        roles.iter().filter(|(_, it)| it.has_client()).map(|own| merged(Some(own))).collect();
+    if roles.is_empty() && !bases.is_empty() {
+        clients.push(merged(None));
+    }
+    let server = roles.iter().find(|(_, config)| config.has_server()).map(|own| merged(Some(own)).files);
+    Ok((clients, server.unwrap_or_default()))
+}
+
+/// The node of a machine about which nothing is said.
+fn usual_node(setup: &Setup) -> Node {
+    let identity = Identity { id: String::new(), hostname: "node".to_owned(), ordinal: 1 };
+    let config = boot::switches(true, true, &setup.release);
+    fingerprint(&config, &Host::default(), &identity, &setup.release).unwrap_or_default()
+}
+
+/// Blocks for machines with room for so many copies of one group, and how many machines those are.
+pub(crate) fn machines_for(setup: &Setup, job: &Job, group: &Group, copies: u32) -> (String, usize) {
+    let group = Group { count: copies.max(1), update: None, spreads: Vec::new(), ..group.clone() };
+    let datacenters = job.datacenters.iter().take(1).cloned().collect();
+    let job = Job { task_groups: vec![group], spreads: Vec::new(), datacenters, ..job.clone() };
+    let drafts = suit::machines(&[job], &usual_node(setup), 1);
+    (draft::write(&drafts, &setup.layout.unused_name("extra")).text, drafts.len())
+}
+
+fn suited(setup: &Setup, jobs: &[Job], listings: &[&str]) -> Vec<Draft> {
+    let mut drafts = suit::machines(jobs, &usual_node(setup), listings.len().max(suit::USUAL_COUNT));
+    // A listing would replace the interfaces that host networks were given, so such a machine does without.
+    let plain = drafts.iter_mut().filter(|draft| !draft.blocks.iter().any(|block| block.starts_with("interface")));
+    plain.zip(listings).for_each(|(draft, listing)| draft.set("ip_addr", quote(listing)));
+    drafts
+}
+
+/// Makes the machines that steps start, and makes way for the volumes that steps create.
+fn follow_steps(setup: &Setup, drafts: &mut Vec<Draft>, are_suited: bool) {
+    let Some(model) = drafts.first().cloned() else { return };
+    let (mut mentioned, mut ids, mut plugins) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let mut newest = None;
+    for line in &setup.steps {
+        match &line.action {
+            Action::Machine(verb, name) => {
+                let is_known = name.starts_with("node-") || drafts.iter().any(|it| it.name.as_ref() == Some(name));
+                if mentioned.insert(name) && *verb == MachineVerb::Start && !is_known {
+                    newest = Some(drafts.len());
+                    drafts.push(Draft { name: Some(name.clone()), ..model.clone() });
+                    drafts.iter_mut().next_back().into_iter().for_each(|it| it.set("started", "false".to_owned()));
+                }
+            }
+            Action::Nomad(words) => {
+                let path = steps::file_use(words).filter(|(usage, ..)| *usage == FileUse::Volume).map(|it| it.1);
+                match path.and_then(|path| specs::volume(setup, path)) {
+                    Some(VolumeSpec::Host(spec)) => {
+                        let id = Some(spec.node_id.to_lowercase()).filter(|id| is_uuid(id));
+                        let is_new = id.as_ref().is_none_or(|id| ids.insert(id.clone()));
+                        make_way(drafts, &spec.name, id.as_deref(), newest, is_new && are_suited, &model);
+                    }
+                    Some(VolumeSpec::Csi(spec)) => {
+                        let block = format!("csi_volume {} ", quote(&spec.id));
+                        drafts.iter_mut().for_each(|draft| draft.blocks.retain(|it| !it.starts_with(&block)));
+                        plugins.insert(spec.plugin_id);
+                    }
+                    None => {}
+                }
+            }
+            _ => {}
+        }
+    }
+    if !plugins.is_empty() {
+        drafts.iter_mut().for_each(|draft| draft.set("csi_plugins", list(&plugins)));
+    }
+}
+
+/// Frees one machine for a volume spec: it takes the spec's `node_id`, and is not assumed to have the volume already.
+fn make_way(
+    drafts: &mut Vec<Draft>,
+    name: &str,
+    id: Option<&str>,
+    newest: Option<usize>,
+    may_add: bool,
+    model: &Draft,
+) {
+    let (block, id) = (format!("dynamic_volume {} ", quote(name)), id.map(quote));
+    let has_volume = |draft: &Draft| draft.blocks.iter().any(|it| it.starts_with(&block));
+    let has_id = |draft: &Draft| draft.settings.iter().any(|(key, value)| *key == "id" && Some(value) == id.as_ref());
+    let is_free = |draft: &Draft| id.is_none() || !draft.has("id");
+    let mut chosen = (drafts.iter().position(has_id))
+        .or(newest.filter(|&index| is_free(&drafts[index])))
+        .or_else(|| drafts.iter().position(|draft| is_free(draft) && has_volume(draft)))
+        .or_else(|| drafts.iter().position(is_free));
+    if chosen.is_none() && may_add {
+        chosen = Some(drafts.len());
+        drafts.push(Draft { name: None, ..model.clone() });
+    }
+    drafts.iter_mut().for_each(|draft| draft.client.retain(|it| *it != static_volume(name)));
+    if let Some(draft) = chosen.map(|index| &mut drafts[index]) {
+        draft.blocks.retain(|it| !it.starts_with(&block));
+        id.into_iter().for_each(|id| draft.set("id", id));
+    }
+}
+
+/// The server, the namespaces and the pools.
+fn surroundings(setup: &mut Setup, jobs: &[Job], server: &[String]) -> String {
+    let mut text = String::new();
+    let region = jobs.iter().map(|job| job.region.as_str()).find(|region| !["", "global"].contains(region));
+    let mut facts = Vec::new();
+    match (server, region) {
+        _ if setup.layout.server.is_some() => {}
+        ([], None) => {}
+        ([], Some(region)) => {
+            text += &format!("\nserver {{\n  extra_config = {}\n}}\n", quote(&format!("region = {region:?}")));
+            facts.push(format!("the region {region}"));
+        }
+        (files, _) => text += &format!("\nserver {{\n  config = {}\n}}\n", list(files)),
+    }
+    let namespaces: BTreeSet<&String> = jobs.iter().map(|job| &job.namespace).collect();
+    let pools: BTreeSet<&String> = jobs.iter().map(|job| &job.node_pool).collect();
+    let wanted = [("namespace", namespaces, &setup.layout.namespaces), ("node_pool", pools, &setup.layout.node_pools)];
+    for (kind, names, known) in wanted {
+        for name in names.into_iter().filter(|it| !["", "default", "all"].contains(&it.as_str()) && !known.contains(it))
+        {
+            text += &format!("\n{kind} {} {{}}\n", quote(name));
+            facts.push(format!("the {} {name}", kind.replace('_', " ")));
+        }
+    }
+    if !facts.is_empty() {
+        setup.notes.push(note(format!("The cluster has what the jobs need: {}", words::list(facts, 6))));
+    }
+    text
+}

@@ -1,0 +1,174 @@
+//! What goes wrong with one step: a file that cannot be read, a job that is refused, a command or an `expect` that fails.
+
+use std::sync::Arc;
+
+use sandtable_cluster::{Halt, Refusal, RegisterOptions};
+use sandtable_console::LoadedJob;
+use sandtable_model::Dur;
+use sandtable_model::written::Path;
+use sandtable_syntax::hcl::quote;
+use sandtable_syntax::{Diagnostic, did_you_mean};
+
+use super::{Problem, placement};
+use crate::fix::ideas::{idea, target};
+use crate::fix::{Change, Edit, Idea};
+use crate::session::Origin;
+use crate::setup::unreadable;
+use crate::steps::Line;
+use crate::{Code, Finding, Place, Session, Severity, assume};
+
+/// How much of a command's output a finding quotes.
+const MOST_LINES: usize = 12;
+
+/// The subject of the problems of a file, which pass when a later step runs that file.
+pub(crate) fn of_file(file: &str) -> String {
+    format!("file {file}")
+}
+
+impl Session {
+    pub(crate) fn step_place(&self, line: &Line) -> Option<Place> {
+        line.number.map(|number| Place::line(self.setup.steps_name(), number))
+    }
+}
+
+fn faceted(subject: String, finding: Finding) -> Problem {
+    Problem { facet: format!("{:?} {}", finding.line, finding.title), ..Problem::new(subject, finding) }
+}
+
+pub(crate) fn diagnostic(session: &Session, line: &Line, diagnostic: &Diagnostic) -> Problem {
+    let finding = match diagnostic.severity {
+        sandtable_syntax::Severity::Error if diagnostic.message.starts_with("Unset variable") => {
+            Finding::from_diagnostic(Code::UnsetVariable, diagnostic)
+        }
+        sandtable_syntax::Severity::Error => unreadable(diagnostic),
+        _ => Finding::from_diagnostic(Code::FileWarning, diagnostic),
+    };
+    let is_in_scenario = session.setup.files.get(&diagnostic.file).is_some();
+    faceted(of_file(&diagnostic.file), if is_in_scenario { finding } else { finding.at(session.step_place(line)) })
+}
+
+/// Why the servers refuse a job, and what they warn of.
+pub(crate) fn admission(session: &Session, job: &LoadedJob, origin: &Arc<Origin>) -> Vec<Problem> {
+    let map = &origin.source_map;
+    let at = |path: &Path| Some(Place::new(map.file(), map.find(path).location));
+    let name = job.parsed.job.id.as_deref().unwrap_or_default();
+    let refused = |message: &str, path: &Path, refusal: &Refusal| {
+        let code =
+            if refusal.rejection.is_none() && message.contains("the limit") { Code::Limit } else { Code::InvalidJob };
+        let finding = Finding::new(Severity::Error, code, format!("{name} is refused: {}", message.trim()));
+        let finding = if refusal.rejection.is_some() { finding.nomad_says(&refusal.message) } else { finding };
+        let ideas = for_refusal(session, job, origin, message, path).into_iter().collect();
+        Problem { ideas, ..faceted(of_file(map.file()), finding.at(at(path))) }
+    };
+    let mut problems: Vec<Problem> = match (&job.refusal, job.refusal.as_ref().and_then(|it| it.rejection.as_ref())) {
+        (Some(refusal), Some(rejection)) => {
+            rejection.problems().iter().take(20).map(|it| refused(&it.message, &it.path, refusal)).collect()
+        }
+        (Some(refusal), None) => vec![refused(&refusal.message, &Path::job(), refusal)],
+        (None, _) => Vec::new(),
+    };
+    for warning in job.warnings.problems() {
+        let finding =
+            Finding::new(Severity::Warning, Code::FileWarning, format!("Nomad warns of {name}: {}", warning.message));
+        problems.push(faceted(of_file(map.file()), finding.at(at(&warning.path))));
+    }
+    problems
+}
+
+fn for_refusal(session: &Session, job: &LoadedJob, origin: &Arc<Origin>, message: &str, path: &Path) -> Option<Idea> {
+    let (state, written) = (session.cluster.state(), &job.parsed.job);
+    let set =
+        |value: String| Some(Edit::Job { origin: origin.clone(), path: path.clone(), change: Change::Set(value) });
+    let named = message.rsplit('"').nth(1).unwrap_or_default();
+    let respell_or_make = |what: &str, block: &str, known: Vec<&str>| match did_you_mean(named, known) {
+        Some(near) => idea(format!("Correct the {what} to {near:?}"), "Nothing, if it was a slip.", [set(quote(near))]),
+        None => idea(
+            format!("Create the {what} {named:?}"),
+            "Nothing.",
+            [Some(Edit::Cluster(format!("{block} {} {{}}", quote(named))))],
+        ),
+    };
+    if message.contains("nonexistent namespace") {
+        respell_or_make("namespace", "namespace", state.namespaces().keys().map(String::as_str).collect())
+    } else if message.contains("nonexistent node pool") {
+        let known: Vec<&str> = state.node_pools().keys().map(String::as_str).collect();
+        let first = state
+            .nodes()
+            .next()
+            .map(|entry| entry.node.pool.as_str())
+            .filter(|_| did_you_mean(named, known.clone()).is_none());
+        let elsewhere = first.and_then(|pool| {
+            idea(
+                format!("Use the node pool {pool:?}"),
+                format!("The job does not run in {named:?}."),
+                [set(quote(pool))],
+            )
+        });
+        elsewhere.or_else(|| respell_or_make("node pool", "node_pool", known))
+    } else if message.starts_with("Missing job datacenters") && written.datacenters.as_ref().is_none_or(Vec::is_empty) {
+        let names: std::collections::BTreeSet<&str> =
+            state.sites().iter().map(|site| site.datacenter.as_str()).collect();
+        idea("Name the datacenters", "A new datacenter must be added to the list.", [set(assume::list(names))])
+    } else if message.starts_with("unsupported attribute") {
+        let key = named.trim_start_matches("${").trim_end_matches('}');
+        let key = key.strip_prefix("node.").unwrap_or(key);
+        let mut guesses = ["meta.", "node.unique.", "attr.", "attr.unique.", "node.", ""]
+            .map(|root| format!("${{{root}{key}}}"))
+            .into_iter();
+        let near = guesses.find(|guess| state.nodes().take(1000).any(|entry| entry.node.resolve(guess).is_some()))?;
+        idea(format!("Correct the attribute to {near}"), "Nothing, if it was a slip.", [set(target(&near))])
+    } else {
+        None
+    }
+}
+
+/// What a `job plan` says would not be placed, learnt by running the job on a copy of the cluster.
+pub(crate) fn plan(session: &Session, job: &LoadedJob, origin: &Arc<Origin>) -> Vec<Problem> {
+    let mut trial = session.fork();
+    let Ok(registered) = trial.cluster.register(&job.parsed.job, &RegisterOptions::default()) else {
+        return Vec::new();
+    };
+    trial.record_origin(registered.job, origin);
+    let name = trial.cluster.state().job(registered.job).map(|job| super::job_name(job) + ".").unwrap_or_default();
+    let mut problems = trial.cluster.advance(Dur::ZERO).map_or(Vec::new(), |()| placement::problems(&trial));
+    problems.retain(|problem| problem.subject.starts_with(&name));
+    for problem in &mut problems {
+        problem.finding.severity = Severity::Warning;
+        problem.finding.title.insert_str(0, "in the plan, ");
+        problem.is_secondary = true;
+    }
+    problems
+}
+
+fn excerpt(output: &str) -> String {
+    let lines: Vec<&str> = output.trim().lines().collect();
+    lines[lines.len().saturating_sub(MOST_LINES)..].join("\n")
+}
+
+pub(crate) fn failed_step(session: &Session, line: &Line, exit_code: i32, output: &str) -> Problem {
+    let first = output.trim().lines().next().unwrap_or_default();
+    let finding =
+        Finding::new(Severity::Error, Code::StepFailed, format!("`{}` exits with {exit_code}: {first}", line.text));
+    let rest = output.trim().split_once('\n').map(|(_, rest)| excerpt(rest));
+    Problem::new(format!("step {}", session.steps.len() + 1), finding.details(rest).at(session.step_place(line)))
+}
+
+pub(crate) fn failed_expectation(session: &Session, line: &Line, text: &str, command: &str, output: &str) -> Problem {
+    let finding = Finding::new(Severity::Error, Code::ExpectFailed, format!("`{command}` did not print {text:?}"));
+    Problem::new(
+        format!("step {}", session.steps.len() + 1),
+        finding.nomad_says(&excerpt(output)).at(session.step_place(line)),
+    )
+}
+
+pub(crate) fn halt(session: &Session, line: &Line, halt: &Halt) -> Option<Problem> {
+    let help = match halt {
+        Halt::Horizon => return None,
+        Halt::Budget { .. } => {
+            Some("A task that keeps failing makes events without end. --max-events raises the limit.".to_owned())
+        }
+        Halt::Limit(_) => None,
+    };
+    let finding = Finding::new(Severity::Error, Code::Limit, format!("the run stops at `{}`: {halt}", line.text));
+    Some(Problem::new("limit", finding.details(help).at(session.step_place(line))))
+}

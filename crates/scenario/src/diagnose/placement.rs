@@ -1,0 +1,277 @@
+//! Why copies are not placed.
+//!
+//! Most nodes that turn a copy away are meant to: they are in another datacenter, or lack a label. So the causes are
+//! taken from the nodes that come nearest to fitting, and each check that those fail becomes one finding.
+
+use std::collections::BTreeMap;
+
+use sandtable_model::eval::EvalStatus;
+use sandtable_model::metrics::Failure;
+use sandtable_model::state::NodeEntry;
+use sandtable_model::written::Path;
+use sandtable_scheduler::{Check, Explanation, Holder, NodeVerdict, Rejection, VolumeProblem};
+
+use super::wording::{cause, check_label, describe, occupants};
+use super::{Problem, Site};
+use crate::fix::ideas;
+use crate::words::{count, list};
+use crate::{Code, Finding, Session, Severity};
+
+/// Past this many nodes times groups, the remaining groups get Nomad's own account and no more.
+const MOST_VERDICTS: usize = 400_000;
+const MOST_DESCRIBED: usize = 60;
+const MOST_LINES: usize = 4;
+
+/// One check, and the nearest nodes that fail it in one way.
+pub(crate) struct Cause<'a> {
+    pub check: &'a Check,
+    pub nodes: Vec<(&'a NodeEntry, &'a Rejection)>,
+}
+
+/// A group that lacks copies.
+pub(crate) struct Shortfall<'a> {
+    pub site: Site<'a>,
+    pub unplaced: u32,
+    pub failure: Option<&'a Failure>,
+    pub explanation: &'a Explanation,
+}
+
+pub(crate) fn problems(session: &Session) -> Vec<Problem> {
+    let unplaced = session.cluster.unplaced();
+    let stated =
+        unplaced.iter().filter_map(|it| Some((Site::of(session, it.job, &it.group)?, it.count, Some(&it.failure))));
+    let is_stated = |site: &Site| unplaced.iter().any(|it| it.job == site.id && it.group == site.group.name);
+    let silent = Site::all(session).filter(|site| is_silently_absent(*site) && !is_stated(site));
+    let affordable = (MOST_VERDICTS / session.cluster.state().listings().len().max(1)).max(3);
+    let mut problems = Vec::new();
+    for (index, (site, unplaced, failure)) in stated.chain(silent.map(|site| (site, 0, None))).enumerate() {
+        match (index < affordable).then(|| session.cluster.explain(site.id, &site.group.name)).flatten() {
+            Some(explanation) => {
+                problems.extend(Shortfall { site, unplaced, failure, explanation: &explanation }.problems())
+            }
+            None => problems.extend(failure.map(|failure| {
+                let title = format!("{}: {} not placed", site.name(), count(unplaced, "copy"));
+                let finding = Finding::new(Severity::Error, Code::Unplaced, title).nomad_says(&nomad_words(failure));
+                Problem::of_group(site, finding.at(site.place(&site.path())))
+            })),
+        }
+    }
+    problems
+}
+
+/// Nomad reports no failure for a system job that has no candidate, nor for a parent that has launched nothing yet.
+fn is_silently_absent(site: Site) -> bool {
+    let entry = site.state().job_entry(site.id);
+    let is_unlaunched = site.job.is_parent() && entry.children == [0; 3];
+    let is_nowhere =
+        site.job.kind.is_per_node() && !site.job.is_parent() && entry.allocs.is_empty() && entry.open_evals.is_empty();
+    !site.job.stop && site.group.count > 0 && (is_unlaunched || is_nowhere)
+}
+
+pub(crate) fn nomad_words(failure: &Failure) -> String {
+    let lines = failure.metrics.lines().into_iter().map(|line| format!("\n  * {line}"));
+    [failure.heading()].into_iter().chain(lines).collect()
+}
+
+/// Whether a rejection says that the node is of the wrong kind, as opposed to busy.
+pub(crate) fn is_selective(rejection: &Rejection) -> bool {
+    use Rejection as R;
+    match rejection {
+        R::Volume { problem, .. } => *problem == VolumeProblem::Absent,
+        R::WrongPool
+        | R::WrongDatacenter
+        | R::Constraint { .. }
+        | R::MissingDriver { .. }
+        | R::MissingDevices { .. } => true,
+        R::MissingNetworkMode { .. } | R::MissingHostNetwork { .. } | R::UnsetHostNetwork { .. } => true,
+        R::MissingSecretsProvider { .. } => true,
+        _ => false,
+    }
+}
+
+fn is_unavailable(rejection: &Rejection) -> bool {
+    matches!(rejection, Rejection::NotReady(_) | Rejection::Draining | Rejection::Ineligible)
+}
+
+fn distance(verdict: &NodeVerdict) -> (usize, bool, usize) {
+    let rejections = || verdict.rejections.iter().map(|(_, rejection)| rejection);
+    (rejections().filter(|it| is_selective(it)).count(), rejections().any(is_unavailable), rejections().count())
+}
+
+impl<'a> Shortfall<'a> {
+    /// For a job that runs on every node, those that have their copy are not in question.
+    fn verdicts(&self) -> impl Iterator<Item = &'a NodeVerdict> + use<'a> {
+        let site = self.site;
+        let has_copy = move |verdict: &NodeVerdict| {
+            let mut own = occupants(site, site.state().node(verdict.node)).filter(|alloc| alloc.job_id == site.id);
+            own.any(|alloc| alloc.group().name == site.group.name && !alloc.is_stopped())
+        };
+        self.explanation.nodes.iter().filter(move |verdict| !site.job.kind.is_per_node() || !has_copy(verdict))
+    }
+
+    pub fn causes(&self) -> Vec<Cause<'a>> {
+        let nearest = self.verdicts().map(distance).min();
+        let mut causes: BTreeMap<(bool, usize, Code), Cause> = BTreeMap::new();
+        for verdict in self.verdicts().filter(|verdict| Some(distance(verdict)) == nearest) {
+            for (position, rejection) in &verdict.rejections {
+                let (check, code) = (&self.explanation.checks[*position], cause(self.site, rejection).0);
+                // Nodes that hold the other copies are no news, so any other cause leads.
+                let key = (code == Code::DistinctHosts, *position, code);
+                let cause = causes.entry(key).or_insert_with(|| Cause { check, nodes: Vec::new() });
+                cause.nodes.push((self.site.state().node(verdict.node), rejection));
+            }
+        }
+        causes.into_values().collect()
+    }
+
+    /// Nodes that nothing but their status keeps out.
+    pub fn resting(&self) -> Vec<(&'a NodeEntry, &'a Rejection)> {
+        let resting = self.verdicts().filter(|verdict| distance(verdict) == (0, true, 1));
+        resting.map(|verdict| (self.site.state().node(verdict.node), &verdict.rejections[0].1)).collect()
+    }
+
+    /// Whether the copies that lack a place are canaries.
+    pub fn is_of_canaries(&self) -> bool {
+        let deployment = self.site.state().latest_deployment(self.site.id).filter(|it| it.is_active());
+        deployment.and_then(|it| it.group(self.site.slot())).is_some_and(|rollout| rollout.awaits_promotion())
+    }
+
+    fn heading(&self) -> String {
+        let Shortfall { site, unplaced, .. } = self;
+        let what = match site.job.kind.is_per_node() {
+            _ if site.job.is_parent() => "a launch would not be placed".to_owned(),
+            true if self.verdicts().all(|verdict| distance(verdict).0 > 0) => "runs on no node".to_owned(),
+            true if *unplaced == 0 => "runs on no node".to_owned(),
+            true => format!("not placed on {}", count(*unplaced, "node")),
+            false if self.is_of_canaries() => format!("{} not placed", count(*unplaced, "canary")),
+            false => format!("{unplaced} of {} not placed", site.group.count.max(*unplaced)),
+        };
+        format!("{}: {what}", site.name())
+    }
+
+    fn problems(&self) -> Vec<Problem> {
+        let causes = self.causes();
+        let mut problems: Vec<Problem> = causes.iter().map(|cause| self.problem(cause)).collect();
+        if self.explanation.nodes.is_empty() {
+            let mut problem = self.plain(Code::NoNodes, "the cluster has no node");
+            problem.ideas = ideas::for_empty_cluster(self);
+            problems.push(problem);
+        } else if causes.is_empty() && self.failure.is_some() {
+            let mut problem = self.plain(Code::NotRetried, "a node has room, but Nomad is not trying again");
+            let why = "A blocked evaluation wakes only when a node changes or an allocation ends.";
+            problem.finding = problem.finding.detail(why);
+            problem.ideas = ideas::for_stale_evaluation(self);
+            problems.push(problem);
+        }
+        let blocked = self.site.state().evals_of(self.site.id).rfind(|eval| eval.status == EvalStatus::Blocked);
+        for problem in &mut problems {
+            problem.since = blocked.map_or(problem.since, |eval| eval.stamp.create_time);
+            problem.is_routine = self.site.job.kind.is_batch();
+            if self.site.job.is_parent() {
+                problem.finding.severity = Severity::Warning;
+            }
+        }
+        problems
+    }
+
+    fn plain(&self, code: Code, cause: &str) -> Problem {
+        let finding = Finding::new(Severity::Error, code, format!("{}: {cause}", self.heading()));
+        let words = self.failure.map(nomad_words).unwrap_or_default();
+        Problem::of_group(self.site, finding.at(self.site.place(&self.site.path())).nomad_says(&words))
+    }
+
+    fn problem(&self, found: &Cause) -> Problem {
+        let (site, rejection) = (self.site, found.nodes[0].1);
+        let (code, title) = cause(site, rejection);
+        let mut problem = self.plain(code, &title);
+        let resting = if is_unavailable(rejection) { Vec::new() } else { self.resting() };
+        let would_fit = lines(site, &resting).into_iter().map(|line| format!("{line}, and would otherwise fit"));
+        let details = lines(site, &found.nodes)
+            .into_iter()
+            .chain(would_fit)
+            .chain(self.others(found))
+            .chain(self.hints(rejection));
+        problem.finding = problem.finding.at(site.place(&path(site, found))).details(details);
+        problem.facet = check_label(found.check);
+        problem.ideas = ideas::for_placement(self, found);
+        problem
+    }
+
+    /// What stops the nodes that this finding does not speak of, by the first check that each fails.
+    fn others(&self, found: &Cause) -> Option<String> {
+        let named: std::collections::BTreeSet<_> =
+            found.nodes.iter().chain(&self.resting()).map(|(it, _)| it.id).collect();
+        let mut counts: BTreeMap<usize, u32> = BTreeMap::new();
+        for (position, _) in
+            self.verdicts().filter(|it| !named.contains(&it.node)).filter_map(|it| it.rejections.first())
+        {
+            *counts.entry(*position).or_default() += 1;
+        }
+        let part = |(position, nodes): (&usize, &u32)| {
+            format!("{} ({nodes})", check_label(&self.explanation.checks[*position]))
+        };
+        (!counts.is_empty()).then(|| format!("Other nodes fail on {}.", list(counts.iter().map(part), 5)))
+    }
+
+    fn hints(&self, rejection: &Rejection) -> Vec<String> {
+        let site = self.site;
+        let own = match rejection {
+            Rejection::Constraint { constraint, .. } => constraint.implied_by.0.as_ref().map(|implication| {
+                format!("The job does not state this constraint. Nomad adds it: {}.", implication.reason)
+            }),
+            Rejection::PortCollision { taken, .. } if taken.iter().any(|it| matches!(it.1, Holder::HostNetwork(_))) => {
+                Some(
+                    "reserved_ports lists the ports that jobs may not use, on every network of those addresses.".into(),
+                )
+            }
+            Rejection::Disk { .. } if !site.is_written(&site.check_path(&Check::Disk)) => {
+                Some("A group without an ephemeral_disk size asks for 300 MB.".into())
+            }
+            Rejection::Volume { problem: VolumeProblem::Claimed(_), .. } => {
+                Some("A claim outlives its allocation and a drain. `nomad volume claim delete` releases it.".into())
+            }
+            Rejection::Volume { volume, .. } if site.group.volumes.get(volume).is_some_and(|it| it.per_alloc) => {
+                Some("With per_alloc, each copy needs the volume that bears its own index.".into())
+            }
+            _ => None,
+        };
+        let canary = "A canary runs beside the copies that it is to replace, so it needs room of its own.";
+        let class = "\"computed class ineligible\" stands for a check that the node failed earlier in the evaluation.";
+        let mentions_class = self.failure.is_some_and(|it| it.metrics.lines().concat().contains("computed class"));
+        let general = [(self.is_of_canaries() && !is_selective(rejection), canary), (mentions_class, class)];
+        own.into_iter()
+            .chain(general.into_iter().filter(|(applies, _)| *applies).map(|(_, it)| it.to_owned()))
+            .collect()
+    }
+}
+
+fn path(site: Site, cause: &Cause) -> Path {
+    match cause.nodes[0].1 {
+        Rejection::MissingDriver { task, .. } => site.task_path(task).child("driver"),
+        Rejection::PortCollision { label, .. } => site.port_path(label).child("static"),
+        Rejection::NoDynamicPort { label, .. } => site.port_path(label),
+        Rejection::MissingHostNetwork { port, .. } | Rejection::UnsetHostNetwork { port, .. } => {
+            site.port_path(port).child("host_network")
+        }
+        Rejection::MissingDevices { task, device, .. } | Rejection::DevicesTaken { task, device, .. } => {
+            site.task_path(task).child("resources").labelled("device", device)
+        }
+        _ => site.check_path(cause.check),
+    }
+}
+
+/// A line for each different thing that is the matter with these nodes.
+fn lines(site: Site, nodes: &[(&NodeEntry, &Rejection)]) -> Vec<String> {
+    let mut alike: Vec<(String, Vec<&str>)> = Vec::new();
+    for (entry, rejection) in nodes.iter().take(MOST_DESCRIBED) {
+        let text = describe(site, entry, rejection);
+        match alike.iter().position(|(known, _)| *known == text) {
+            Some(position) => alike[position].1.push(&entry.node.name),
+            None => alike.push((text, vec![&entry.node.name])),
+        }
+    }
+    alike.truncate(MOST_LINES);
+    let unmentioned = nodes.len() - alike.iter().map(|(_, names)| names.len()).sum::<usize>();
+    let more = (unmentioned > 0).then(|| format!("and {} likewise", count(unmentioned, "more node")));
+    alike.into_iter().map(|(text, names)| format!("{}: {text}", list(names, 3))).chain(more).collect()
+}

@@ -1,0 +1,119 @@
+//! What went badly although Nomad did all that it was asked: outages, evictions, and spreads that spread nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sandtable_model::alloc::{Alloc, DesiredStatus};
+use sandtable_model::job::JobType;
+use sandtable_model::written::Path;
+use sandtable_model::{Dur, SimTime};
+
+use super::{Problem, Site, job_name};
+use crate::fix::ideas;
+use crate::words::{count, duration, list};
+use crate::{Code, Finding, Session, Severity};
+
+/// Replacing a lone copy always leaves a gap of a moment.
+const SHORTEST_OUTAGE: Dur = Dur::secs(5);
+
+pub(super) fn problems(session: &Session) -> Vec<Problem> {
+    let mut problems: Vec<Problem> = Site::all(session).filter_map(outage).collect();
+    problems.extend(evictions(session));
+    let firsts = Site::all(session).filter(|site| site.job.task_groups[0].name == site.group.name);
+    problems.extend(firsts.filter_map(idle_spread));
+    problems
+}
+
+impl Site<'_> {
+    /// The stretches after `from` in which a service that had been running had no copy running. An open one has no end.
+    pub fn gaps(&self, from: SimTime) -> Vec<(SimTime, Option<SimTime>)> {
+        let samples = self.session.cluster.availability(self.id, self.slot());
+        let mut gaps: Vec<(SimTime, Option<SimTime>)> = Vec::new();
+        for pair in samples.windows(2).filter(|_| matches!(self.job.kind, JobType::Service | JobType::System)) {
+            match (pair[0].running, pair[1].running, gaps.last_mut()) {
+                (1.., 0, _) if pair[1].at >= from => gaps.push((pair[1].at, None)),
+                (0, 1.., Some((_, end @ None))) => *end = Some(pair[1].at),
+                _ => {}
+            }
+        }
+        gaps
+    }
+}
+
+fn outage(site: Site) -> Option<Problem> {
+    let now = site.state().now();
+    let versions = &site.state().job_entry(site.id).versions;
+    let is_meant = |start: SimTime| {
+        let in_force = versions.iter().find(|job| job.submit_time <= start);
+        in_force.is_none_or(|job| job.stop || job.group(&site.group.name).is_none_or(|group| group.count == 0))
+    };
+    let length = |(start, end): &(SimTime, Option<SimTime>)| end.unwrap_or(now) - *start;
+    let gaps = site.gaps(SimTime::START).into_iter().filter(|gap| !is_meant(gap.0));
+    let gap = gaps.max_by_key(length).filter(|gap| length(gap) >= SHORTEST_OUTAGE && !site.job.stop)?;
+    let title = format!(
+        "{}: no copy was running for {} from {}",
+        site.name(),
+        duration(length(&gap)),
+        site.session.clock(gap.0)
+    );
+    let finding = Finding::new(Severity::Warning, Code::Outage, title).at(site.place(&site.path().child("count")));
+    let finding = finding.details(gap.1.is_none().then(|| "None is running when the run ends.".to_owned()));
+    let mut problem = Problem::of_group(site, Finding { time_ms: Some(site.session.millis(gap.0)), ..finding });
+    problem.is_secondary = true;
+    problem.ideas = ideas::for_outage(site);
+    Some(problem)
+}
+
+fn evictions(session: &Session) -> Vec<Problem> {
+    let state = session.cluster.state();
+    let mut problems = Vec::new();
+    for (entry, _) in state.jobs() {
+        let mut victims: BTreeMap<&str, Vec<&Alloc>> = BTreeMap::new();
+        for alloc in state.allocs_of(entry.id).filter(|alloc| alloc.desired == DesiredStatus::Evict) {
+            victims.entry(&alloc.group().name).or_default().push(alloc);
+        }
+        for (site, victims) in victims.iter().filter_map(|(group, it)| Some((Site::of(session, entry.id, group)?, it)))
+        {
+            let by = victims.iter().filter_map(|alloc| state.allocs().get(alloc.fate().preempted_by?));
+            let by: BTreeSet<String> =
+                by.map(|it| format!("{} (priority {})", job_name(&it.job), it.job.priority)).collect();
+            let title =
+                format!("{}: {} evicted to make room for {}", site.name(), count(victims.len(), "copy"), list(by, 3));
+            let nodes = victims.iter().map(|it| format!("{} on {}", it.name(), state.node(it.node).node.name));
+            let words =
+                victims[0].fate().preempted_by.map(|id| format!("{} {}", victims[0].stop_reason, state.uuid(id)));
+            let finding = Finding::new(Severity::Warning, Code::Preempted, title)
+                .detail(format!("Evicted at priority {}: {}.", site.job.priority, list(nodes, 3)))
+                .nomad_says(&words.unwrap_or_default())
+                .at(site.place(&Path::job().child("priority")));
+            problems.push(Problem::of_group(site, finding));
+        }
+    }
+    problems
+}
+
+/// A job's `spread` counts each group by itself, so it does nothing for groups of one copy.
+fn idle_spread(site: Site) -> Option<Problem> {
+    let (job, state) = (site.job, site.state());
+    let spread =
+        job.spreads.first().filter(|_| job.task_groups.len() > 1 && job.task_groups.iter().all(|it| it.count <= 1))?;
+    let nodes: Vec<_> =
+        state.allocs_of(site.id).filter(|it| !it.is_terminal()).map(|it| &state.node(it.node).node).collect();
+    let used: BTreeSet<&str> = nodes.iter().filter_map(|node| node.resolve(&spread.attribute)).collect();
+    let all: BTreeSet<&str> =
+        state.nodes().filter(|it| it.is_ready()).filter_map(|it| it.node.resolve(&spread.attribute)).collect();
+    if used.len() >= nodes.len().min(all.len()) {
+        return None;
+    }
+    let title = format!(
+        "{}: the spread has no effect, and {} share {}",
+        job_name(job),
+        count(nodes.len(), "group"),
+        list(&used, 3)
+    );
+    let why =
+        "A spread counts the copies of each group apart, even when it is written on the job, and these have one each.";
+    let finding = Finding::new(Severity::Warning, Code::SpreadIneffective, title).detail(why);
+    let mut problem = Problem::new(job_name(job), finding.at(site.place(&Path::job().nth("spread", 0))));
+    problem.ideas = ideas::for_idle_spread(site, &spread.attribute);
+    Some(problem)
+}

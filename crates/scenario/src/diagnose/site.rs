@@ -1,0 +1,167 @@
+//! One group of one job version, with the way back to the lines that define it.
+
+use std::sync::Arc;
+
+use sandtable_model::job::{Constraint, Group, Job, Task};
+use sandtable_model::written::Path;
+use sandtable_model::{JobId, State};
+use sandtable_scheduler::{Check, ConstraintAt, Level};
+
+use crate::fix::{Change, Edit};
+use crate::session::Origin;
+use crate::{Place, Session};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub session: &'a Session,
+    pub id: JobId,
+    pub job: &'a Job,
+    pub group: &'a Group,
+}
+
+/// `JOB`, after `NAMESPACE:` outside the default namespace.
+pub(crate) fn job_name(job: &Job) -> String {
+    if job.namespace == "default" { job.id.clone() } else { format!("{}:{}", job.namespace, job.id) }
+}
+
+pub(crate) fn group_name(job: &Job, group: &str) -> String {
+    format!("{}.{group}", job_name(job))
+}
+
+impl<'a> Site<'a> {
+    /// Every group of every job, at its newest version.
+    pub fn all(session: &'a Session) -> impl Iterator<Item = Site<'a>> {
+        let jobs = session.cluster.state().jobs();
+        jobs.flat_map(move |(entry, job)| {
+            job.task_groups.iter().map(move |group| Site { session, id: entry.id, job, group })
+        })
+    }
+
+    pub fn of(session: &'a Session, id: JobId, group: &str) -> Option<Site<'a>> {
+        let job = session.cluster.state().job(id)?;
+        Some(Site { session, id, job, group: job.group(group)? })
+    }
+
+    /// By its full name or, where that is unambiguous, without its namespace or by its job's name alone.
+    pub fn named(session: &'a Session, name: &str) -> Result<Site<'a>, String> {
+        if let Some(site) = Site::all(session).find(|site| site.name() == name) {
+            return Ok(site);
+        }
+        let is_short_for = |site: &Site| name == site.job.id || name == format!("{}.{}", site.job.id, site.group.name);
+        if let [site] = Site::all(session).filter(is_short_for).collect::<Vec<_>>()[..] {
+            return Ok(site);
+        }
+        Err(match crate::words::list(Site::all(session).map(|site| site.name()), 8).as_str() {
+            "" => format!("there is no group named {name}: the scenario runs no job"),
+            names => format!("there is no group named {name}; the groups are {names}"),
+        })
+    }
+
+    pub fn state(&self) -> &'a State {
+        self.session.cluster.state()
+    }
+
+    pub fn name(&self) -> String {
+        group_name(self.job, &self.group.name)
+    }
+
+    pub fn slot(&self) -> u32 {
+        self.state().job_entry(self.id).slot(&self.group.name).unwrap_or(0)
+    }
+
+    /// The flag that a command about this job needs, with a space after it.
+    pub fn namespace_flag(&self) -> String {
+        match self.job.namespace.as_str() {
+            "default" => String::new(),
+            namespace => format!("-namespace={} ", crate::steps::quote(namespace)),
+        }
+    }
+
+    pub fn origin(&self) -> Option<&'a Arc<Origin>> {
+        self.session.origin(self.id, self.job)
+    }
+
+    pub fn path(&self) -> Path {
+        Path::job().labelled("group", &self.group.name)
+    }
+
+    pub fn task_path(&self, task: &str) -> Path {
+        self.path().labelled("task", task)
+    }
+
+    /// Where `path` is written or, if it is not, the block that would hold it.
+    pub fn place(&self, path: &Path) -> Option<Place> {
+        let map = &self.origin()?.source_map;
+        Some(Place::new(map.file(), map.find(path).location))
+    }
+
+    pub fn is_written(&self, path: &Path) -> bool {
+        self.origin().is_some_and(|origin| origin.source_map.find(path).is_exact)
+    }
+
+    pub fn edit(&self, path: Path, change: Change) -> Option<Edit> {
+        Some(Edit::Job { origin: self.origin()?.clone(), path, change })
+    }
+
+    /// A setting of `update`: the job's, if that is where the group gets it from.
+    pub fn update_path(&self, setting: &'static str) -> Path {
+        let (own, shared) = (self.path().child("update"), Path::job().child("update"));
+        let is_shared = self.is_written(&shared.child(setting)) || self.is_written(&shared) && !self.is_written(&own);
+        if is_shared && !self.is_written(&own.child(setting)) { shared.child(setting) } else { own.child(setting) }
+    }
+
+    /// The constraint's block or, for one that Nomad adds, the block that calls for it.
+    pub fn constraint_path(&self, at: &ConstraintAt, constraint: &Constraint) -> Path {
+        match (&constraint.implied_by.0, &at.level) {
+            (Some(implication), _) => implication.path.clone(),
+            (None, Level::Job) => Path::job().nth("constraint", at.position),
+            (None, Level::Group) => self.path().nth("constraint", at.position),
+            (None, Level::Task(task)) => self.task_path(task).nth("constraint", at.position),
+        }
+    }
+
+    pub fn port_path(&self, label: &str) -> Path {
+        let has_port = |task: &&Task| {
+            let mut networks = task.resources.networks.iter();
+            networks.any(|it| it.reserved_ports.iter().chain(&it.dynamic_ports).any(|port| port.label == label))
+        };
+        let owner = self.group.tasks.iter().find(has_port).map(|task| self.task_path(&task.name).child("resources"));
+        owner.unwrap_or_else(|| self.path()).nth("network", 0).labelled("port", label)
+    }
+
+    /// The task that asks for the most of something.
+    pub fn largest(&self, amount: fn(&Task) -> i64) -> Option<&'a Task> {
+        self.group.tasks.iter().rev().max_by_key(|task| amount(task))
+    }
+
+    pub fn resource_path(&self, setting: &'static str, amount: fn(&Task) -> i64) -> Path {
+        let task = self.largest(amount).map_or_else(|| self.path(), |task| self.task_path(&task.name));
+        task.child("resources").child(setting)
+    }
+
+    /// The part of the job that a check is about.
+    pub fn check_path(&self, check: &Check) -> Path {
+        let first_task = |has: fn(&Task) -> bool| {
+            self.group
+                .tasks
+                .iter()
+                .find(|task| has(task))
+                .map_or_else(|| self.path(), |task| self.task_path(&task.name))
+        };
+        match check {
+            Check::Ready | Check::AllocLimit => self.path(),
+            Check::Pool => Path::job().child("node_pool"),
+            Check::Datacenter => Path::job().child("datacenters"),
+            Check::Constraint(at, constraint) => self.constraint_path(at, constraint),
+            Check::Drivers => first_task(|_| true).child("driver"),
+            Check::Devices => first_task(|task| !task.resources.devices.is_empty()).child("resources"),
+            Check::Network | Check::Ports => self.path().nth("network", 0),
+            Check::Secrets => first_task(|task| !task.secrets.is_empty()),
+            Check::Volume(label) => self.path().labelled("volume", label),
+            Check::Cores => self.resource_path("cores", |task| task.resources.cores),
+            Check::Cpu => self.resource_path("cpu", |task| task.resources.cpu),
+            Check::Memory => self.resource_path("memory", |task| task.resources.memory_mb),
+            Check::Disk => self.path().child("ephemeral_disk").child("size"),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Edits that might cure a problem, likeliest first. An idea may be wrong: each is tried before it is offered.
+
+mod matching;
+mod placement;
+
+use sandtable_fingerprint::AgentConfig;
+use sandtable_model::alloc::Alloc;
+use sandtable_model::written::Path;
+use sandtable_model::{Dur, Quirk, Release};
+use sandtable_syntax::hcl::quote;
+
+pub(crate) use placement::{for_empty_cluster, for_placement, for_stale_evaluation};
+
+use super::{Change, Edit, Idea, MachineChange};
+use crate::diagnose::Site;
+use crate::diagnose::versions::escape;
+use crate::layout::Machine;
+use crate::words::duration;
+
+/// Deadlines that people would write.
+const ROUND_SECONDS: [i64; 12] = [15, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 14_400];
+
+/// `None` if an edit cannot be made, as for a job that was imported rather than read from a file.
+pub(crate) fn idea(
+    title: impl Into<String>,
+    gives_up: impl Into<String>,
+    edits: impl IntoIterator<Item = Option<Edit>>,
+) -> Option<Idea> {
+    let edits = edits.into_iter().collect::<Option<Vec<Edit>>>().filter(|edits| !edits.is_empty())?;
+    Some(Idea { title: title.into(), gives_up: gives_up.into(), edits, is_fallback: false })
+}
+
+/// Makes these one idea in several forms, of which the first that works is kept.
+fn alternatives(ideas: impl IntoIterator<Item = Option<Idea>>) -> Vec<Idea> {
+    ideas.into_iter().flatten().enumerate().map(|(index, idea)| Idea { is_fallback: index > 0, ..idea }).collect()
+}
+
+fn set(site: Site, path: Path, value: impl ToString) -> Option<Edit> {
+    site.edit(path, Change::Set(value.to_string()))
+}
+
+fn on_machine(machine: &Machine, change: MachineChange) -> Edit {
+    Edit::Machine { name: machine.name.clone(), change }
+}
+
+fn round_up(least: Dur) -> impl Iterator<Item = Dur> {
+    ROUND_SECONDS.into_iter().map(Dur::secs).filter(move |round| *round > least)
+}
+
+pub(crate) fn for_healthy_deadline(site: Site, alloc: &Alloc) -> Vec<Idea> {
+    let Some(update) = &site.group.update else { return Vec::new() };
+    let started = alloc.tasks.iter().filter_map(|task| task.started_at).max().map(|at| at - alloc.stamp.create_time);
+    let least = (started.unwrap_or(Dur::ZERO) + update.min_healthy_time).scaled(1.25).max(update.healthy_deadline);
+    let lengthen = |deadline: Dur| {
+        let mut edits = vec![set(site, site.update_path("healthy_deadline"), quote(&duration(deadline)))];
+        let mut title = format!("Lengthen healthy_deadline to {}", duration(deadline));
+        if update.progress_deadline.is_positive() && update.progress_deadline <= deadline {
+            edits.push(set(site, site.update_path("progress_deadline"), quote(&duration(deadline.times(2)))));
+            title += &format!(", and progress_deadline to {}", duration(deadline.times(2)));
+        }
+        idea(title, "A release that is really broken takes longer to be found out.", edits)
+    };
+    alternatives(round_up(least).take(5).map(lengthen))
+}
+
+pub(crate) fn for_progress_deadline(site: Site, deadline: Dur) -> Vec<Idea> {
+    let lengthen = |deadline: Dur| {
+        let edit = set(site, site.update_path("progress_deadline"), quote(&duration(deadline)));
+        idea(
+            format!("Lengthen progress_deadline to {}", duration(deadline)),
+            "A stuck deployment takes longer to fail.",
+            [edit],
+        )
+    };
+    alternatives(round_up(deadline).take(3).map(lengthen))
+}
+
+pub(crate) fn for_outage(site: Site) -> Vec<Idea> {
+    let edits = [set(site, site.path().child("count"), 2)];
+    let is_lone = site.group.count == 1 && !site.job.kind.is_per_node();
+    Vec::from_iter(
+        idea("Run 2 copies", "It takes twice the room, and the service must allow two.", edits).filter(|_| is_lone),
+    )
+}
+
+pub(crate) fn for_idle_spread(site: Site, attribute: &str) -> Vec<Idea> {
+    let (name, block) = match attribute {
+        "${node.unique.name}" | "${node.unique.id}" | "${attr.unique.hostname}" => {
+            ("distinct_hosts", "constraint {\n  distinct_hosts = true\n}".to_owned())
+        }
+        _ => ("distinct_property", format!("constraint {{\n  distinct_property = {}\n}}", target(attribute))),
+    };
+    let edit = site.edit(Path::job().nth("spread", 0), Change::Replace(block));
+    let gives_up = "A constraint is strict: with too few nodes, a group is not placed at all.";
+    Vec::from_iter(idea(format!("Replace the spread with {name} on the job"), gives_up, [edit]))
+}
+
+/// A run-time name such as `${meta.rack}` as a jobspec spells it.
+pub(crate) fn target(name: &str) -> String {
+    quote(name).replacen("$${", "${", 1)
+}
+
+pub(crate) fn for_metadata_deadline(machine: &Machine, config: &AgentConfig) -> Vec<Idea> {
+    let change = match config.text("client.options.fingerprint.denylist") {
+        Some(denied) => {
+            MachineChange::Reconfigure("client.options.fingerprint.denylist", quote(&format!("{denied},env_aws")))
+        }
+        None => MachineChange::Configure(&["client", "options"], "\"fingerprint.denylist\" = \"env_aws\"".to_owned()),
+    };
+    let gives_up = "The node has no platform.aws.* attributes.";
+    Vec::from_iter(idea("Deny the env_aws fingerprinter", gives_up, [Some(on_machine(machine, change))]))
+}
+
+/// The nearest release without the row and, if that is a backport, the one that ends it for good.
+pub(crate) fn for_row(release: Release, row: Quirk) -> Vec<Idea> {
+    let main = row.row().until.first().and_then(|number| number.to_string().parse::<Release>().ok());
+    let mut releases: Vec<Release> = escape(release, row).into_iter().chain(main).collect();
+    releases.dedup();
+    let change = |to: Release| match to.number() > release.number() {
+        true => idea(format!("Upgrade to {to}"), "Servers and clients must be upgraded.", [Some(Edit::Release(to))]),
+        false => idea(format!("Go back to {to}"), "Every later fix and feature.", [Some(Edit::Release(to))]),
+    };
+    releases.into_iter().filter_map(change).collect()
+}

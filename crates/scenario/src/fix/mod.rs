@@ -1,0 +1,202 @@
+//! Fixes: ideas for edits, of which only those are offered that work when the scenario is run again with them.
+
+mod config;
+mod edit;
+pub(crate) mod ideas;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sandtable_model::Release;
+
+use self::edit::Editor;
+pub(crate) use self::edit::{Change, Edit, MachineChange, append_to_file};
+use crate::diagnose::Problem;
+use crate::session::Variation;
+use crate::{Code, Files, Fix, Session, Severity};
+
+const MOST_FIXES: usize = 3;
+/// How many edits one fix may chain, for a group that fails several checks at once.
+const LONGEST_CHAIN: usize = 4;
+/// What an `expect` holds when it describes a failure, which a fix is meant to take away.
+const FAILURE_WORDS: [&str; 9] =
+    ["excluded", "exhausted", "collision", "missing", "fail", "deadline", "unhealthy", "not running", "no nodes"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Idea {
+    pub title: String,
+    pub gives_up: String,
+    pub edits: Vec<Edit>,
+    /// It is tried only if the idea before it came to nothing.
+    pub is_fallback: bool,
+}
+
+/// Bounds the work spent on running a scenario again. It counts simulated events rather than time, so that the same
+/// files get the same fixes everywhere.
+pub(crate) struct Allowance {
+    work: u64,
+    runs: u32,
+}
+
+impl Allowance {
+    fn for_fixes() -> Allowance {
+        Allowance { work: 1_500_000, runs: 80 }
+    }
+
+    pub fn for_versions(has_problem: bool) -> Allowance {
+        Allowance { work: if has_problem { 600_000 } else { 60_000 }, runs: 60 }
+    }
+
+    pub fn unbounded() -> Allowance {
+        Allowance { work: u64::MAX, runs: u32::MAX }
+    }
+
+    pub fn can_afford(&self, session: &Session) -> bool {
+        self.runs > 0 && session.work() <= self.work
+    }
+
+    pub fn replay(&mut self, session: &Session, files: Files, release: Option<Release>) -> Option<Session> {
+        if !self.can_afford(session) {
+            return None;
+        }
+        let most_events = Some(session.work().saturating_mul(4) + 200_000);
+        let trial = session.replay(files, &Variation { release, most_events, ..Variation::default() });
+        (self.work, self.runs) = (self.work.saturating_sub(trial.work()), self.runs - 1);
+        Some(trial)
+    }
+}
+
+/// Tries each problem's ideas, errors first, until the allowance is spent.
+pub(crate) fn search(session: &Session, problems: &mut [Problem]) {
+    let mut allowance = Allowance::for_fixes();
+    if problems.iter().all(|problem| problem.ideas.is_empty()) || !allowance.can_afford(session) {
+        return;
+    }
+    let mut known: BTreeMap<(String, Code), Severity> = BTreeMap::new();
+    for problem in session.problems().iter().chain(session.settled().problems()) {
+        let gravest = known.entry((problem.subject.clone(), problem.finding.code)).or_insert(Severity::Note);
+        *gravest = problem.finding.severity.min(*gravest);
+    }
+    for index in 0..problems.len() {
+        let (target, mut has_worked) = (problems[index].clone(), false);
+        for idea in &target.ideas {
+            has_worked &= idea.is_fallback;
+            if has_worked || problems[index].finding.fixes.len() >= MOST_FIXES {
+                continue;
+            }
+            let mut trial = Trial { base: session, target: &target, known: &known, allowance: &mut allowance };
+            let Some((fix, served)) = trial.run(idea) else { continue };
+            has_worked = true;
+            for problem in problems.iter_mut().filter(|it| served.contains(&it.key())) {
+                let is_new = problem.finding.fixes.iter().all(|other| other.files != fix.files);
+                if is_new && problem.finding.fixes.len() < MOST_FIXES {
+                    problem.finding.fixes.push(fix.clone());
+                }
+            }
+        }
+    }
+}
+
+struct Trial<'a> {
+    base: &'a Session,
+    target: &'a Problem,
+    /// What was wrong before, by subject and code.
+    known: &'a BTreeMap<(String, Code), Severity>,
+    allowance: &'a mut Allowance,
+}
+
+impl Trial<'_> {
+    /// The fix, and the problems whose ideas went into it.
+    fn run(&mut self, first: &Idea) -> Option<(Fix, BTreeSet<crate::diagnose::Key>)> {
+        let (mut current, mut idea) = (None::<Session>, first.clone());
+        let (mut changed, mut release) = (Files::default(), None);
+        let (mut ideas, mut served) = (Vec::new(), BTreeSet::from([self.target.key()]));
+        for _ in 0..LONGEST_CHAIN {
+            let mut editor = Editor::new(&current.as_ref().unwrap_or(self.base).setup);
+            idea.edits.iter().try_for_each(|edit| editor.apply(edit))?;
+            (changed, release) = (changed.with(&editor.changed), editor.release.or(release));
+            ideas.push(idea);
+            let trial = self.allowance.replay(self.base, self.base.setup.files.with(&changed), release)?;
+            let Some(left) = trial.problems().iter().find(|it| self.remains(it)) else {
+                return self.conclude(&trial, changed, release, &ideas).map(|fix| (fix, served));
+            };
+            let mut remaining = trial.problems().iter().filter(|it| self.remains(it));
+            if remaining.any(|it| served.contains(&it.key())) {
+                return None;
+            }
+            served.insert(left.key());
+            idea = left.ideas.first()?.clone();
+            current = Some(trial);
+        }
+        None
+    }
+
+    /// Whether the target's subject is still as badly off. Steps added at the end cure an error although it stays in
+    /// the run's past, as a warning.
+    fn remains(&self, problem: &Problem) -> bool {
+        let Problem { subject, finding, .. } = self.target;
+        problem.subject == *subject
+            && problem.finding.severity <= finding.severity
+            && problem.finding.code != Code::ExpectFailed
+    }
+
+    fn is_new(&self, problem: &Problem) -> bool {
+        let was = self.known.get(&(problem.subject.clone(), problem.finding.code)).copied().unwrap_or(Severity::Note);
+        let is_in_the_past = problem.subject == self.target.subject && self.target.is_error() && !problem.is_error();
+        let waits = problem.finding.code == Code::NotSettled;
+        problem.finding.severity < was && (!is_in_the_past || waits) && problem.finding.code != Code::ExpectFailed
+    }
+
+    /// Time is let run on past the last step, or a deadline that was merely put off would pass for a cure.
+    fn conclude(&self, trial: &Session, mut files: Files, release: Option<Release>, ideas: &[Idea]) -> Option<Fix> {
+        let settled = trial.settled();
+        if trial.problems().iter().chain(settled.problems()).any(|it| self.is_new(it) || self.remains(it)) {
+            return None;
+        }
+        let mut gives_up: Vec<&str> = ideas.iter().map(|idea| idea.gives_up.as_str()).collect();
+        gives_up.dedup();
+        let outdated = self.outdated_expectations(trial)?;
+        if !outdated.is_empty() {
+            let name = trial.setup.steps_name();
+            let lines = trial.setup.text(name).split_inclusive('\n').zip(1..);
+            files.insert(
+                name,
+                &lines
+                    .flat_map(|(line, at)| [if outdated.contains(&at) { "# " } else { "" }, line])
+                    .collect::<String>(),
+            );
+            gives_up.push("The expect lines that described the failure are commented out.");
+        }
+        let lowered =
+            |title: &str| title.chars().take(1).flat_map(char::to_lowercase).chain(title.chars().skip(1)).collect();
+        let titles =
+            ideas.iter().enumerate().map(|(index, it)| if index == 0 { it.title.clone() } else { lowered(&it.title) });
+        Some(Fix {
+            title: crate::words::list(titles, LONGEST_CHAIN),
+            gives_up: gives_up.join(" "),
+            diff: files.iter().map(|(name, text)| diff(name, self.base.setup.text(name), text)).collect(),
+            files,
+            nomad_version: release.map(|release| release.to_string()),
+        })
+    }
+
+    /// The lines of the `expect` steps that the fix makes fail, provided that they all expected a failure.
+    fn outdated_expectations(&self, trial: &Session) -> Option<Vec<u32>> {
+        let (mut lines, mut had_failed) = (Vec::new(), false);
+        for ((before, after), played) in self.base.steps().iter().zip(trial.steps()).zip(&trial.played) {
+            if !before.command.starts_with("expect") {
+                had_failed = before.exit_code != 0;
+            } else if before.exit_code == 0 && after.exit_code != 0 {
+                let text = before.command.to_lowercase();
+                let is_of_failure = had_failed || FAILURE_WORDS.iter().any(|word| text.contains(word));
+                lines.push(played.line.number.filter(|_| is_of_failure)?);
+            }
+        }
+        Some(lines)
+    }
+}
+
+fn diff(name: &str, old: &str, new: &str) -> String {
+    let patch = diffy::DiffOptions::new().set_context_len(2).create_patch(old, new).to_string();
+    let hunks = patch.find("@@").map_or("", |start| &patch[start..]);
+    format!("--- a/{name}\n+++ b/{name}\n{hunks}")
+}

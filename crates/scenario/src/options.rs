@@ -1,0 +1,21 @@
+//! What a caller may lay over a scenario's files.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[serde(default)]
+pub struct Options {
+    /// In place of the `seed` of `cluster.hcl`.
+    pub seed: Option<u64>,
+    /// In place of the `nomad_version` of `cluster.hcl`.
+    pub nomad_version: Option<String>,
+    /// Values for every job that declares these variables. A step's own `-var` wins.
+    pub vars: BTreeMap<String, String>,
+    /// Likewise, the names of var files among the scenario's files.
+    pub var_files: Vec<String>,
+    /// The most simulated events in one step.
+    pub max_events: Option<u64>,
+}

@@ -1,0 +1,187 @@
+//! Plays one step.
+
+use std::sync::Arc;
+
+use sandtable_cluster::{Halt, Refusal};
+use sandtable_console::{JobAction, LoadedJob, Outcome};
+use sandtable_model::Dur;
+use sandtable_syntax::did_you_mean;
+
+use crate::diagnose::{Problem, incidents};
+use crate::session::{Memo, Origin, Played};
+use crate::specs::Workspace;
+use crate::steps::{self, Action, Line, MachineVerb};
+use crate::{Code, Session, Severity, Step, boot};
+
+/// A step's exit code and output, and why time stopped if it did.
+type Result = (i32, String, Option<Halt>);
+
+impl Session {
+    pub(crate) fn play(&mut self, line: &Line) -> Step {
+        self.observe_before(line);
+        let (start, known) = (self.cluster.now(), self.incidents.len());
+        self.cluster.begin_step();
+        let of_clock = |result: std::result::Result<(), Halt>| match result {
+            Ok(()) => (0, String::new(), None),
+            Err(halt) => (1, format!("sandtable: {halt}\n"), Some(halt)),
+        };
+        let (exit_code, output, halt) = match &line.action {
+            Action::Nomad(words) => self.command(line, words),
+            Action::Expect(text) => self.expect(line, text),
+            Action::Sleep(duration) => of_clock(self.cluster.advance(*duration)),
+            Action::Settle => of_clock(self.cluster.settle()),
+            Action::Machine(verb, name) => self.operate(line, *verb, name),
+            Action::Snapshot(label) => {
+                self.snapshots.push((label.clone(), self.cluster.state().clone()));
+                (0, String::new(), None)
+            }
+        };
+        let end = self.cluster.now();
+        if end > start {
+            self.is_unobserved = true;
+            self.has_waited_in_vain = line.action == Action::Settle && end - start >= Dur::hours(1);
+        }
+        self.is_halted = halt.is_some();
+        self.incidents.extend(halt.and_then(|halt| incidents::halt(self, line, &halt)));
+        let step = Step { command: line.text.clone(), exit_code, output };
+        self.played.push(Played { line: line.clone(), start, end, incidents: known..self.incidents.len() });
+        self.steps.push(step.clone());
+        self.memo = Memo::default();
+        step
+    }
+
+    /// Notes the problems that stand, before a step that may take them away. The end of a run needs no such note.
+    fn observe_before(&mut self, line: &Line) {
+        let is_passive = matches!(line.action, Action::Expect(_) | Action::Snapshot(_));
+        if !is_passive && std::mem::take(&mut self.is_unobserved) {
+            let mut journal = std::mem::take(&mut self.journal);
+            journal.observe(self);
+            self.journal = journal;
+        }
+    }
+
+    fn command(&mut self, line: &Line, words: &[String]) -> Result {
+        let setup = self.setup.clone();
+        let workspace = Workspace { setup: &setup, files: &setup.files };
+        let outcome = sandtable_console::execute(&mut self.cluster, words, &workspace);
+        let mut found: Vec<Problem> =
+            outcome.diagnostics.iter().map(|it| incidents::diagnostic(self, line, it)).collect();
+        if let Some(job) = &outcome.job {
+            found.extend(self.take_in(line, words, job));
+        }
+        if found.iter().all(|problem| !problem.is_error()) && is_failure(&outcome) {
+            let mut problem = incidents::failed_step(self, line, outcome.exit_code, &outcome.output);
+            let file = steps::file_use(words).filter(|(usage, ..)| *usage != steps::FileUse::Namespace).map(|it| it.1);
+            let mut named = file.into_iter().chain(steps::flag_values(words, "var-file"));
+            if named.any(|path| setup.files.resolve(setup.steps_name(), path).is_none()) {
+                problem.finding.code = Code::Unreadable;
+            }
+            found.push(problem);
+        }
+        found.into_iter().for_each(|problem| self.add_incident(problem));
+        (outcome.exit_code, outcome.output, outcome.halt)
+    }
+
+    /// A step that is repeated says nothing new.
+    fn add_incident(&mut self, problem: Problem) {
+        let is_known =
+            |known: &Problem| known.key() == problem.key() && known.finding.severity <= problem.finding.severity;
+        if !self.incidents.iter().rev().take(200).any(is_known) {
+            self.incidents.push(problem);
+        }
+    }
+
+    fn take_in(&mut self, line: &Line, words: &[String], job: &LoadedJob) -> Vec<Problem> {
+        let origin = Arc::new(Origin { source_map: job.parsed.source_map.clone(), words: words.to_vec() });
+        let mut found: Vec<Problem> =
+            job.parsed.warnings.iter().map(|it| incidents::diagnostic(self, line, it)).collect();
+        found.extend(incidents::admission(self, job, &origin));
+        if let Some((id, stored)) = job.id.zip(job.stored.clone()).filter(|_| job.action == JobAction::Run) {
+            self.origins.entry(id).or_default().push((stored, origin));
+            let subject = incidents::of_file(&job.file);
+            self.incidents.iter_mut().filter(|it| it.subject == subject).for_each(soften);
+        } else if !job.failures.is_empty() {
+            found.extend(incidents::plan(self, job, &origin));
+        }
+        found
+    }
+
+    /// A failure that the steps expect is no error.
+    fn expect(&mut self, line: &Line, text: &str) -> Result {
+        let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let Some(last) = self.played.iter().rposition(|played| matches!(played.line.action, Action::Nomad(_))) else {
+            return (1, "there has been no nomad command\n".to_owned(), None);
+        };
+        let Step { command, output, .. } = &self.steps[last];
+        if spaced(output).contains(&spaced(text)) {
+            self.incidents[self.played[last].incidents.clone()].iter_mut().for_each(soften);
+            return (0, String::new(), None);
+        }
+        let message = format!("`{command}` did not print {text:?}\n");
+        self.incidents.push(incidents::failed_expectation(self, line, text, command, output));
+        (1, message, None)
+    }
+
+    /// The name of a block with a `count` stands for all its machines.
+    fn operate(&mut self, line: &Line, verb: MachineVerb, name: &str) -> Result {
+        let setup = self.setup.clone();
+        let by_node = || self.cluster.machines().find(|it| it.node.as_ref().is_some_and(|node| node.name == name));
+        let names: Vec<String> = match self.cluster.machine(name).or_else(by_node) {
+            Some(machine) => vec![machine.name.to_string()],
+            None => setup
+                .layout
+                .machines
+                .iter()
+                .filter(|block| block.name == name)
+                .flat_map(|block| block.names())
+                .collect(),
+        };
+        if names.is_empty() {
+            let known = || self.cluster.machines().map(|machine| &*machine.name);
+            let help = did_you_mean(name, known()).map_or_else(
+                || format!("the machines are {}", crate::words::list(known(), 6)),
+                |near| format!("did you mean {near}?"),
+            );
+            let message = format!("there is no machine named {name}; {help}\n");
+            let mut problem = incidents::failed_step(self, line, 1, &message);
+            problem.finding.code = Code::Unreadable;
+            self.incidents.push(problem);
+            return (1, message, None);
+        }
+        for name in &names {
+            let done = match verb {
+                MachineVerb::Start => self.cluster.start_machine(name).and_then(|()| {
+                    let provide =
+                        |block| boot::provide_volumes(&mut self.cluster, block, name).map_err(Refusal::failed);
+                    setup.layout.machine_of(name).map_or(Ok(()), provide)
+                }),
+                MachineVerb::Stop => self.cluster.stop_machine(name),
+                MachineVerb::Partition => self.cluster.partition(name),
+                MachineVerb::Heal => self.cluster.heal(name),
+            };
+            if let Err(refusal) = done {
+                // An agent that exits has a finding of its own.
+                if self.cluster.machine(name).is_some_and(|it| it.startup_error.is_none()) || verb != MachineVerb::Start
+                {
+                    self.incidents.push(incidents::failed_step(self, line, 1, &refusal.message));
+                }
+                return (1, format!("{refusal}\n"), None);
+            }
+        }
+        (0, String::new(), None)
+    }
+}
+
+fn soften(problem: &mut Problem) {
+    if problem.finding.code != Code::Limit {
+        problem.finding.severity = problem.finding.severity.max(Severity::Warning);
+    }
+}
+
+/// Some exit codes only report on the cluster, of which the findings tell more: a plan with changes, a placement that
+/// is blocked, a deployment that fails.
+fn is_failure(outcome: &Outcome) -> bool {
+    let has_read_job = outcome.job.as_ref().is_some_and(|job| job.refusal.is_none());
+    let has_monitored = outcome.output.contains("Monitoring ") && outcome.refusal.is_none();
+    !matches!(outcome.exit_code, 0 | 2) && outcome.halt.is_none() && !has_read_job && !has_monitored
+}

@@ -1,0 +1,304 @@
+//! A run for people to read: as text for a terminal, as Markdown, and as GitHub's annotations.
+
+use std::fmt::Write;
+
+use sandtable_model::Dur;
+
+use crate::steps::Action;
+use crate::view::GroupSummary;
+use crate::words::{count, duration, list};
+use crate::{Finding, Session, Severity, Status};
+
+const MOST_ROWS: usize = 30;
+const MOST_FINDINGS: usize = 30;
+/// Above this many copies, a group's row counts its nodes instead of naming them.
+const MOST_NAMED: u32 = 1000;
+
+/// Gives the path and line on disk of a line of one of the scenario's files.
+pub type Locate<'a> = &'a dyn Fn(&str, u32) -> (String, u32);
+
+/// Users' text must not drive the terminal that shows it.
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .map(
+            |character| {
+                if character.is_control() && character != '\n' && character != '\t' { '\u{fffd}' } else { character }
+            },
+        )
+        .collect()
+}
+
+impl Severity {
+    fn word(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        }
+    }
+}
+
+impl Session {
+    fn heading(&self) -> String {
+        let (nodes, time) = (count(self.cluster.state().nodes().count(), "node"), Dur::millis(self.now_ms() as i64));
+        format!("Nomad {}, seed {}, {nodes}, {} simulated", self.setup.release, self.setup.seed, duration(time))
+    }
+
+    /// The header and a row for each group, those with unplaced copies first; and how many rows are left out.
+    fn table(&self) -> (Vec<[String; 5]>, usize) {
+        let mut groups = self.groups();
+        groups.sort_by_key(|group| group.unplaced == 0);
+        let hidden = groups.split_off(groups.len().min(MOST_ROWS)).len();
+        let header = ["GROUP", "RUNNING", "HEALTHY", "STATUS", "WHERE"].map(String::from);
+        let rows = groups.iter().filter_map(|group| self.row(group));
+        (groups.first().map(|_| header).into_iter().chain(rows).collect(), hidden)
+    }
+
+    fn row(&self, group: &GroupSummary) -> Option<[String; 5]> {
+        let site = crate::diagnose::Site::named(self, &group.name).ok()?;
+        let state = site.state();
+        let live = || state.allocs_of(site.id).filter(|alloc| alloc.slot == site.slot() && !alloc.is_terminal());
+        let spot = |alloc: &sandtable_model::alloc::Alloc| {
+            let port = alloc.resources.ports.iter().find(|port| port.is_static);
+            let socket = port.map(|port| format!(" ({})", std::net::SocketAddr::new(port.address, port.value)));
+            format!("{}{}", state.node(alloc.node).node.name, socket.unwrap_or_default())
+        };
+        let spots = if group.running > MOST_NAMED {
+            count(live().map(|alloc| alloc.node).collect::<std::collections::BTreeSet<_>>().len(), "node")
+        } else {
+            let mut spots = std::collections::BTreeMap::<_, u32>::new();
+            live().for_each(|alloc| *spots.entry((alloc.node, spot(alloc))).or_default() += 1);
+            list(
+                spots
+                    .into_iter()
+                    .map(|((_, spot), copies)| if copies > 1 { format!("{spot} x{copies}") } else { spot }),
+                3,
+            )
+        };
+        let deployment = state
+            .latest_deployment(site.id)
+            .filter(|it| it.is_of(site.job))
+            .map(|it| format!("deployment {}", it.status()));
+        let complete = if site.job.kind.is_batch() { group.complete } else { 0 };
+        let counts = [(group.unplaced, "unplaced"), (group.failed, "failed"), (complete, "complete")];
+        let counts =
+            counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}"));
+        let kind = [
+            (site.job.stop, "stopped"),
+            (site.job.periodic.is_some(), "periodic"),
+            (site.job.is_parameterized(), "parameterized"),
+        ];
+        let status: Vec<String> =
+            kind.into_iter().filter(|it| it.0).map(|it| it.1.to_owned()).chain(counts).chain(deployment).collect();
+        let healthy = if site.job.kind.is_batch() { "-".to_owned() } else { group.healthy.to_string() };
+        let status = if status.is_empty() { group.job_status.clone() } else { status.join(", ") };
+        Some([group.name.clone(), format!("{}/{}", group.running, group.desired), healthy, status, spots])
+    }
+
+    /// How the `expect` lines went, where there are any.
+    fn expectations(&self) -> Option<String> {
+        let steps =
+            self.played.iter().zip(self.steps()).filter(|(played, _)| matches!(played.line.action, Action::Expect(_)));
+        let (all, met) = steps.fold((0, 0), |(all, met), (_, step)| (all + 1, met + u32::from(step.exit_code == 0)));
+        (all > 0).then(|| format!("{met} of {} met", count(all, "expectation")))
+    }
+
+    fn conclusion(&self) -> String {
+        let verdict = self.verdict();
+        let mark = match verdict.status {
+            Status::Ok | Status::Warning => "ok",
+            Status::Error | Status::Unreadable => "failed",
+        };
+        match self.expectations() {
+            Some(met) if verdict.exit_code == 0 && verdict.status == Status::Error => {
+                format!("ok: {met}, although {}", verdict.text)
+            }
+            Some(met) => format!("{mark}: {}; {met}", verdict.text),
+            None => format!("{mark}: {}", verdict.text),
+        }
+    }
+
+    /// Each step with what it printed.
+    pub fn transcript(&self) -> String {
+        let step = |step: &crate::Step| {
+            let exit = if step.exit_code == 0 { String::new() } else { format!("(exit code {})\n", step.exit_code) };
+            format!("$ {}\n{}{exit}", step.command, step.output)
+        };
+        printable(&self.steps().iter().map(step).collect::<String>())
+    }
+
+    /// The table of groups, the findings with the gravest last, where the eye lands, and the verdict.
+    pub fn text(&self, findings: &[Finding], locate: Locate) -> String {
+        let mut out = String::new();
+        if self.is_booted {
+            let (rows, hidden) = self.table();
+            let widths: [usize; 5] =
+                std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+            out += &format!("{}\n\n", self.heading());
+            for row in &rows {
+                let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+                let _ = writeln!(out, "{}", cells.join("  ").trim_end());
+            }
+            out.extend((hidden > 0).then(|| format!("and {}\n", count(hidden, "more group"))));
+            out.extend((!rows.is_empty()).then_some("\n"));
+        }
+        let (shown, hidden) = findings.split_at(findings.len().min(MOST_FINDINGS));
+        let mut told = Vec::new();
+        for severity in [Severity::Note, Severity::Warning, Severity::Error] {
+            for finding in shown.iter().filter(|finding| finding.severity == severity) {
+                out += &self.finding_text(finding, locate, &mut told);
+            }
+        }
+        out.extend(
+            (!hidden.is_empty())
+                .then(|| format!("and {}, which --json lists\n\n", count(hidden.len(), "more finding"))),
+        );
+        printable(&format!("{out}{}\n", self.conclusion()))
+    }
+
+    /// The errors alone, for a scenario that cannot be read.
+    pub fn refusal(&self, locate: Locate) -> String {
+        let findings = self.findings_with_fixes();
+        let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).take(MOST_FINDINGS);
+        let mut told = Vec::new();
+        printable(errors.map(|error| self.finding_text(error, locate, &mut told)).collect::<String>().trim_end()) + "\n"
+    }
+
+    /// `told` are the diffs that earlier findings have shown.
+    fn finding_text<'a>(&self, finding: &'a Finding, locate: Locate, told: &mut Vec<&'a str>) -> String {
+        let mut out = format!(
+            "{}[{}]: {}\n",
+            finding.severity.word(),
+            finding.code.as_str(),
+            finding.title.replace('\n', "\n  ")
+        );
+        match (&finding.place, &finding.file) {
+            (Some(place), _) => {
+                let (path, line) = locate(&place.file, place.line);
+                let _ = writeln!(out, "  --> {path}:{line}:{}", place.column);
+                out.extend(self.excerpt(place, line).filter(|_| finding.severity != Severity::Note));
+            }
+            (None, Some(file)) => out += &format!("  --> {}\n", locate(file, 1).0),
+            (None, None) => {}
+        }
+        let indented = |text: &str| text.lines().flat_map(|line| ["    ", line, "\n"]).collect::<String>();
+        out.extend(finding.details.iter().map(|line| format!("  {}\n", line.replace('\n', "\n  "))));
+        out.extend(finding.nomad.iter().map(|words| format!("  Nomad says:\n{}", indented(words))));
+        for (index, fix) in finding.fixes.iter().enumerate() {
+            let _ =
+                writeln!(out, "  {}: {}. Gives up: {}", if index == 0 { "fix" } else { "or" }, fix.title, fix.gives_up);
+            if index == 0 && !told.contains(&fix.diff.as_str()) {
+                told.push(&fix.diff);
+                let changes =
+                    fix.diff.lines().filter(|line| !line.starts_with("--- a/") && line.starts_with(['+', '-']));
+                let changes: Vec<String> = changes
+                    .map(|line| line.strip_prefix("+++ b/").map_or(line.to_owned(), |file| format!("in {file}:")))
+                    .collect();
+                out += &indented(&changes[..changes.len().min(24)].join("\n"));
+                out.extend((changes.len() > 24).then_some("    ...\n"));
+            }
+        }
+        out + "\n"
+    }
+
+    fn excerpt(&self, place: &crate::Place, number: u32) -> Option<String> {
+        const WIDTH: usize = 100;
+        let line = self
+            .setup
+            .files
+            .get(&place.file)?
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .nth(place.line.checked_sub(1)? as usize)?;
+        let indent = line.chars().take_while(|character| character.is_whitespace()).count();
+        let start = (place.column as usize).saturating_sub(1).max(indent);
+        let skipped = start.saturating_sub(WIDTH * 2 / 3).max(indent);
+        let text: String =
+            line.trim_end().chars().skip(skipped).take(WIDTH).map(|it| if it == '\t' { ' ' } else { it }).collect();
+        let end = if place.end_line == place.line { (place.end_column as usize).saturating_sub(1) } else { usize::MAX };
+        let carets = "^".repeat(end.min(skipped + text.chars().count()).saturating_sub(start).max(1));
+        let gutter = " ".repeat(number.to_string().len());
+        Some(format!("  {number} | {text}\n  {gutter} | {}{carets}\n", " ".repeat(start - skipped)))
+    }
+
+    /// A summary for a pull request or a bug report.
+    pub fn markdown(&self) -> String {
+        self.markdown_at(&|file, line| (file.to_owned(), line))
+    }
+
+    pub fn markdown_at(&self, locate: Locate) -> String {
+        let mut out = format!("### sandtable {}\n\n", escaped(&self.conclusion()));
+        if self.is_booted {
+            let (rows, hidden) = self.table();
+            out += &format!("{}.\n\n", self.heading());
+            for (index, row) in rows.iter().enumerate() {
+                let _ = writeln!(out, "| {} |", row.each_ref().map(|cell| escaped(cell)).join(" | "));
+                out.extend((index == 0).then_some("| --- | --- | --- | --- | --- |\n"));
+            }
+            out.extend((hidden > 0).then(|| format!("\nand {}\n", count(hidden, "more group"))));
+        }
+        let findings = self.findings_with_fixes();
+        for finding in findings.iter().take(MOST_FINDINGS) {
+            let at = finding.file.as_ref().map(|file| match (locate(file, finding.line.unwrap_or(1)), finding.line) {
+                ((path, line), Some(_)) => format!(" ({}:{line})", escaped(&path)),
+                ((path, _), None) => format!(" ({})", escaped(&path)),
+            });
+            let (word, code) = (finding.severity.word(), finding.code.as_str());
+            let _ = writeln!(out, "\n**{word}** `{code}`: {}{}\n", escaped(&finding.title), at.unwrap_or_default());
+            out.extend(finding.details.iter().map(|line| format!("- {}\n", escaped(line))));
+            out.extend(finding.nomad.iter().map(|words| format!("\nNomad says:\n\n{}", fenced("text", words))));
+            for fix in &finding.fixes {
+                let _ = write!(
+                    out,
+                    "\nFix: {}. Gives up: {}\n\n{}",
+                    escaped(&fix.title),
+                    escaped(&fix.gives_up),
+                    fenced("diff", &fix.diff)
+                );
+            }
+        }
+        out.extend(
+            (findings.len() > MOST_FINDINGS)
+                .then(|| format!("\nand {}\n", count(findings.len() - MOST_FINDINGS, "more finding"))),
+        );
+        printable(&out.replace("\r\n", "\n").replace("\n\n\n", "\n\n"))
+    }
+
+    /// Workflow commands that GitHub Actions shows at each finding's file and line.
+    pub fn annotations(&self, locate: Locate) -> String {
+        let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
+        let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+        let mut out = String::new();
+        for finding in self.findings_with_fixes() {
+            let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.word() };
+            let at = finding.file.as_ref().map(|file| locate(file, finding.line.unwrap_or(1)));
+            let at = at.map(|(path, line)| format!("file={},line={line},", property(&path))).unwrap_or_default();
+            let fixes: String = finding.fixes.iter().flat_map(|fix| ["\nFix: ", &fix.title]).collect();
+            let _ =
+                writeln!(out, "::{level} {at}title={}::{}", finding.code.as_str(), data(&(finding.message + &fixes)));
+        }
+        format!("{out}{}\n", data(&self.conclusion()))
+    }
+}
+
+/// Text that Markdown shows as it is, on one line.
+fn escaped(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' => out.push(' '),
+            '<' => out.push_str("&lt;"),
+            '&' => out.push_str("&amp;"),
+            '\\' | '`' | '*' | '[' | ']' | '|' | '$' | '~' | '@' => out.extend(['\\', character]),
+            '_' if !out.ends_with(char::is_alphanumeric) => out.push_str("\\_"),
+            _ => out.push(character),
+        }
+    }
+    out
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
+}

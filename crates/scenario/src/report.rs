@@ -1,0 +1,155 @@
+//! The report of a run, and its verdict in one line.
+
+use sandtable_model::{Release, State, api};
+use serde::{Serialize, Serializer};
+
+use crate::diagnose::{Problem, versions};
+use crate::steps::Action;
+use crate::words::count;
+use crate::{Code, Finding, Session, Severity, Step, fix};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Warning,
+    Error,
+    /// The input could not be read, or is past a limit.
+    Unreadable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Verdict {
+    pub status: Status,
+    pub text: String,
+    /// That of `sandtable run`.
+    pub exit_code: u8,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    format: u32,
+    nomad_version: Release,
+    seed: u64,
+    verdict: Verdict,
+    findings: Vec<Finding>,
+    steps: &'a [Step],
+    snapshots: Vec<Snapshot<'a>>,
+}
+
+struct Snapshot<'a>(&'a str, &'a State);
+
+impl Serialize for Snapshot<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        api::snapshot(self.1, self.0).serialize(serializer)
+    }
+}
+
+impl Session {
+    /// What `sandtable run --json` prints. It streams: the snapshots are never built in memory.
+    pub fn report(&self) -> impl Serialize + '_ {
+        let mut snapshots: Vec<Snapshot> = self.snapshots.iter().map(|(label, state)| Snapshot(label, state)).collect();
+        if snapshots.is_empty() {
+            snapshots.push(Snapshot("end", self.cluster.state()));
+        }
+        let (nomad_version, seed, verdict) = (self.setup.release, self.setup.seed, self.verdict());
+        Report {
+            format: 1,
+            nomad_version,
+            seed,
+            verdict,
+            findings: self.findings_with_fixes(),
+            steps: self.steps(),
+            snapshots,
+        }
+    }
+
+    /// The cluster as it is now, in Nomad's API objects.
+    pub fn snapshot(&self) -> impl Serialize + '_ {
+        Snapshot("now", self.cluster.state())
+    }
+
+    /// Errors first. A small run is repeated a few times, to learn which rows of the version table matter to it.
+    pub fn findings(&self) -> Vec<Finding> {
+        self.attributed().iter().map(|problem| problem.finding.clone().worded()).collect()
+    }
+
+    /// The same findings in the same order, each with the fixes that worked when they were tried.
+    pub fn findings_with_fixes(&self) -> Vec<Finding> {
+        let mut problems = self.attributed().to_vec();
+        fix::search(self, &mut problems);
+        problems.into_iter().map(|problem| problem.finding.worded()).collect()
+    }
+
+    fn attributed(&self) -> &[Problem] {
+        self.memo.attributed.get_or_init(|| {
+            let mut problems = self.problems().to_vec();
+            if self.is_whole() {
+                versions::annotate(self, &mut problems);
+            }
+            problems
+        })
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let of = |severity| self.problems().iter().map(|it| &it.finding).filter(move |it| it.severity == severity);
+        let is_unreadable = |it: &&Finding| matches!(it.code, Code::Unreadable | Code::Limit | Code::UnsetVariable);
+        let expectations =
+            self.played.iter().zip(self.steps()).filter(|(it, _)| matches!(it.line.action, Action::Expect(_)));
+        let are_met = expectations.map(|(_, step)| step.exit_code == 0).reduce(|all, one| all && one);
+        let (errors, warnings) = (of(Severity::Error).count(), of(Severity::Warning).count());
+        let headline = |first: &Finding| {
+            let title = first.title.lines().next().unwrap_or_default();
+            if errors > 1 { format!("{title} (and {})", count(errors - 1, "more error")) } else { title.to_owned() }
+        };
+        let (status, text) = match (of(Severity::Error).find(is_unreadable), of(Severity::Error).next()) {
+            (Some(first), _) => (Status::Unreadable, headline(first)),
+            (None, Some(first)) => (Status::Error, headline(first)),
+            _ if warnings > 0 => (Status::Warning, format!("{}, with {}", self.standing(), count(warnings, "warning"))),
+            _ => (Status::Ok, self.standing()),
+        };
+        let is_well = are_met.unwrap_or(status != Status::Error);
+        Verdict {
+            status,
+            text,
+            exit_code: if status == Status::Unreadable {
+                1
+            } else if is_well {
+                0
+            } else {
+                2
+            },
+        }
+    }
+
+    /// The state of a cluster that has no error.
+    fn standing(&self) -> String {
+        let state = self.cluster.state();
+        let summaries =
+            || state.jobs().flat_map(|(entry, job)| entry.groups.iter().map(move |group| (job, &group.summary)));
+        let running: u64 = summaries().map(|(_, it)| u64::from(it.running)).sum();
+        let starting: u64 = summaries().map(|(_, it)| u64::from(it.starting)).sum();
+        let done: u64 = summaries().filter(|(job, _)| job.kind.is_batch()).map(|(_, it)| u64::from(it.complete)).sum();
+        let rolling = state
+            .jobs()
+            .filter(|(entry, _)| state.latest_deployment(entry.id).is_some_and(|it| it.is_active()))
+            .count();
+        let busy = state.nodes().filter(|node| node.usage.occupants > 0).count();
+        let nodes = count(state.nodes().count(), "node");
+        let parts = [
+            (running > 0).then(|| format!("{} running on {busy} of {nodes}", count(running, "copy"))),
+            (starting > 0).then(|| format!("{} starting", count(starting, "copy"))),
+            (done > 0).then(|| format!("{} of batch work complete", count(done, "copy"))),
+            (rolling > 0).then(|| format!("{} under way", count(rolling, "deployment"))),
+        ];
+        match parts.into_iter().flatten().collect::<Vec<_>>().join(", ") {
+            text if text.is_empty() => format!(
+                "{} ready, and nothing running",
+                count(state.nodes().filter(|it| it.is_ready()).count(), "node")
+            ),
+            text => text,
+        }
+    }
+}

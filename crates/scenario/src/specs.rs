@@ -1,0 +1,147 @@
+//! Reads jobspecs and volume specs outside any command: to learn what they need, and to edit them.
+
+use sandtable_admission::admit_anywhere;
+use sandtable_console::Workspace as _;
+use sandtable_jobspec::{Parsed, Variable, parse_job, parse_volume};
+use sandtable_model::job::Job;
+use sandtable_model::spec::VolumeSpec;
+use sandtable_model::written;
+use sandtable_syntax::{Diagnostic, hcl};
+
+use crate::files::beside;
+use crate::kind::top_level;
+use crate::setup::Setup;
+use crate::steps::{self, Action, FileUse, flag_values};
+use crate::{Files, Options};
+
+struct Beside<'a> {
+    files: &'a Files,
+    job: &'a str,
+}
+
+impl sandtable_jobspec::Files for Beside<'_> {
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        self.files.resolve(self.job, path).map(|(_, text)| text.into())
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        let folder = beside(self.job, folder);
+        let inside = |name: &str| {
+            if folder.is_empty() {
+                Some(name.into())
+            } else {
+                Some(name.strip_prefix(&folder)?.strip_prefix('/')?.into())
+            }
+        };
+        self.files.names().filter_map(inside).collect()
+    }
+}
+
+/// The files as a command sees them, with the variables that the options give to every job.
+pub(crate) struct Workspace<'a> {
+    pub setup: &'a Setup,
+    pub files: &'a Files,
+}
+
+impl sandtable_console::Workspace for Workspace<'_> {
+    fn read(&self, path: &str) -> Option<(&str, &str)> {
+        self.files.resolve(self.setup.steps_name(), path)
+    }
+
+    fn parse_job(&self, name: &str, text: &str, own: sandtable_jobspec::Options) -> Result<Parsed, Vec<Diagnostic>> {
+        let shared = &self.setup.options.vars;
+        let declared = if shared.is_empty() { Vec::new() } else { variables(name, text) };
+        let vars = declared.into_iter().filter_map(|it| shared.get(&it.name).map(|value| (it.name, value.clone())));
+        let var_files = self.setup.var_files().into_iter().filter_map(|name| self.files.entry(name)).map(owned);
+        let var_files: Vec<(String, String)> = var_files.collect();
+        let options = sandtable_jobspec::Options {
+            lenient: own.lenient || !var_files.is_empty(),
+            vars: vars.chain(own.vars).collect(),
+            env_vars: own.env_vars,
+            var_files: [var_files, own.var_files].concat(),
+            files: Some(&Beside { files: self.files, job: name }),
+            release: self.setup.release,
+        };
+        parse_job(name, text, &options)
+    }
+}
+
+fn owned((key, value): (&str, &str)) -> (String, String) {
+    (key.to_owned(), value.to_owned())
+}
+
+/// The jobspec `name` of `files`, as the command with these `words` would read it.
+pub(crate) fn parse(setup: &Setup, files: &Files, name: &str, words: &[String]) -> Option<Parsed> {
+    let workspace = Workspace { setup, files };
+    let (name, text) = workspace.read(name)?;
+    let options = sandtable_jobspec::Options {
+        vars: flag_values(words, "var").into_iter().filter_map(|pair| pair.split_once('=')).map(owned).collect(),
+        var_files: flag_values(words, "var-file")
+            .into_iter()
+            .filter_map(|path| workspace.read(path))
+            .map(owned)
+            .collect(),
+        lenient: true,
+        ..Default::default()
+    };
+    workspace.parse_job(name, text, options).ok()
+}
+
+/// The job as `nomad job run -output` would print it. `files` are what `file()` and `options.var_files` may name.
+pub fn read_job(name: &str, text: &str, files: &Files, options: &Options) -> Result<written::Job, Vec<Diagnostic>> {
+    let refuse = |message: String| vec![Diagnostic::error("", message)];
+    let release =
+        options.nomad_version.as_deref().map(str::parse).transpose().map_err(|error| refuse(format!("{error}")))?;
+    let var_file = |name: &String| {
+        let text = files.get(name).ok_or_else(|| refuse(format!("there is no var file named {name}")))?;
+        Ok::<_, Vec<Diagnostic>>((name.clone(), text.to_owned()))
+    };
+    let options = sandtable_jobspec::Options {
+        vars: options.vars.clone().into_iter().collect(),
+        var_files: options.var_files.iter().map(var_file).collect::<Result<_, _>>()?,
+        files: Some(&Beside { files, job: name }),
+        release: release.unwrap_or_default(),
+        ..Default::default()
+    };
+    parse_job(name, text, &options).map(|parsed| parsed.job)
+}
+
+/// The job as a cluster that has all it needs would store it. What is wrong with it is for its step to report.
+pub(crate) fn job(setup: &Setup, name: &str, words: &[String]) -> Option<Job> {
+    let mut written = parse(setup, &setup.files, name, words)?.job;
+    written.namespace = flag_values(words, "namespace").last().map(|it| (*it).to_owned()).or(written.namespace);
+    admit_anywhere(&written, setup.release).ok().map(|admitted| admitted.job)
+}
+
+/// Every job that a step runs, plans or validates.
+pub(crate) fn jobs_of_steps(setup: &Setup) -> Vec<Job> {
+    let commands = setup.steps.iter().filter_map(|line| match &line.action {
+        Action::Nomad(words) => Some(words),
+        _ => None,
+    });
+    let mut seen = std::collections::BTreeSet::new();
+    let read = |words: &Vec<String>| match steps::file_use(words)? {
+        (FileUse::Run | FileUse::Check, name, _) => job(setup, name, words),
+        _ => None,
+    };
+    commands.filter(|words| seen.insert(*words)).filter_map(read).collect()
+}
+
+pub(crate) fn volume(setup: &Setup, path: &str) -> Option<VolumeSpec> {
+    let (name, text) = setup.files.resolve(setup.steps_name(), path)?;
+    parse_volume(name, text).ok()
+}
+
+pub(crate) fn variables(name: &str, text: &str) -> Vec<Variable> {
+    sandtable_jobspec::variables(name, text)
+}
+
+/// The names that a var file sets.
+pub(crate) fn assigned(text: &str) -> Vec<&str> {
+    top_level(text).into_iter().map(|item| item.name).collect()
+}
+
+/// Whether `job run` needs `-json` for this text.
+pub(crate) fn is_api_json(text: &str) -> bool {
+    hcl::is_json(text) && !top_level(text).iter().any(|item| item.name == "job")
+}

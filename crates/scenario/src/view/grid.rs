@@ -1,0 +1,100 @@
+//! Every node against every check.
+
+use std::cmp::Ordering;
+
+use sandtable_scheduler::{Explanation, NodeVerdict};
+
+use super::{Check, Grid, GridRow};
+use crate::Session;
+use crate::diagnose::Site;
+use crate::diagnose::placement::nomad_words;
+use crate::diagnose::wording::{check_label, describe, occupants};
+use crate::words::count;
+
+impl Session {
+    /// Where one more copy of a group could go, and what stops each other node.
+    pub fn explain(&self, group: &str) -> Result<Grid, String> {
+        let site = Site::named(self, group)?;
+        let explanation =
+            self.cluster.explain(site.id, &site.group.name).ok_or_else(|| format!("{group} cannot be explained"))?;
+        let unplaced = self.cluster.unplaced().into_iter().find(|it| it.job == site.id && it.group == site.group.name);
+        let mut rows: Vec<GridRow> = explanation.nodes.iter().map(|verdict| row(site, &explanation, verdict)).collect();
+        let failures = |row: &GridRow| row.failures.iter().flatten().count();
+        rows.sort_by(|a, b| {
+            failures(a).cmp(&failures(b)).then(b.score.partial_cmp(&a.score).unwrap_or(Ordering::Equal))
+        });
+        let fitting = rows.iter().filter(|row| failures(row) == 0).count();
+        let room = format!("{fitting} of {} could take one more copy", count(rows.len(), "node"));
+        let check = |check: &sandtable_scheduler::Check| Check {
+            label: check_label(check),
+            implied_by: match check {
+                sandtable_scheduler::Check::Constraint(_, constraint) => {
+                    constraint.implied_by.0.as_ref().map(|it| it.reason.to_owned())
+                }
+                _ => None,
+            },
+            place: site.place(&site.check_path(check)),
+        };
+        Ok(Grid {
+            group: site.name(),
+            summary: unplaced
+                .as_ref()
+                .map_or(room.clone(), |it| format!("{} not placed; {room}", count(it.count, "copy"))),
+            nomad: unplaced.map(|it| nomad_words(&it.failure)),
+            checks: explanation.checks.iter().map(check).collect(),
+            rows,
+        })
+    }
+}
+
+fn row(site: Site, explanation: &Explanation, verdict: &NodeVerdict) -> GridRow {
+    let entry = site.state().node(verdict.node);
+    let mut failures: Vec<Option<String>> = vec![None; explanation.checks.len()];
+    for (position, rejection) in &verdict.rejections {
+        let text = describe(site, entry, rejection);
+        failures[*position] =
+            Some(failures[*position].take().map_or(text.clone(), |earlier| format!("{earlier}; {text}")));
+    }
+    let own = occupants(site, entry)
+        .filter(|it| it.job_id == site.id && it.group().name == site.group.name && !it.is_stopped());
+    GridRow {
+        node: entry.node.name.clone(),
+        datacenter: entry.node.datacenter.clone(),
+        copies: own.count() as u32,
+        failures,
+        score: verdict.score.as_ref().map(|scored| scored.mean()),
+        scores: verdict
+            .score
+            .iter()
+            .flat_map(|scored| scored.parts())
+            .map(|(kind, value)| (kind.to_string(), value))
+            .collect(),
+    }
+}
+
+impl Grid {
+    /// The checks, then the nodes with their scores or with all that they fail. Long lists are cut short.
+    pub fn text(&self) -> String {
+        const MOST_ROWS: usize = 40;
+        let mut lines = vec![format!("{}: {}", self.group, self.summary), String::new()];
+        lines
+            .push(format!("Checks: {}", self.checks.iter().map(|it| it.label.as_str()).collect::<Vec<_>>().join(", ")));
+        let implied = |check: &Check| Some(format!("  Nomad adds {}: {}", check.label, check.implied_by.as_ref()?));
+        lines.extend(self.checks.iter().filter_map(implied).chain([String::new()]));
+        for row in self.rows.iter().take(MOST_ROWS) {
+            let parts: Vec<String> = row.scores.iter().map(|(name, score)| format!("{name} {score:.3}")).collect();
+            let verdict = row
+                .score
+                .map_or("does not fit".to_owned(), |score| format!("fits, score {score:.3} ({})", parts.join(", ")));
+            lines.push(format!("{} ({}, has {}): {verdict}", row.node, row.datacenter, count(row.copies, "copy")));
+            let failures = self.checks.iter().zip(&row.failures);
+            lines.extend(
+                failures.filter_map(|(check, failure)| Some(format!("  {}: {}", check.label, failure.as_ref()?))),
+            );
+        }
+        let hidden = self.rows.len().saturating_sub(MOST_ROWS);
+        lines.extend((hidden > 0).then(|| format!("and {}, which --json lists", count(hidden, "more node"))));
+        lines.extend(self.nomad.iter().map(|words| format!("\nNomad says:\n  {}", words.replace('\n', "\n  "))));
+        crate::printable(&(lines.join("\n") + "\n"))
+    }
+}

@@ -1,0 +1,131 @@
+//! Deployments over time.
+
+use std::collections::BTreeMap;
+
+use sandtable_model::alloc::Alloc;
+use sandtable_model::deployment::{Deployment, GroupRollout, Progress, Revert};
+use sandtable_model::task_state::{EventKind, TaskState};
+use sandtable_model::{DeploymentId, SimTime};
+
+use super::{Lane, Mark, Rollout, TaskLane, TaskRun, Timeline};
+use crate::Session;
+use crate::diagnose::health::{fewest_serving, reason};
+
+impl Session {
+    /// Oldest first. An allocation that was updated in place appears in the last deployment that it joined.
+    pub fn timelines(&self) -> Vec<Timeline> {
+        let state = self.cluster.state();
+        let mut lanes: BTreeMap<DeploymentId, Vec<Lane>> = BTreeMap::new();
+        for alloc in state.allocs().iter() {
+            if let Some(deployment) = alloc.deployment.and_then(|id| state.deployments().get(id)) {
+                lanes.entry(deployment.id).or_default().push(self.lane(alloc, deployment));
+            }
+        }
+        let timeline = |deployment: &Deployment| {
+            let entry = state.job_entry(deployment.job);
+            let rollout = |group: &GroupRollout| Rollout {
+                group: group.name.clone(),
+                desired: group.desired_total,
+                placed: group.placed,
+                healthy: group.healthy,
+                unhealthy: group.unhealthy,
+                canaries: group.desired_canaries,
+                promoted: group.is_promoted(),
+                fewest_serving: fewest_serving(self, deployment, group.slot),
+            };
+            Timeline {
+                namespace: entry.namespace.clone(),
+                job: entry.name.clone(),
+                version: deployment.job_version,
+                status: deployment.status().to_string(),
+                description: deployment.description(),
+                start_ms: self.millis(deployment.stamp.create_time),
+                end_ms: deployment.history.last().filter(|_| !deployment.is_active()).map(|(at, _)| self.millis(*at)),
+                marks: self.deployment_marks(deployment),
+                groups: deployment.groups.iter().map(rollout).collect(),
+                lanes: lanes.remove(&deployment.id).unwrap_or_default(),
+            }
+        };
+        state.deployments().iter().map(|it| &**it).map(timeline).collect()
+    }
+
+    fn mark(&self, at: SimTime, kind: &str, text: impl Into<String>) -> Mark {
+        Mark { time_ms: self.millis(at), kind: kind.to_owned(), text: text.into() }
+    }
+
+    fn deployment_marks(&self, deployment: &Deployment) -> Vec<Mark> {
+        let mut marks = Vec::new();
+        let mut was_paused = false;
+        for &(at, progress) in &deployment.history {
+            let kind = match progress {
+                Progress::Paused => Some("paused"),
+                Progress::Successful => Some("successful"),
+                Progress::JobStopped | Progress::Superseded => Some("cancelled"),
+                Progress::Unhealthy | Progress::DeadlinePassed | Progress::FailedByOperator => Some("failed"),
+                _ => was_paused.then_some("resumed"),
+            };
+            was_paused = progress == Progress::Paused;
+            marks.extend(kind.map(|kind| self.mark(at, kind, progress.as_str())));
+            if let (Some("failed"), Some(Revert::To(version))) = (kind, deployment.revert) {
+                marks.push(self.mark(at, "reverted", format!("Rolling back to job version {version}")));
+            }
+        }
+        for group in &deployment.groups {
+            let promoted = group.promoted_at.filter(|_| group.desired_canaries > 0);
+            marks.extend(
+                promoted.map(|at| self.mark(at, "promoted", format!("The canaries of {} are promoted", group.name))),
+            );
+            let is_pending = deployment.progress == Progress::DeadlinePassed && !group.is_complete();
+            let deadline = group.require_progress_by.filter(|_| is_pending);
+            marks.extend(deadline.map(|at| self.mark(at, "deadline", format!("progress_deadline of {}", group.name))));
+        }
+        marks.sort_by_key(|mark| mark.time_ms);
+        marks
+    }
+
+    fn lane(&self, alloc: &Alloc, deployment: &Deployment) -> Lane {
+        let verdict = alloc.health.as_ref().zip(reason(alloc)).map(|(health, (why, _))| {
+            self.mark(health.at, if health.is_healthy { "healthy" } else { "unhealthy" }, why)
+        });
+        let deadline = verdict.as_ref().filter(|mark| mark.text.contains("healthy_deadline"));
+        let deadline =
+            deadline.map(|mark| Mark { kind: "deadline".to_owned(), text: "healthy_deadline".to_owned(), ..*mark });
+        let ended = alloc.tasks.iter().filter_map(|task| task.finished_at).max().unwrap_or(alloc.stamp.modify_time);
+        let end = alloc.is_finished().then_some(ended);
+        Lane {
+            allocation: self.cluster.state().uuid(alloc.id).to_string(),
+            name: alloc.name(),
+            node: self.machine_name(alloc.node),
+            canary: deployment.group(alloc.slot).is_some_and(|group| group.placed_canaries.contains(&alloc.id)),
+            start_ms: self.millis(alloc.stamp.create_time),
+            end_ms: end.map(|at| self.millis(at)),
+            marks: deadline.into_iter().chain(verdict).collect(),
+            tasks: alloc
+                .task_states()
+                .map(|(name, task)| TaskLane { name: name.to_owned(), runs: self.runs(task, end) })
+                .collect(),
+        }
+    }
+
+    /// As far back as the ten events that Nomad keeps. `end` closes the run of a task on a lost node.
+    fn runs(&self, task: &TaskState, end: Option<SimTime>) -> Vec<TaskRun> {
+        let mut runs: Vec<TaskRun> = Vec::new();
+        let mut is_being_killed = false;
+        for event in &task.events {
+            match (&event.kind, runs.last_mut()) {
+                (EventKind::Started, _) => {
+                    runs.push(TaskRun { start_ms: self.millis(event.at), end_ms: None, failed: false })
+                }
+                (EventKind::Killing(_), _) => is_being_killed = true,
+                (EventKind::Terminated { exit_code, .. }, Some(run @ TaskRun { end_ms: None, .. })) => {
+                    (run.end_ms, run.failed) = (Some(self.millis(event.at)), *exit_code != 0 && !is_being_killed);
+                }
+                _ => {}
+            }
+        }
+        if let Some(run @ TaskRun { end_ms: None, .. }) = runs.last_mut() {
+            run.end_ms = task.finished_at.or(end).map(|at| self.millis(at));
+        }
+        runs
+    }
+}
