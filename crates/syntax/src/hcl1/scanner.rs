@@ -206,7 +206,7 @@ impl<'a> Scanner<'a> {
                 '\\' => self.escape(&mut Vec::new())?,
                 _ => {}
             }
-            bytes.extend_from_slice(self.text[from..self.at].as_bytes());
+            bytes.extend_from_slice(&self.text.as_bytes()[from..self.at]);
         }
     }
 

@@ -1,0 +1,161 @@
+//! Exports about a run.
+
+use sandtable_model::Dur;
+use sandtable_scenario::view::{StepSpan, Variable};
+use sandtable_scenario::whatif::{self, Trial};
+use sandtable_scenario::{FileKind, Session, Step, Verdict};
+use serde::Serialize;
+use wasm_bindgen::prelude::*;
+
+use crate::{Refusal, given, json};
+
+/// Where a run stands. Times are milliseconds since it began.
+#[derive(Serialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Overview {
+    verdict: Verdict,
+    now_ms: u64,
+    seed: u64,
+    nomad_version: String,
+    steps: Vec<Step>,
+    step_spans: Vec<StepSpan>,
+    variables: Vec<Variable>,
+    /// What each file was taken for.
+    kinds: Vec<(String, FileKind)>,
+}
+
+#[wasm_bindgen]
+pub struct Run(Session);
+
+#[wasm_bindgen]
+impl Run {
+    #[wasm_bindgen(constructor)]
+    pub fn new(files: JsValue, options: JsValue) -> Result<Run, Refusal> {
+        Ok(Run(Session::open(given(files, "`files`")?, given(options, "an option")?)))
+    }
+
+    pub fn exec(&mut self, line: &str) -> Result<String, Refusal> {
+        json(&self.0.exec(line))
+    }
+
+    pub fn at(&self, ms: f64) -> Run {
+        Run(self.0.at(ms as u64))
+    }
+
+    pub fn report(&self) -> Result<String, Refusal> {
+        json(&self.0.report())
+    }
+
+    pub fn snapshot(&self) -> Result<String, Refusal> {
+        json(&self.0.snapshot())
+    }
+
+    pub fn overview(&self) -> Result<String, Refusal> {
+        let session = &self.0;
+        json(&Overview {
+            verdict: session.verdict(),
+            now_ms: session.now_ms(),
+            seed: session.seed(),
+            nomad_version: session.nomad_version().to_string(),
+            steps: session.steps().to_vec(),
+            step_spans: session.step_spans(),
+            variables: session.variables(),
+            kinds: session.kinds(),
+        })
+    }
+
+    pub fn findings(&self, with_fixes: bool) -> Result<String, Refusal> {
+        json(&if with_fixes { self.0.findings_with_fixes() } else { self.0.findings() })
+    }
+
+    pub fn explain(&self, group: &str) -> Result<String, Refusal> {
+        json(&self.0.explain(group).map_err(Refusal::argument)?)
+    }
+
+    pub fn picture(&self) -> Result<String, Refusal> {
+        json(&self.0.picture())
+    }
+
+    pub fn node(&self, name: &str) -> Result<String, Refusal> {
+        json(&self.0.node(name))
+    }
+
+    pub fn allocation(&self, id: &str) -> Result<String, Refusal> {
+        json(&self.0.allocation(id))
+    }
+
+    pub fn ports(&self) -> Result<String, Refusal> {
+        json(&self.0.ports())
+    }
+
+    pub fn timelines(&self) -> Result<String, Refusal> {
+        json(&self.0.timelines())
+    }
+
+    pub fn complete(&self, line: &str) -> Result<String, Refusal> {
+        json(&self.0.complete(line))
+    }
+
+    pub fn written_assumptions(&self) -> Result<String, Refusal> {
+        json(&self.0.written_assumptions())
+    }
+
+    pub fn with_steps(&self, lines: &str) -> Result<String, Refusal> {
+        json(&self.0.with_steps(lines))
+    }
+
+    pub fn markdown(&self) -> String {
+        self.0.markdown()
+    }
+
+    pub fn sweep(&self, question: JsValue) -> Result<Sweep, Refusal> {
+        let sweep = whatif::Sweep::new(&self.0, given(question, "the question")?).map_err(Refusal::argument)?;
+        Ok(Sweep { sweep, trials: Vec::new() })
+    }
+}
+
+/// A what-if under way.
+#[wasm_bindgen]
+pub struct Sweep {
+    sweep: whatif::Sweep,
+    trials: Vec<Trial>,
+}
+
+#[wasm_bindgen]
+impl Sweep {
+    pub fn total(&self) -> usize {
+        self.sweep.len()
+    }
+
+    /// Runs trials for about so many milliseconds, and one at least. Gives the number done so far.
+    pub fn work(&mut self, ms: f64) -> usize {
+        let clock = js_sys::Reflect::get(&js_sys::global(), &"performance".into()).ok().filter(JsValue::is_object);
+        let now = || clock.as_ref().map(|clock| clock.unchecked_ref::<web_sys::Performance>().now());
+        let deadline = now().map(|now| now + ms);
+        while self.trials.len() < self.total() {
+            self.trials.push(self.sweep.run(self.trials.len()));
+            if now() >= deadline {
+                break;
+            }
+        }
+        self.trials.len()
+    }
+
+    pub fn answer(&mut self) -> Result<String, Refusal> {
+        json(&self.sweep.answer(std::mem::take(&mut self.trials)))
+    }
+}
+
+/// The step that lets `duration` pass.
+#[wasm_bindgen]
+pub fn sleep_step(duration: &str) -> Result<String, Refusal> {
+    match duration.parse::<Dur>() {
+        Ok(duration) if duration >= Dur::ZERO => Ok(format!("sleep {duration}")),
+        _ => Err(Refusal::argument(format!("{duration:?} is not a duration such as \"30s\" or \"1h30m\""))),
+    }
+}
+
+#[wasm_bindgen]
+pub fn parse_job(name: &str, text: &str, files: JsValue, options: JsValue) -> Result<String, Refusal> {
+    json(&sandtable_scenario::read_job(name, text, &given(files, "`files`")?, &given(options, "an option")?)?)
+}

@@ -1,0 +1,105 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { gzipSync } from "node:zlib";
+import { Cluster, load, parseJob, SandtableError, simulate, whatIf } from "sandtable";
+import { fileKind, format, keysAt, readBundle, releases, setAttribute } from "sandtable/editor";
+
+await load();
+const { files } = readBundle(readFileSync(new URL("../../examples/start.txtar", import.meta.url), "utf8"));
+const refused = (code, words) => (error) =>
+  error instanceof SandtableError && error.code === code && error.message.includes(words);
+
+test("the wasm is at most 1 MB gzipped", (context) => {
+  const size = gzipSync(readFileSync(new URL("../wasm/engine_bg.wasm", import.meta.url))).length;
+  context.diagnostic(`${size} bytes`);
+  assert.ok(size <= 1_000_000, `${size} bytes`);
+});
+
+test("the seed and the files decide the report", async () => {
+  const report = await simulate({ files, seed: 7 });
+  assert.equal(report.verdict.status, "ok");
+  assert.deepEqual(await simulate({ files, seed: 7 }), report);
+  assert.notDeepEqual(await simulate({ files, seed: 8 }), report);
+});
+
+test("a file that cannot be read is a finding at its line", async () => {
+  const { verdict, findings } = await simulate({ files: { "a.nomad.hcl": 'job "a" {\n  tpye = "batch"\n}' } });
+  assert.deepEqual([verdict.status, findings[0].file, findings[0].line], ["unreadable", "a.nomad.hcl", 2]);
+});
+
+test("a wrong call is refused by name", async () => {
+  await assert.rejects(simulate(), refused("argument", "a scenario"));
+  await assert.rejects(simulate({ files: new Map() }), refused("argument", "`files`"));
+  await assert.rejects(simulate({ files: { a: 1 } }), refused("argument", "`files`"));
+  await assert.rejects(simulate({ files, seed: -1 }), refused("argument", "-1"));
+  await assert.rejects(simulate({ files, version: "1.8.0" }), refused("argument", "nomadVersion"));
+  await assert.rejects(parseJob(undefined), refused("argument", "a jobspec"));
+  await assert.rejects(whatIf({ files }, { lose: "node" }), refused("argument", "lose_each"));
+
+  const cluster = await Cluster.open({ files });
+  assert.throws(() => cluster.advance("soon"), refused("argument", "soon"));
+  assert.throws(() => cluster.explain("shop.nope"), refused("argument", "shop.nope"));
+  cluster.close();
+  assert.throws(() => cluster.snapshot(), refused("closed", "closed"));
+});
+
+test("a cluster takes steps, and can be seen as it was", async () => {
+  const cluster = await Cluster.open({ files });
+  const running = (of) => of.snapshot().allocations.filter((each) => each.ClientStatus === "running").length;
+  const before = cluster.overview().now_ms;
+  cluster.advance("30s");
+  assert.equal(cluster.overview().now_ms, before + 30_000);
+  assert.equal(cluster.exec("nomad job stop shop").exit_code, 0);
+  cluster.advance("1m");
+  assert.deepEqual([running(cluster), running(cluster.at(before))], [0, 5]);
+});
+
+test("parseJob reads the files beside the jobspec", async () => {
+  const text = 'variable "n" {}\njob "a" {\n  meta {\n    n = var.n\n    motd = file("motd")\n  }\n}';
+  const job = await parseJob(text, { files: { motd: "hello", v: "n = 2" }, varFiles: ["v"] });
+  assert.deepEqual(job.Meta, { motd: "hello", n: "2" });
+});
+
+test("a sweep reports its progress and can be cancelled", async () => {
+  const progress = [];
+  const answer = await whatIf({ files }, { lose_each: "node" }, { onProgress: (...step) => progress.push(step) });
+  assert.deepEqual([answer.outcomes[0].unplaced, progress.at(-1)], [{ "shop.web": 1 }, [3, 3]]);
+
+  const controller = new AbortController();
+  const options = { signal: controller.signal, onProgress: () => controller.abort() };
+  await assert.rejects(whatIf({ files }, { seeds: 100_000 }, options), { name: "AbortError" });
+});
+
+test("after a trap the engine is reset, and an open cluster carries on", async () => {
+  const cluster = await Cluster.open({ files });
+  cluster.exec("nomad job scale shop cache 1");
+  const before = cluster.report();
+
+  // A call made with almost no stack left overflows it inside the engine.
+  let crash;
+  const dive = () => {
+    try {
+      dive();
+    } catch {
+      try {
+        cluster.findings();
+      } catch (error) {
+        if (error.code !== "crash") throw error;
+        crash = error;
+      }
+    }
+  };
+  dive();
+  assert.ok(crash instanceof SandtableError);
+  assert.deepEqual(cluster.report(), before);
+});
+
+test("the editor's helpers", () => {
+  assert.equal(format("a.hcl", 'job "a" {\ntype="batch"\n}\n'), 'job "a" {\n  type = "batch"\n}\n');
+  assert.throws(() => format("a.hcl", "job {"), refused("parse", "a.hcl:1"));
+  assert.equal(fileKind("pasted", "client { enabled = true }"), "agent-config");
+  assert.ok(keysAt("jobspec", 'job "a" {\n  ').some(({ name }) => name === "group"));
+  assert.equal(setAttribute("cluster.hcl", "seed = 1\n", "seed", "2"), "seed = 2\n");
+  assert.ok(releases().includes("1.11.3"));
+});

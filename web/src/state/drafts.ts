@@ -1,0 +1,65 @@
+// Work saved in the browser. Each scenario that has been edited is a draft of its own, so none overwrites another.
+
+import type { Workspace } from "./workspace";
+
+const DRAFT = "sandtable:draft:";
+const LATEST = "sandtable:latest";
+
+export interface Draft extends Workspace {
+  format: 1;
+  id: string;
+  savedAt: number;
+}
+
+/** A setting or a draft. A browser that forbids storage has none. */
+export function stored(key: string): string | null {
+  try {
+    return localStorage.getItem(key);
+  } catch {
+    return null;
+  }
+}
+
+/** Returns false if the store is full or forbidden. */
+export function store(key: string, value: string): boolean {
+  try {
+    localStorage.setItem(key, value);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function readDraft(id: string): Draft | null {
+  try {
+    const draft = JSON.parse(stored(DRAFT + id) ?? "null") as Draft;
+    const isWhole = draft.files.every((file) => typeof file.name === "string" && typeof file.text === "string");
+    return draft.format === 1 && typeof draft.comment === "string" && isWhole ? { ...draft, id } : null;
+  } catch {
+    return null;
+  }
+}
+
+/** The draft that the page opens on. */
+export function latestDraft(): Draft | null {
+  return readDraft(stored(LATEST) ?? "");
+}
+
+export function saveDraft(id: string, workspace: Workspace, asLatest: boolean): boolean {
+  const draft: Draft = { format: 1, id, savedAt: Date.now(), comment: workspace.comment, files: workspace.files };
+  return store(DRAFT + id, JSON.stringify(draft)) && (!asLatest || store(LATEST, id));
+}
+
+export function deleteDraft(id: string): void {
+  localStorage.removeItem(DRAFT + id);
+}
+
+/** The newest first. */
+export function allDrafts(): Draft[] {
+  try {
+    const ids = Object.keys(localStorage).flatMap((key) => (key.startsWith(DRAFT) ? [key.slice(DRAFT.length)] : []));
+    return ids.flatMap((id) => readDraft(id) ?? []).sort((a, b) => b.savedAt - a.savedAt);
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,26 @@
+// The gallery: the bundles of examples/, built into the page.
+
+const sources = import.meta.glob<string>("../../../examples/*.txtar", {
+  query: "?raw",
+  import: "default",
+  eager: true,
+});
+
+export interface Example {
+  id: string;
+  title: string;
+  blurb: string;
+  bundle: string;
+}
+
+/** A bundle's comment is a title, and then what to look at. */
+export function describe(comment: string): { title: string; blurb: string } {
+  const [title = "", ...rest] = comment.trim().split("\n");
+  return { title, blurb: rest.join(" ").trim() };
+}
+
+export const examples: Example[] = Object.entries(sources).map(([path, bundle]) => ({
+  id: path.replace(/^.*\/|\.txtar$/g, ""),
+  bundle,
+  ...describe(bundle.slice(0, bundle.search(/^-- /m))),
+}));

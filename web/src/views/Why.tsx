@@ -1,0 +1,113 @@
+import type { GridRow } from "sandtable";
+import { Badge, Empty, Icon, Scroller, Source, usePage } from "../parts";
+import { useView } from "../run/useView";
+import { explained, inspected } from "../state/ui";
+import { count } from "../words";
+
+/** Every node against every check, for one more copy of a group. */
+export function Why() {
+  const groups = useView("picture").value?.groups;
+  if (!groups) return null;
+  const chosen = groups.find(({ name }) => name === explained.value) ?? groups.find((g) => g.unplaced > 0) ?? groups[0];
+  if (!chosen) return <Empty>No job is registered, so there is nothing to place.</Empty>;
+  return (
+    <div class="stack">
+      <label class="picker">
+        Where could one more copy go of
+        <select value={chosen.name} onChange={(event) => (explained.value = event.currentTarget.value)}>
+          {groups.map(({ name, unplaced }) => (
+            <option key={name} value={name}>
+              {unplaced > 0 ? `${name} (${unplaced} not placed)` : name}
+            </option>
+          ))}
+        </select>
+      </label>
+      <Grid key={chosen.name} group={chosen.name} />
+    </div>
+  );
+}
+
+function Grid({ group }: { group: string }) {
+  const { value: grid, error } = useView("explain", group);
+  const [rows, more] = usePage(grid?.rows ?? [], 100);
+  if (error) return <Empty>{error}</Empty>;
+  if (!grid) return null;
+  // The checks that some node fails come first, so that the answer needs no scrolling.
+  const columns = grid.checks
+    .map((check, index) => ({ check, index, failing: grid.rows.filter((row) => row.failures[index]).length }))
+    .sort((a, b) => Number(b.failing > 0) - Number(a.failing > 0));
+  return (
+    <>
+      <p class="lead">{grid.summary}</p>
+      <Scroller label="Nodes against checks" kind="table grid">
+        <table>
+          <thead>
+            <tr>
+              <th scope="col">Node</th>
+              <th scope="col">Result</th>
+              {columns.map(({ check, index, failing }) => (
+                <th key={index} scope="col" class={failing > 0 ? "fails" : "passes"}>
+                  <Source place={check.place}>{check.label}</Source>
+                  {check.implied_by && <small>implied by {check.implied_by}</small>}
+                  {failing > 0 && <small>{count(failing, "node fails", "nodes fail")}</small>}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((row) => (
+              <tr key={row.node}>
+                <th scope="row">
+                  <button type="button" class="link" onClick={() => (inspected.value = { node: row.node })}>
+                    {row.node}
+                  </button>
+                  <small>{row.copies > 0 ? `${row.datacenter} · has ${row.copies}` : row.datacenter}</small>
+                </th>
+                <Outcome row={row} />
+                {columns.map(({ index }) => (
+                  <Cell key={index} failure={row.failures[index]} />
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </Scroller>
+      {more}
+      {grid.nomad && (
+        <pre class="nomad-says">
+          <span>Nomad says</span>
+          {grid.nomad}
+        </pre>
+      )}
+    </>
+  );
+}
+
+function Outcome({ row: { score, scores, failures } }: { row: GridRow }) {
+  const fits = !failures.some(Boolean);
+  return (
+    <td class="outcome">
+      <Badge tone={fits ? "ok" : "error"}>
+        {fits ? `fits${score === null ? "" : `, score ${score.toFixed(3)}`}` : "no"}
+      </Badge>
+      {Object.entries(scores).map(
+        ([name, part]) => part !== 0 && <small key={name}>{`${name} ${part?.toFixed(3)}`}</small>,
+      )}
+    </td>
+  );
+}
+
+function Cell({ failure }: { failure: string | null | undefined }) {
+  return failure ? (
+    <td class="failure">
+      <span>
+        <Icon name="error" label="fails:" />
+        {failure}
+      </span>
+    </td>
+  ) : (
+    <td class="pass">
+      <Icon name="ok" label="passes" />
+    </td>
+  );
+}

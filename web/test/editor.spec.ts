@@ -1,0 +1,98 @@
+import { expect, job, test } from "./site";
+
+test("a broken file shows its error in place and keeps its text", async ({ site, page }) => {
+  await site.open();
+  await site.replace(job("web", "cuont = 2"));
+  await site.expectVerdict("error");
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("cuont");
+  await expect(site.findings).toContainText("count");
+  await site.reload();
+  await expect(site.editor).toContainText("cuont = 2");
+});
+
+test("pasted and dropped text is named for what it is", async ({ site, page }) => {
+  await site.open("#new");
+  await site.replace(job("web"));
+  await site.button("New file").click();
+  await site.replace('host_network "back" { cidr = "10.0.0.0/8" }');
+  await page.evaluate(() => {
+    const utf16 = Uint16Array.from("\ufeff2: eth1: <UP>\r\n inet 10.0.0.7/24\r\n", (letter) => letter.charCodeAt(0));
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([utf16], "net.txt"));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+  });
+  await expect(page.getByRole("tablist", { name: "Files" }).getByRole("tab")).toHaveText([
+    "web.nomad.hcl",
+    "client.hcl",
+    "net.txt",
+  ]);
+  await site.tab("Ports").click();
+  await expect(site.view).toContainText("10.0.0.7");
+});
+
+test("keys are completed and explained", async ({ site, page }) => {
+  await site.open();
+  await page.locator(".cm-line", { hasText: "count = 3" }).hover({ position: { x: 55, y: 10 } });
+  await expect(page.locator(".key-hover")).toContainText(/count\s*number.+/);
+  await page.locator(".cm-line", { hasText: "count = 3" }).click({ position: { x: 300, y: 10 } });
+  await page.keyboard.type("\nspre");
+  await page.getByRole("option", { name: /^spread/ }).click();
+  await expect(site.editor).toContainText("spread {");
+});
+
+test("a file is formatted, renamed and removed, and each can be undone", async ({ site, page }) => {
+  await site.openWith(job("web", "count=2"));
+  await site.button("Format").click();
+  await expect(site.editor).toContainText("count = 2");
+  await site.button("Rename").click();
+  await page.getByLabel("File name").fill("front.hcl");
+  await page.getByLabel("File name").press("Enter");
+  await expect(site.tab("front.hcl")).toBeVisible();
+  await site.button("Remove").click();
+  await expect(site.verdict).toContainText("Paste a jobspec");
+  for (const _ of ["remove", "rename", "format"]) await site.button("Undo the last change").click();
+  await expect(site.tab("web.nomad.hcl")).toBeVisible();
+  await expect(site.editor).toContainText("count=2");
+});
+
+test("a variable without a default gets an input", async ({ site, page }) => {
+  await site.openWith(`variable "copies" { type = number }\n${job("web", "count = var.copies")}`);
+  await site.expectVerdict("error");
+  await page.getByLabel("var.copies").fill("2");
+  await page.keyboard.press("Enter");
+  await expect(site.view).toContainText("2 of 2 running");
+});
+
+test("one click writes the assumptions out", async ({ site }) => {
+  await site.openWith(job("web"));
+  await site.button("Write out as cluster.hcl").click();
+  await expect(site.editor).toContainText("machine ");
+  await site.expectVerdict("ok");
+  await expect(site.button("Write out as cluster.hcl")).toBeHidden();
+});
+
+test("markup in a name is shown as text", async ({ site, page }) => {
+  const markup = "<img/src=x/onerror=alert(1)>";
+  await site.openWith(job(markup));
+  await expect(site.view).toContainText(markup);
+  for (const name of ["Why", "Deployments"]) {
+    await site.tab(name).click();
+    await expect(site.view).toContainText(markup);
+  }
+  await site.command("nomad job status");
+  await expect(page.locator("img")).toHaveCount(0);
+});
+
+test("an edit overtakes a long run", async ({ site, page }) => {
+  await site.openWith(job("web"), 'machine "m" {}');
+  await site.editor.press("ControlOrMeta+a");
+  await page.keyboard.insertText('machine "m" { count = 9000 }\nworkload "*" { run_for = "1s" }');
+  await site.tab("web.nomad.hcl").click();
+  await site.editor.press("ControlOrMeta+a");
+  await page.keyboard.insertText(job("web", "count = 45000"));
+  await page.waitForTimeout(400);
+  const replaced = page.waitForEvent("worker");
+  await site.replace(job("small", "count = 0"));
+  await replaced;
+  await expect(site.view).toContainText("small.app");
+});
