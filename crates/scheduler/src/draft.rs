@@ -23,7 +23,7 @@ pub(crate) struct Draft<'a> {
     /// By node index: one more than its position in `nodes`, or 0. Empty until a node is touched.
     positions: Vec<u32>,
     nodes: Vec<NodeDraft>,
-    met: Cell<u64>,
+    met: Cell<u128>,
 }
 
 #[derive(Clone, Copy)]
