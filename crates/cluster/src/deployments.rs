@@ -123,6 +123,7 @@ impl Cluster {
 
     /// With `reverts`, the newest stable version is registered anew.
     fn fail(&mut self, id: DeploymentId, progress: Progress, reverts: bool) -> EvalId {
+        self.note_abandoned(id);
         self.state.begin("DeploymentStatusUpdate");
         self.end_deployment(id, progress);
         let entry = self.state.job_entry(self.state.deployments()[id].job);

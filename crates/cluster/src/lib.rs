@@ -4,6 +4,7 @@
 //! only when it is asked to, and the same requests and seed give the same state. A clone is cheap, and shares all
 //! that neither side changes.
 
+mod abandoned;
 mod apply;
 mod availability;
 mod client;
@@ -33,6 +34,7 @@ pub use sandtable_scheduler::{
     Check, ConstraintAt, CsiProblem, Explanation, Holder, Level, NodeVerdict, Rejection, VolumeProblem,
 };
 
+pub use abandoned::Abandoned;
 pub use availability::Sample;
 pub use client::{CheckStatus, RestartScope};
 pub use clock::{DEFAULT_EVENT_BUDGET, EVENTS_PER_ALLOC, Progress, ProgressListener};
@@ -90,6 +92,7 @@ pub struct Cluster {
     busy_runners: u64,
     last_script: Option<client::LastScript>,
     availability: availability::Availability,
+    abandoned: BTreeMap<JobId, Arc<Abandoned>>,
     met: BTreeMap<Quirk, Option<JobId>>,
 }
 
@@ -114,6 +117,7 @@ impl Cluster {
             busy_runners: 0,
             last_script: None,
             availability: Default::default(),
+            abandoned: BTreeMap::new(),
             met: BTreeMap::new(),
         }
     }
