@@ -34,6 +34,7 @@ pub(crate) const COMMANDS: &[Command] = &[
         "Change the scheduler's settings",
     ),
     Command::new("system gc", "", "", collect, "Collect all that has ended, whatever its age"),
+    Command::new("system reconcile summaries", "", "", |_| Ok(()), "Do nothing, since summaries never drift here"),
     Command::new("version", "", "", version, "Print the release that is simulated"),
 ];
 

@@ -1,0 +1,89 @@
+//! Writes scenarios of a given size, and measures a process that plays one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+const RACKS: u32 = 50;
+
+/// Alike machines in racks, and service jobs that all fit on them.
+pub struct Scenario {
+    folder: PathBuf,
+    jobs: u32,
+}
+
+impl Scenario {
+    pub fn new(machines: u32, jobs: u32, copies: u32) -> Scenario {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("bench-{machines}-{jobs}-{copies}"));
+        fs::remove_dir_all(&folder).ok();
+        fs::create_dir_all(&folder).unwrap();
+        // The work takes about three quarters of the CPU and memory.
+        let (count, room) = (machines / RACKS, (jobs * copies).div_ceil(machines) * 4 / 3);
+        let (cpu, memory, disk) = (room * 100, room * 128, room * 1000);
+        let rack = |n| {
+            format!(
+                "machine \"r{n}\" {{\ncount = {count}\ncpu = {cpu}\nmemory = {memory}\ndisk = {disk}\nmeta = {{ rack = \"r{n}\" }}\n}}\n"
+            )
+        };
+        fs::write(folder.join("cluster.hcl"), (0..RACKS).map(rack).collect::<String>()).unwrap();
+        for n in 0..jobs {
+            let task = "task \"app\" {\ndriver = \"docker\"\nconfig { image = \"app:1\" }\nresources {\ncpu = 100\nmemory = 128\n}\n}";
+            let job = format!("job \"j{n}\" {{\ngroup \"app\" {{\ncount = {copies}\n{task}\n}}\n}}\n");
+            fs::write(folder.join(format!("j{n}.nomad.hcl")), job).unwrap();
+        }
+        Scenario { folder, jobs }
+    }
+
+    /// Runs the jobs until they are healthy, and then takes this step.
+    pub fn then(self, step: &str) -> Scenario {
+        let runs: String = (0..self.jobs).map(|n| format!("nomad job run -detach j{n}.nomad.hcl\n")).collect();
+        fs::write(self.folder.join("steps.txt"), format!("{runs}sleep 20s\n{step}\n")).unwrap();
+        self
+    }
+
+    pub fn run(&self) -> Command {
+        self.command(&["run"])
+    }
+
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_sandtable"));
+        command.args(words).arg(&self.folder).stdout(Stdio::null());
+        command
+    }
+
+    /// The least time that the npm package's `simulate` takes, once it is loaded.
+    pub fn seconds_under_node(&self) -> Result<f64, String> {
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/targets/simulate.mjs");
+        let output = Command::new("node").arg(script).arg(&self.folder).output().map_err(|error| error.to_string())?;
+        String::from_utf8_lossy(&output.stdout)
+            .trim()
+            .parse()
+            .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())
+    }
+}
+
+pub struct Cost {
+    /// User and system time, over all threads.
+    pub cpu_seconds: f64,
+    pub wall_seconds: f64,
+    pub peak_bytes: f64,
+}
+
+/// The least of each figure over some rounds. Every round must end well, with every allocation placed and healthy.
+pub fn measure(label: &str, rounds: u32, mut command: Command) -> Cost {
+    let mut least = Cost { cpu_seconds: f64::MAX, wall_seconds: f64::MAX, peak_bytes: f64::MAX };
+    for _ in 0..rounds {
+        let began = Instant::now();
+        let used = command.spawn().and_then(|mut child| child.wait4()).unwrap();
+        assert!(used.status.success(), "{command:?} ended with {}", used.status);
+        least.wall_seconds = least.wall_seconds.min(began.elapsed().as_secs_f64());
+        least.cpu_seconds = least.cpu_seconds.min((used.rusage.utime + used.rusage.stime).as_secs_f64());
+        least.peak_bytes = least.peak_bytes.min(used.rusage.maxrss as f64);
+    }
+    let Cost { cpu_seconds, wall_seconds, peak_bytes } = least;
+    println!("  {label}: {cpu_seconds:.3} s of CPU, {wall_seconds:.3} s in all, {:.0} MB", peak_bytes / 1e6);
+    least
+}

@@ -1,0 +1,103 @@
+//! Plays random clusters, jobs and faults, and checks the state after every event.
+//!
+//! A failure prints a scenario that `sandtable run` replays. `SANDTABLE_SEEDS` sets how many are played.
+
+mod check;
+mod generate;
+
+use sandtable_cluster::Cluster;
+use sandtable_console::Workspace;
+use sandtable_model::eval::{EvalStatus, Trigger};
+use sandtable_model::{Dur, api};
+use sandtable_scenario::{Bundle, Files, Options, Session};
+
+struct Folder<'a>(&'a Files);
+
+impl Workspace for Folder<'_> {
+    fn read(&self, path: &str) -> Option<(&str, &str)> {
+        self.0.iter().find(|(name, _)| *name == path)
+    }
+}
+
+fn sleep(cluster: &mut Cluster, duration: Dur) -> Result<(), String> {
+    let until = cluster.now() + duration;
+    while cluster.step(until).map_err(|halt| halt.to_string())? {
+        check::invariants(cluster.state())?;
+    }
+    cluster.advance(until - cluster.now()).map_err(|halt| halt.to_string())
+}
+
+/// Plays the steps by hand, since a session does not stop between events.
+fn play(files: &Files) -> Result<Cluster, String> {
+    let mut unplayed = files.clone();
+    unplayed.insert("steps.txt", "sleep 0s\n");
+    let mut cluster = Session::open(unplayed, Options::default()).into_cluster();
+    for line in files.get("steps.txt").unwrap().lines() {
+        let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
+        let (verb, subject) = (words[0].as_str(), words[1].as_str());
+        match verb {
+            "sleep" => sleep(&mut cluster, subject.parse().unwrap())
+                .map_err(|fault| format!("{fault}, {} in", cluster.elapsed()))?,
+            "start" => cluster.start_machine(subject).unwrap(),
+            "stop" => cluster.stop_machine(subject).unwrap(),
+            "partition" => cluster.partition(subject).unwrap(),
+            "heal" => cluster.heal(subject).unwrap(),
+            _ => {
+                let outcome = sandtable_console::execute(&mut cluster, &words[1..], &Folder(files));
+                assert!(
+                    words[2] != "run" || outcome.exit_code == 0,
+                    "the generator wrote a bad job: {}",
+                    outcome.output
+                );
+            }
+        }
+        check::invariants(cluster.state()).map_err(|fault| format!("{fault}, after `{line}`"))?;
+    }
+    Ok(cluster)
+}
+
+fn bytes(cluster: &Cluster) -> String {
+    serde_json::to_string(&api::snapshot(cluster.state(), "end")).unwrap()
+}
+
+/// Once the faults stop, all that is under way comes to an end.
+fn settles(mut cluster: Cluster) -> Result<(), String> {
+    sleep(&mut cluster, Dur::minutes(20))?;
+    let state = cluster.state();
+    let pending = state
+        .evals()
+        .iter()
+        .find(|eval| eval.status == EvalStatus::Pending && eval.trigger != Trigger::MaxPlanAttempts);
+    let stopping = state.allocs().iter().find(|alloc| alloc.is_stopped() && !alloc.is_finished());
+    match (pending, stopping) {
+        (Some(eval), _) => Err(format!("an evaluation ({}) is still pending", eval.trigger)),
+        (_, Some(alloc)) => Err(format!("{} is still {}", alloc.name(), alloc.client)),
+        _ if !cluster.is_settled() => Err("the cluster has not settled".to_owned()),
+        _ => Ok(()),
+    }
+}
+
+#[test]
+fn random_scenarios_keep_the_invariants_settle_and_repeat() {
+    let seeds = std::env::var("SANDTABLE_SEEDS").map_or(40, |count| count.parse().unwrap());
+    let mut placed = 0;
+    for seed in 1..=seeds {
+        let files = generate::scenario(seed);
+        let outcome = play(&files).and_then(|cluster| {
+            placed += sandtable_model::Id::index(cluster.state().allocs().next_id());
+            let replayed = Session::open(files.clone(), Options::default());
+            if bytes(replayed.cluster()) == bytes(&cluster) {
+                settles(cluster)
+            } else {
+                Err("a replay ends otherwise".to_owned())
+            }
+        });
+        if let Err(fault) = outcome {
+            panic!(
+                "seed {seed}: {fault}. Save this as a .txtar file to replay it:\n\n{}",
+                Bundle::new(&fault, files).write()
+            );
+        }
+    }
+    assert!(placed as u64 > 10 * seeds, "the scenarios placed only {placed} allocations");
+}
