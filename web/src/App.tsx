@@ -15,11 +15,12 @@ import { Views } from "./views/Views";
 
 export function App() {
   const editorShare = useSignal(40);
+  const columns = { "--editor-share": `${editorShare.value}%` };
   const shown = dialog.value;
   return (
     <>
       <Header />
-      <main key={opening.value} style={{ "--editor-share": `${editorShare.value}%` }}>
+      <main key={opening.value} style={columns}>
         <Verdict />
         <EditorPane />
         <Splitter
@@ -31,7 +32,7 @@ export function App() {
           <Views />
         </div>
       </main>
-      <footer key={`footer-${opening.value}`}>
+      <footer key={`footer-${opening.value}`} style={columns}>
         <TimeBar />
         <Console />
       </footer>

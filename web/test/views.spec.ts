@@ -66,18 +66,18 @@ test("What if answers each question, and a sweep can be cancelled", async ({ sit
   for (const [question, answer] of [
     ["Lose", "1 of shop.web"],
     ["Drain", "The drain takes"],
-    ["Scale", "Then stopped by"],
-    ["Roll the dice", "100% (50 seeds)"],
-    ["Change release", "2.0.5"],
+    ["Headroom", "Then stopped by"],
+    ["Seeds", "100% (50 seeds)"],
+    ["Release", "2.0.5"],
   ] as const) {
     await page.getByRole("radio", { name: question }).check();
-    if (question === "Scale") await page.getByLabel("Group").selectOption("shop.cache");
+    if (question === "Headroom") await page.getByLabel("Group", { exact: true }).selectOption("shop.cache");
     await site.button("Find out").click();
     await expect(site.view.getByRole("status")).toBeVisible();
     await expect(site.view.locator(".callout, .table").filter({ hasText: answer }).first()).toBeVisible();
   }
-  await page.getByRole("radio", { name: "Roll the dice" }).check();
-  await page.getByLabel("Seeds").fill("100000");
+  await page.getByRole("radio", { name: "Seeds" }).check();
+  await page.getByLabel("Runs").fill("100000");
   await site.button("Find out").click();
   await expect(site.view).toContainText("of 100,000");
   await site.button("Cancel").click();

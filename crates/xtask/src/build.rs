@@ -26,7 +26,9 @@ pub fn package() -> Result<()> {
 }
 
 fn wasm() -> Result<()> {
-    wasm_cargo()?.args(["build", "-p", "sandtable-wasm", "--target", WASM_TARGET, "--profile", "wasm"]).run()?;
+    // A crate that is both an rlib, for its tests, and a cdylib gets no link-time optimisation. So the type is set here.
+    let build = ["rustc", "-p", "sandtable-wasm", "--crate-type", "cdylib", "--profile", "wasm", "--target", WASM_TARGET];
+    wasm_cargo()?.args(build).run()?;
     let flags = "wasm-bindgen --target web --out-name engine --remove-name-section --remove-producers-section \
                  --omit-default-module-path --experimental-reset-state-function --out-dir";
     let paths = [root().join("pkg/wasm"), wasm_target_dir().join(WASM_TARGET).join("wasm/sandtable_wasm.wasm")];

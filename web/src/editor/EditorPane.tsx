@@ -89,7 +89,8 @@ export function EditorPane() {
 function worstMark(name: string) {
   const has = (severity: string) => findings.value.some((each) => each.file === name && each.severity === severity);
   const worst = (["error", "warning"] as const).find(has);
-  return worst && <Icon name={worst} label={`(${worst})`} />;
+  // A cross on a tab would be taken for a button that closes it.
+  return worst && <Icon name={worst === "error" ? "alert" : worst} label={`(${worst})`} />;
 }
 
 function formatActive(): void {

@@ -2,10 +2,12 @@ import type { Finding } from "sandtable";
 import { Icon, Scroller, Source, usePage } from "../parts";
 import { crash, engine, findings, outcome, phase } from "../run/outcome";
 import { attempt } from "../state/notices";
-import { dialog, explain } from "../state/ui";
+import { dialog, explain, view } from "../state/ui";
 import { files, write } from "../state/workspace";
 import { count } from "../words";
 import { pickRelease } from "./Header";
+
+const IN_DEPLOYMENTS = ["unhealthy", "deployment-failed", "deployment-waiting"];
 
 export function Findings() {
   const all = findings.value;
@@ -25,7 +27,7 @@ export function Findings() {
         <details key={`${index} ${finding.code}`} class="finding" open={index === 0}>
           <summary>
             <Icon name={finding.severity} label={finding.severity} />
-            <span class="finding-title">{finding.title}</span>
+            <span class="finding-title">{index === 0 && isVerdict(finding) ? "The cause" : finding.title}</span>
             <Icon name="down" />
           </summary>
           <Body finding={finding} />
@@ -56,6 +58,11 @@ export function Findings() {
   );
 }
 
+/** The verdict, just above, is usually the first finding's title. */
+function isVerdict(finding: Finding): boolean {
+  return outcome.value?.verdict.text.startsWith(finding.title) ?? false;
+}
+
 function writeAssumptions(): Promise<void> {
   return attempt("The assumptions could not be written out", async () => {
     const written = await engine().call("writtenAssumptions");
@@ -73,13 +80,7 @@ function Body({ finding, hasTitle }: { finding: Finding; hasTitle?: boolean }) {
       {finding.details.map((detail) => (
         <p key={detail}>{detail}</p>
       ))}
-      {finding.nomad && (
-        <pre class="nomad-says">
-          <span>Nomad says</span>
-          {finding.nomad}
-        </pre>
-      )}
-      <div class="actions">
+      <div class="fixes">
         {fixes.map((fix) => (
           <button
             key={fix.title}
@@ -89,17 +90,30 @@ function Body({ finding, hasTitle }: { finding: Finding; hasTitle?: boolean }) {
             disabled={phase.value === "running"}
             onClick={() => (dialog.value = { fix })}
           >
-            {fix.title}
+            <b>Fix</b> {fix.title}
           </button>
         ))}
+      </div>
+      {finding.nomad && (
+        <pre class="nomad-says">
+          <span>Nomad says</span>
+          {finding.nomad}
+        </pre>
+      )}
+      <div class="actions">
         {offersRelease && (
           <button type="button" onClick={() => pickRelease(release)}>
             Try {release}
           </button>
         )}
-        {group && !hasTitle && (
+        {group && !hasTitle && !IN_DEPLOYMENTS.includes(finding.code) && (
           <button type="button" class="link" onClick={() => explain(group)}>
             Node by node
+          </button>
+        )}
+        {IN_DEPLOYMENTS.includes(finding.code) && (
+          <button type="button" class="link" onClick={() => (view.value = "Deployments")}>
+            Timeline
           </button>
         )}
         <Source place={place} />

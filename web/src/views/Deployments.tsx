@@ -30,7 +30,10 @@ interface Axis {
 
 export function Deployments() {
   const { value, error } = useView("timelines");
-  const [timelines, more] = usePage(value?.toSorted((a, b) => b.start_ms - a.start_ms) ?? [], 10);
+  // Those that failed or still run come first, and then the newest.
+  const isOver = ({ status }: Timeline) => Number(status === "successful" || status === "cancelled");
+  const sorted = value?.toSorted((a, b) => isOver(a) - isOver(b) || b.start_ms - a.start_ms);
+  const [timelines, more] = usePage(sorted ?? [], 10);
   if (error) return <Empty>{error}</Empty>;
   if (value?.length === 0) return <Empty>There is no deployment at this point of the run.</Empty>;
   return (
@@ -180,9 +183,9 @@ function Story({ timeline }: { timeline: Timeline }) {
             >
               <time>{clock(mark.time_ms)}</time>
             </button>
-            <Icon name={MARKS[mark.kind]?.[0] ?? "note"} />
+            <Icon name={MARKS[mark.kind]?.[0] ?? "note"} label={mark.kind} />
             <span>
-              <b>{mark.kind}</b> {mark.text}
+              {mark.text}
             </span>
           </li>
         ))}

@@ -13,9 +13,9 @@ import { AnswerView } from "./Answer";
 const QUESTIONS = {
   lose_each: ["Lose", "Cuts the power to each in turn, and shows what is stranded and what goes down."],
   drain_each: ["Drain", "Drains each in turn, and shows how long it takes and what has nowhere to go."],
-  headroom: ["Scale", "Finds how many more copies fit, and what stops the next one."],
-  seeds: ["Roll the dice", "Nomad shuffles its nodes. This runs the scenario on many seeds, to tell luck from rule."],
-  against_version: ["Change release", "Runs the scenario on another release of Nomad too, and compares."],
+  headroom: ["Headroom", "Finds how many more copies fit, and what stops the next one."],
+  seeds: ["Seeds", "Nomad shuffles its nodes. This runs the scenario on many seeds, to tell luck from rule."],
+  against_version: ["Release", "Runs the scenario on another release of Nomad too, and compares."],
 } as const;
 type Kind = keyof typeof QUESTIONS;
 
@@ -100,7 +100,7 @@ function Subject({ kind }: { kind: Kind }) {
   if (kind === "seeds") {
     return (
       <label class="picker">
-        Seeds <input name="subject" type="number" min={1} max={100_000} defaultValue={50} required />
+        Runs <input name="subject" type="number" min={1} max={100_000} defaultValue={50} required />
       </label>
     );
   }

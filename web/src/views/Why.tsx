@@ -13,7 +13,7 @@ export function Why() {
   return (
     <div class="stack">
       <label class="picker">
-        Where could one more copy go of
+        One more copy of
         <select value={chosen.name} onChange={(event) => (explained.value = event.currentTarget.value)}>
           {groups.map(({ name, unplaced }) => (
             <option key={name} value={name}>
