@@ -164,7 +164,7 @@ impl Session {
         printable(errors.map(|error| self.finding_text(error, locate, &mut told)).collect::<String>().trim_end()) + "\n"
     }
 
-    /// `told` are the diffs that earlier findings have shown.
+    /// `told` are the diffs, and the words of Nomad's, that earlier findings have shown.
     fn finding_text<'a>(&self, finding: &'a Finding, locate: Locate, told: &mut Vec<&'a str>) -> String {
         let mut out = format!(
             "{}[{}]: {}\n",
@@ -183,12 +183,23 @@ impl Session {
         }
         let indented = |text: &str| text.lines().flat_map(|line| ["    ", line, "\n"]).collect::<String>();
         out.extend(finding.details.iter().map(|line| format!("  {}\n", line.replace('\n', "\n  "))));
-        out.extend(finding.nomad.iter().map(|words| format!("  Nomad says:\n{}", indented(words))));
-        for (index, fix) in finding.fixes.iter().enumerate() {
-            let _ =
-                writeln!(out, "  {}: {}. Gives up: {}", if index == 0 { "fix" } else { "or" }, fix.title, fix.gives_up);
-            if index == 0 && !told.contains(&fix.diff.as_str()) {
-                told.push(&fix.diff);
+        if let Some(words) = finding.nomad.as_deref().filter(|words| !told.contains(words)) {
+            told.push(words);
+            out += &format!("  Nomad says:\n{}", indented(words));
+        }
+        let fresh: Vec<_> = finding.fixes.iter().filter(|fix| !told.contains(&fix.diff.as_str())).collect();
+        told.extend(fresh.iter().map(|fix| fix.diff.as_str()));
+        let is_mended_above = fresh.len() < finding.fixes.len();
+        out.extend(is_mended_above.then_some("  fix: as above.\n"));
+        for (index, fix) in (usize::from(is_mended_above)..).zip(fresh) {
+            let _ = writeln!(
+                out,
+                "  {}: {}. Trade-off: {}",
+                if index == 0 { "fix" } else { "or" },
+                fix.title,
+                fix.gives_up
+            );
+            if index == 0 {
                 let changes =
                     fix.diff.lines().filter(|line| !line.starts_with("--- a/") && line.starts_with(['+', '-']));
                 let changes: Vec<String> = changes
@@ -250,7 +261,7 @@ impl Session {
             for fix in &finding.fixes {
                 let _ = write!(
                     out,
-                    "\nFix: {}. Gives up: {}\n\n{}",
+                    "\nFix: {}. Trade-off: {}\n\n{}",
                     escaped(&fix.title),
                     escaped(&fix.gives_up),
                     fenced("diff", &fix.diff)

@@ -254,7 +254,7 @@ impl Session {
     }
 
     fn began(&self) -> SimTime {
-        self.played.first().map_or(self.cluster.now(), |first| first.start)
+        self.cluster.now() - self.cluster.elapsed()
     }
 
     pub(crate) fn millis(&self, time: SimTime) -> u64 {

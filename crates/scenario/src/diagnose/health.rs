@@ -8,6 +8,7 @@ use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Pr
 use sandtable_model::job::{Hook, Task};
 use sandtable_model::task_state::{EventKind, TaskPhase, TaskState};
 
+use super::lack::intended_deployment;
 use super::{Problem, Site};
 use crate::fix::ideas;
 use crate::words::{count, duration, list};
@@ -17,15 +18,7 @@ pub(super) fn problems(session: &Session) -> Vec<Problem> {
     let state = session.cluster.state();
     let mut problems = Vec::new();
     for (entry, job) in state.jobs().filter(|(_, job)| !job.stop) {
-        // Of an automatic revert, the deployment that counts is the one that failed.
-        let mut deployments = state.deployments_of(entry.id).rev();
-        let latest = deployments.next();
-        let reverted = deployments
-            .next()
-            .filter(|it| matches!(it.revert, Some(Revert::To(_))) && it.job_version + 1 == job.version);
-        let deployment = reverted.or(latest.filter(|it| {
-            it.is_of(job) || matches!(it.revert, Some(Revert::To(_))) && it.job_version + 1 == job.version
-        }));
+        let deployment = intended_deployment(state, entry.id);
         let rolled_out = deployment.and_then(|it| entry.version(it.job_version)).unwrap_or(job);
         let mut troubled: BTreeMap<u32, Vec<&Alloc>> = BTreeMap::new();
         for alloc in state.allocs_of(entry.id).filter(|alloc| is_unhealthy(alloc) || failing_task(alloc).is_some()) {
@@ -121,7 +114,7 @@ pub(crate) fn reason(alloc: &Alloc) -> Option<(String, Option<&str>)> {
     let text = match (&health.cause, alloc.task_states().find(was_running)) {
         (HealthCause::TasksRan { .. }, _) => format!("every task ran for min_healthy_time ({least}), {name:?} last"),
         (HealthCause::TaskEnded { .. }, _) if task.hook() == Some(Hook::Poststart) && !task.is_sidecar() => {
-            format!("the poststart task {name:?} had ended, with success, when health was judged")
+            format!("the poststart task {name:?} succeeded, and its end was taken for a failure")
         }
         (HealthCause::TaskEnded { .. }, _) => format!("task {name:?} ended"),
         _ if state.failed || state.restarts > 0 => failure(name, state),
@@ -172,7 +165,7 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
         .detail(format!("Unhealthy: {}.", list(unhealthy.iter().map(verdict), 3)))
         .details(is_stuck.then(|| stuck.to_owned()))
         .details(serving(site, deployment))
-        .details(script(site, first, task))
+        .details(script(site, first, task).filter(|_| is_late || has_failed_task))
         .nomad_says(&nomad_words(first, Some(deployment)))
         .at(site.place(&path));
     let mut problem = Problem::of_group(site, finding);

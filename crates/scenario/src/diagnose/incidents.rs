@@ -81,10 +81,10 @@ fn for_refusal(session: &Session, job: &LoadedJob, origin: &Arc<Origin>, message
         |value: String| Some(Edit::Job { origin: origin.clone(), path: path.clone(), change: Change::Set(value) });
     let named = message.rsplit('"').nth(1).unwrap_or_default();
     let respell_or_make = |what: &str, block: &str, known: Vec<&str>| match did_you_mean(named, known) {
-        Some(near) => idea(format!("Correct the {what} to {near:?}"), "Nothing, if it was a slip.", [set(quote(near))]),
+        Some(near) => idea(format!("Correct the {what} to {near:?}"), "None, if it was a slip.", [set(quote(near))]),
         None => idea(
             format!("Create the {what} {named:?}"),
-            "Nothing.",
+            "None.",
             [Some(Edit::Cluster(format!("{block} {} {{}}", quote(named))))],
         ),
     };
@@ -116,7 +116,7 @@ fn for_refusal(session: &Session, job: &LoadedJob, origin: &Arc<Origin>, message
             .map(|root| format!("${{{root}{key}}}"))
             .into_iter();
         let near = guesses.find(|guess| state.nodes().take(1000).any(|entry| entry.node.resolve(guess).is_some()))?;
-        idea(format!("Correct the attribute to {near}"), "Nothing, if it was a slip.", [set(target(&near))])
+        idea(format!("Correct the attribute to {near}"), "None, if it was a slip.", [set(target(&near))])
     } else {
         None
     }

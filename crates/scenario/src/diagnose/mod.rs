@@ -3,6 +3,7 @@
 mod agents;
 pub(crate) mod health;
 pub(crate) mod incidents;
+pub(crate) mod lack;
 mod notes;
 pub(crate) mod placement;
 mod service;
@@ -81,7 +82,7 @@ impl Journal {
             self.last.1.iter().for_each(|key| self.seen.get_mut(key).into_iter().for_each(|(_, seen)| *seen = now));
             return;
         }
-        let groups = session.cluster.unplaced().len() as u64;
+        let groups = session.lacks().len() as u64;
         self.spent += 50 + state.allocs().len() as u64 / 4 + groups * (50 + state.listings().len() as u64);
         let problems = if self.spent <= MOST_WATCHING { present(session) } else { Vec::new() };
         let keys = problems.iter().map(Problem::key).collect();

@@ -3,14 +3,16 @@
 //! Most nodes that turn a copy away are meant to: they are in another datacenter, or lack a label. So the causes are
 //! taken from the nodes that come nearest to fitting, and each check that those fail becomes one finding.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use sandtable_cluster::Unplaced;
 use sandtable_model::eval::EvalStatus;
 use sandtable_model::metrics::Failure;
 use sandtable_model::state::NodeEntry;
 use sandtable_model::written::Path;
 use sandtable_scheduler::{Check, Explanation, Holder, NodeVerdict, Rejection, VolumeProblem};
 
+use super::lack::Lack;
 use super::wording::{cause, check_label, describe, occupants};
 use super::{Problem, Site};
 use crate::fix::ideas;
@@ -37,24 +39,39 @@ pub(crate) struct Shortfall<'a> {
 }
 
 pub(crate) fn problems(session: &Session) -> Vec<Problem> {
-    let unplaced = session.cluster.unplaced();
-    let stated =
-        unplaced.iter().filter_map(|it| Some((Site::of(session, it.job, &it.group)?, it.count, Some(&it.failure))));
-    let is_stated = |site: &Site| unplaced.iter().any(|it| it.job == site.id && it.group == site.group.name);
-    let silent = Site::all(session).filter(|site| is_silently_absent(*site) && !is_stated(site));
+    let lacks = session.lacks();
     let affordable = (MOST_VERDICTS / session.cluster.state().listings().len().max(1)).max(3);
-    let mut problems = Vec::new();
-    for (index, (site, unplaced, failure)) in stated.chain(silent.map(|site| (site, 0, None))).enumerate() {
-        match (index < affordable).then(|| session.cluster.explain(site.id, &site.group.name)).flatten() {
-            Some(explanation) => {
-                problems.extend(Shortfall { site, unplaced, failure, explanation: &explanation }.problems())
-            }
-            None => problems.extend(failure.map(|failure| {
-                let title = format!("{}: {} not placed", site.name(), count(unplaced, "copy"));
-                let finding = Finding::new(Severity::Error, Code::Unplaced, title).nomad_says(&nomad_words(failure));
-                Problem::of_group(site, finding.at(site.place(&site.path())))
-            })),
+    let mut problems: Vec<Problem> =
+        lacks.iter().enumerate().flat_map(|(index, lack)| of_lack(session, lack, index < affordable)).collect();
+    let stated: BTreeSet<_> = lacks.iter().map(|lack| (lack.unplaced.job, &lack.unplaced.group)).collect();
+    let silent =
+        Site::all(session).filter(|site| is_silently_absent(*site) && !stated.contains(&(site.id, &site.group.name)));
+    for site in silent.take(affordable) {
+        if let Some(explanation) = &session.cluster.explain(site.id, &site.group.name) {
+            problems.extend(Shortfall { site, unplaced: 0, failure: None, explanation }.problems());
         }
+    }
+    problems
+}
+
+fn of_lack(session: &Session, lack: &Lack, is_affordable: bool) -> Vec<Problem> {
+    let Unplaced { job, group, count: unplaced, failure } = &lack.unplaced;
+    let then = is_affordable.then(|| lack.then(session)).flatten();
+    let mut problems = match is_affordable.then(|| lack.explain(session, then.as_ref())).flatten() {
+        Some((site, explanation)) => {
+            Shortfall { site, unplaced: *unplaced, failure: Some(failure), explanation: &explanation }.problems()
+        }
+        None => Vec::from_iter(Site::of(session, *job, group).map(|site| {
+            let title = format!("{}: {} not placed", site.name(), count(*unplaced, "copy"));
+            let finding = Finding::new(Severity::Error, Code::Unplaced, title).nomad_says(&nomad_words(failure));
+            Problem::of_group(site, finding.at(site.place(&site.path())))
+        })),
+    };
+    for (problem, last_words) in problems.iter_mut().filter_map(|problem| Some((problem, lack.failure.as_ref()?))) {
+        let at = then.as_ref().map(|then| format!(" at {}", session.clock(then.cluster.now()))).unwrap_or_default();
+        let outcome = if lack.is_reverted { "the job was rolled back" } else { "Nomad has stopped trying" };
+        let finding = problem.finding.clone().detail(format!("The deployment failed{at}, and {outcome}."));
+        problem.finding = finding.nomad_says(&format!("{}\n{last_words}", nomad_words(failure)));
     }
     problems
 }
@@ -110,14 +127,16 @@ impl<'a> Shortfall<'a> {
     }
 
     pub fn causes(&self) -> Vec<Cause<'a>> {
+        // Nodes that are ruled out only by the copies that they hold are no news, while there are others to speak of.
+        let is_taken = |it: &&NodeVerdict| matches!(it.rejections[..], [(_, Rejection::DistinctHosts { .. })]);
         let nearest = self.verdicts().map(distance).min();
-        let mut causes: BTreeMap<(bool, usize, Code), Cause> = BTreeMap::new();
-        for verdict in self.verdicts().filter(|verdict| Some(distance(verdict)) == nearest) {
+        let near: Vec<&NodeVerdict> = self.verdicts().filter(|verdict| Some(distance(verdict)) == nearest).collect();
+        let are_all_taken = near.iter().all(is_taken);
+        let mut causes: BTreeMap<(usize, Code), Cause> = BTreeMap::new();
+        for verdict in near.into_iter().filter(|verdict| are_all_taken || !is_taken(verdict)) {
             for (position, rejection) in &verdict.rejections {
                 let (check, code) = (&self.explanation.checks[*position], cause(self.site, rejection).0);
-                // Nodes that hold the other copies are no news, so any other cause leads.
-                let key = (code == Code::DistinctHosts, *position, code);
-                let cause = causes.entry(key).or_insert_with(|| Cause { check, nodes: Vec::new() });
+                let cause = causes.entry((*position, code)).or_insert_with(|| Cause { check, nodes: Vec::new() });
                 cause.nodes.push((self.site.state().node(verdict.node), rejection));
             }
         }
@@ -199,8 +218,7 @@ impl<'a> Shortfall<'a> {
 
     /// What stops the nodes that this finding does not speak of, by the first check that each fails.
     fn others(&self, found: &Cause) -> Option<String> {
-        let named: std::collections::BTreeSet<_> =
-            found.nodes.iter().chain(&self.resting()).map(|(it, _)| it.id).collect();
+        let named: BTreeSet<_> = found.nodes.iter().chain(&self.resting()).map(|(it, _)| it.id).collect();
         let mut counts: BTreeMap<usize, u32> = BTreeMap::new();
         for (position, _) in
             self.verdicts().filter(|it| !named.contains(&it.node)).filter_map(|it| it.rejections.first())

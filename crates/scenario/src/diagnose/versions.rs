@@ -81,7 +81,7 @@ pub(crate) fn annotate(session: &Session, problems: &mut Vec<Problem>) {
     };
     for (row, outcome) in found {
         let is_cured = |problem: &&mut Problem| {
-            base.problems.contains_key(&problem.key()) && !outcome.problems.contains_key(&problem.key())
+            base.problems.contains_key(&problem.key()) && outcome.problems.keys().all(|key| key.0 != problem.subject)
         };
         let mut cured: Vec<&mut Problem> = problems.iter_mut().filter(is_cured).collect();
         cured.iter_mut().for_each(|problem| blame(problem, release, row));
@@ -94,6 +94,14 @@ pub(crate) fn annotate(session: &Session, problems: &mut Vec<Problem>) {
                 format!("Without it, {subject} would end {}.", outcome.ending[subject]),
             ));
         }
+    }
+    // With this row, deleting the one stale claim is not enough, even where a later release would block too.
+    let is_held_by_claims =
+        |it: &&mut Problem| it.finding.code == Code::VolumeClaimed && it.finding.try_version.is_none();
+    for problem in problems.iter_mut().filter(|_| release.has(Quirk::StickyClaimsBlock)).filter(is_held_by_claims) {
+        let lines = account(release, Quirk::StickyClaimsBlock).into_iter();
+        problem.finding =
+            problem.finding.clone().details(lines.map(|it| it.replacen("This is", "It is made worse by", 1)));
     }
     let dormant = rows(&|row| !release.has(row) && is_bug(row));
     let found =

@@ -10,11 +10,12 @@ use sandtable_model::Release;
 
 use self::edit::Editor;
 pub(crate) use self::edit::{Change, Edit, MachineChange, append_to_file};
-use crate::diagnose::Problem;
+use crate::diagnose::{Key, Problem};
 use crate::session::Variation;
 use crate::{Code, Files, Fix, Session, Severity};
 
 const MOST_FIXES: usize = 3;
+const OTHER_SEEDS: u64 = 3;
 /// How many edits one fix may chain, for a group that fails several checks at once.
 const LONGEST_CHAIN: usize = 4;
 /// What an `expect` holds when it describes a failure, which a fix is meant to take away.
@@ -39,7 +40,7 @@ pub(crate) struct Allowance {
 
 impl Allowance {
     fn for_fixes() -> Allowance {
-        Allowance { work: 1_500_000, runs: 80 }
+        Allowance { work: 1_500_000, runs: 160 }
     }
 
     pub fn for_versions(has_problem: bool) -> Allowance {
@@ -55,11 +56,21 @@ impl Allowance {
     }
 
     pub fn replay(&mut self, session: &Session, files: Files, release: Option<Release>) -> Option<Session> {
+        self.vary(session, files, release, None)
+    }
+
+    fn vary(
+        &mut self,
+        session: &Session,
+        files: Files,
+        release: Option<Release>,
+        seed: Option<u64>,
+    ) -> Option<Session> {
         if !self.can_afford(session) {
             return None;
         }
         let most_events = Some(session.work().saturating_mul(4) + 200_000);
-        let trial = session.replay(files, &Variation { release, most_events, ..Variation::default() });
+        let trial = session.replay(files, &Variation { release, seed, most_events, ..Variation::default() });
         (self.work, self.runs) = (self.work.saturating_sub(trial.work()), self.runs - 1);
         Some(trial)
     }
@@ -76,6 +87,7 @@ pub(crate) fn search(session: &Session, problems: &mut [Problem]) {
         let gravest = known.entry((problem.subject.clone(), problem.finding.code)).or_insert(Severity::Note);
         *gravest = problem.finding.severity.min(*gravest);
     }
+    let mut lucky = Vec::new();
     for index in 0..problems.len() {
         let (target, mut has_worked) = (problems[index].clone(), false);
         for idea in &target.ideas {
@@ -84,14 +96,23 @@ pub(crate) fn search(session: &Session, problems: &mut [Problem]) {
                 continue;
             }
             let mut trial = Trial { base: session, target: &target, known: &known, allowance: &mut allowance };
-            let Some((fix, served)) = trial.run(idea) else { continue };
-            has_worked = true;
-            for problem in problems.iter_mut().filter(|it| served.contains(&it.key())) {
-                let is_new = problem.finding.fixes.iter().all(|other| other.files != fix.files);
-                if is_new && problem.finding.fixes.len() < MOST_FIXES {
-                    problem.finding.fixes.push(fix.clone());
-                }
+            let Some((mut fix, served)) = trial.run(idea) else { continue };
+            if let Some(seed) = trial.failing_seed(&fix) {
+                fix.gives_up += &format!(" It works by luck: with seed {seed} the problem stays.");
+                lucky.push((fix, served));
+            } else {
+                has_worked = true;
+                offer(problems, &fix, &served);
             }
+        }
+    }
+    lucky.iter().for_each(|(fix, served)| offer(problems, fix, served));
+}
+
+fn offer(problems: &mut [Problem], fix: &Fix, served: &BTreeSet<Key>) {
+    for fixes in problems.iter_mut().filter(|it| served.contains(&it.key())).map(|it| &mut it.finding.fixes) {
+        if fixes.len() < MOST_FIXES && fixes.iter().all(|other| other.files != fix.files) {
+            fixes.push(fix.clone());
         }
     }
 }
@@ -106,7 +127,7 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     /// The fix, and the problems whose ideas went into it.
-    fn run(&mut self, first: &Idea) -> Option<(Fix, BTreeSet<crate::diagnose::Key>)> {
+    fn run(&mut self, first: &Idea) -> Option<(Fix, BTreeSet<Key>)> {
         let (mut current, mut idea) = (None::<Session>, first.clone());
         let (mut changed, mut release) = (Files::default(), None);
         let (mut ideas, mut served) = (Vec::new(), BTreeSet::from([self.target.key()]));
@@ -128,6 +149,16 @@ impl Trial<'_> {
             current = Some(trial);
         }
         None
+    }
+
+    /// Nomad shuffles, so what worked once is tried on some other seeds, as far as the allowance goes.
+    fn failing_seed(&mut self, fix: &Fix) -> Option<u64> {
+        let release = fix.nomad_version.as_ref().and_then(|version| version.parse().ok());
+        let files = self.base.setup.files.with(&fix.files);
+        (1..=OTHER_SEEDS).map(|offset| self.base.setup.seed.wrapping_add(offset)).find(|seed| {
+            let trial = self.allowance.vary(self.base, files.clone(), release, Some(*seed));
+            trial.is_some_and(|trial| trial.problems().iter().any(|problem| self.remains(problem)))
+        })
     }
 
     /// Whether the target's subject is still as badly off. Steps added at the end cure an error although it stays in
@@ -154,6 +185,9 @@ impl Trial<'_> {
         }
         let mut gives_up: Vec<&str> = ideas.iter().map(|idea| idea.gives_up.as_str()).collect();
         gives_up.dedup();
+        if gives_up.len() > 1 {
+            gives_up.retain(|text| !text.starts_with("None"));
+        }
         let outdated = self.outdated_expectations(trial)?;
         if !outdated.is_empty() {
             let name = trial.setup.steps_name();
@@ -166,6 +200,7 @@ impl Trial<'_> {
             );
             gives_up.push("The expect lines that described the failure are commented out.");
         }
+        let files: Files = files.iter().filter(|(name, text)| self.base.setup.files.get(name) != Some(text)).collect();
         let lowered =
             |title: &str| title.chars().take(1).flat_map(char::to_lowercase).chain(title.chars().skip(1)).collect();
         let titles =

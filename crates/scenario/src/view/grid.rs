@@ -15,16 +15,21 @@ impl Session {
     /// Where one more copy of a group could go, and what stops each other node.
     pub fn explain(&self, group: &str) -> Result<Grid, String> {
         let site = Site::named(self, group)?;
-        let explanation =
-            self.cluster.explain(site.id, &site.group.name).ok_or_else(|| format!("{group} cannot be explained"))?;
-        let unplaced = self.cluster.unplaced().into_iter().find(|it| it.job == site.id && it.group == site.group.name);
+        let lack =
+            self.lacks().into_iter().find(|it| it.unplaced.job == site.id && it.unplaced.group == site.group.name);
+        let then = lack.as_ref().and_then(|lack| lack.then(self));
+        let now = || Some((site, self.cluster.explain(site.id, &site.group.name)?));
+        let explained = lack.as_ref().and_then(|lack| lack.explain(self, then.as_ref())).or_else(now);
+        let (site, explanation) = explained.ok_or_else(|| format!("{group} cannot be explained"))?;
+        let unplaced = lack.map(|lack| lack.unplaced);
         let mut rows: Vec<GridRow> = explanation.nodes.iter().map(|verdict| row(site, &explanation, verdict)).collect();
         let failures = |row: &GridRow| row.failures.iter().flatten().count();
         rows.sort_by(|a, b| {
             failures(a).cmp(&failures(b)).then(b.score.partial_cmp(&a.score).unwrap_or(Ordering::Equal))
         });
         let fitting = rows.iter().filter(|row| failures(row) == 0).count();
-        let room = format!("{fitting} of {} could take one more copy", count(rows.len(), "node"));
+        let when = if then.is_some() { " when the deployment failed" } else { "" };
+        let room = format!("{fitting} of {} could take one more copy{when}", count(rows.len(), "node"));
         let check = |check: &sandtable_scheduler::Check| Check {
             label: check_label(check),
             implied_by: match check {

@@ -29,8 +29,7 @@ impl Session {
     /// Every group of every job that is scheduled itself.
     pub(crate) fn groups(&self) -> Vec<GroupSummary> {
         let state = self.cluster.state();
-        let unplaced: BTreeMap<_, _> =
-            self.cluster.unplaced().into_iter().map(|it| ((it.job, it.group), it.count)).collect();
+        let unplaced: BTreeMap<_, _> = self.unplaced().map(|it| ((it.job, it.group), it.count)).collect();
         let mut live: BTreeMap<_, (u32, u32, Amount)> = BTreeMap::new();
         for alloc in state.allocs().iter().filter(|alloc| !alloc.is_terminal()) {
             let (running, healthy, size) = live.entry((alloc.job_id, alloc.slot)).or_default();

@@ -42,10 +42,12 @@ impl Session {
 
     fn wanted(&self) -> Wanted {
         let mut wanted = Wanted::new();
-        let unplaced = self.cluster.unplaced();
-        let sites = unplaced.iter().filter_map(|it| Site::of(self, it.job, &it.group));
-        for site in sites.filter(|site| site.group.networks.iter().any(|network| !network.reserved_ports.is_empty())) {
-            let verdicts = self.cluster.explain(site.id, &site.group.name).into_iter().flat_map(|it| it.nodes);
+        for lack in self.lacks().iter().filter(|lack| !lack.is_reverted) {
+            let has_static_port = |site: &Site| site.group.networks.iter().any(|it| !it.reserved_ports.is_empty());
+            let Some(site) = Site::of(self, lack.unplaced.job, &lack.unplaced.group).filter(has_static_port) else {
+                continue;
+            };
+            let verdicts = lack.explain(self, lack.then(self).as_ref()).map(|(_, it)| it.nodes).into_iter().flatten();
             for verdict in verdicts.filter(|verdict| !verdict.rejections.iter().any(|(_, it)| is_selective(it))) {
                 for (_, rejection) in &verdict.rejections {
                     let Rejection::PortCollision { port, taken, .. } = rejection else { continue };

@@ -66,7 +66,7 @@ pub(super) fn run(session: &Session, event: Event, name: &str, nodes: &[NodeId])
     Loss {
         name: name.to_owned(),
         nodes: machines,
-        unplaced: unplaced(&after.cluster),
+        unplaced: unplaced(&after),
         causes,
         outage_seconds: hit.iter().filter_map(|(job, group)| outage(Site::of(&after, *job, group)?)).collect(),
         drain_seconds: drained.max().filter(|_| event == Event::Drain).map(|end| seconds(end - start)),
@@ -107,7 +107,7 @@ fn play(
 
 fn causes(session: &Session) -> BTreeMap<String, String> {
     let mut causes = BTreeMap::new();
-    for it in session.cluster.unplaced() {
+    for it in session.unplaced() {
         let name = session.cluster.state().job(it.job).map(|job| group_name(job, &it.group));
         causes.extend(name.map(|name| (name, it.failure.metrics.lines().join("; "))));
     }

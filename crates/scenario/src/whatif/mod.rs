@@ -121,9 +121,10 @@ impl Sweep {
     }
 }
 
-fn unplaced(cluster: &sandtable_cluster::Cluster) -> BTreeMap<String, u32> {
-    let named = |it: sandtable_cluster::Unplaced| Some((group_name(cluster.state().job(it.job)?, &it.group), it.count));
-    cluster.unplaced().into_iter().filter_map(named).collect()
+fn unplaced(session: &Session) -> BTreeMap<String, u32> {
+    let named =
+        |it: sandtable_cluster::Unplaced| Some((group_name(session.cluster.state().job(it.job)?, &it.group), it.count));
+    session.unplaced().filter_map(named).collect()
 }
 
 fn headroom(session: &Session, group: &str) -> Option<Headroom> {
@@ -149,7 +150,7 @@ fn headroom(session: &Session, group: &str) -> Option<Headroom> {
 /// Problems are worded without the details that differ from seed to seed.
 fn on_seed(session: &Session, seed: u64) -> SeedOutcome {
     let run = session.replay(session.setup.files.clone(), &Variation { seed: Some(seed), ..Variation::default() });
-    let (unplaced, settled) = (unplaced(&run.cluster), run.settled());
+    let (unplaced, settled) = (unplaced(&run), run.settled());
     let mut problems: BTreeSet<String> = unplaced.keys().map(|group| format!("{group} is not fully placed")).collect();
     let errors = || run.problems().iter().chain(settled.problems()).filter(|problem| problem.is_error());
     for problem in errors().filter(|problem| !unplaced.contains_key(&problem.subject)) {

@@ -16,7 +16,7 @@ use crate::diagnose::placement::Cause;
 use crate::fix::{Change, Idea, MachineChange};
 use crate::layout::Machine;
 
-const MISSPELT: &str = "Nothing, if it was a slip.";
+const MISSPELT: &str = "None, if it was a slip.";
 
 pub(super) fn ideas(site: Site, cause: &Cause) -> Vec<Idea> {
     let (entry, rejection) = cause.nodes[0];
@@ -191,7 +191,7 @@ pub(super) fn for_volume_modes(site: Site, label: &str, problem: &VolumeProblem)
                 ];
                 idea(
                     format!("Ask for the volume {label:?} as {}", offered.access_mode),
-                    "The access mode that the group asked for.",
+                    "The group no longer gets the access mode that it asked for.",
                     edits,
                 )
             })

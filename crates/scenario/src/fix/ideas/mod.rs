@@ -118,7 +118,7 @@ pub(crate) fn for_row(release: Release, row: Quirk) -> Vec<Idea> {
     releases.dedup();
     let change = |to: Release| match to.number() > release.number() {
         true => idea(format!("Upgrade to {to}"), "Servers and clients must be upgraded.", [Some(Edit::Release(to))]),
-        false => idea(format!("Go back to {to}"), "Every later fix and feature.", [Some(Edit::Release(to))]),
+        false => idea(format!("Go back to {to}"), "Every later fix and feature is lost.", [Some(Edit::Release(to))]),
     };
     releases.into_iter().filter_map(change).collect()
 }

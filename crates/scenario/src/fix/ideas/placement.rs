@@ -19,7 +19,11 @@ const MOST_NEW_MACHINES: u32 = 1000;
 
 pub(crate) fn for_placement(shortfall: &Shortfall, cause: &Cause) -> Vec<Idea> {
     let (site, (node, rejection)) = (shortfall.site, cause.nodes[0]);
-    let mut ideas = wake(shortfall);
+    let mut ideas = match rejection {
+        Rejection::Volume { problem: VolumeProblem::Claimed(claims), .. } => release_claims(site, claims),
+        _ => Vec::new(),
+    };
+    ideas.extend(wake(shortfall));
     if is_selective(rejection) {
         ideas.extend(matching::ideas(site, cause));
         ideas.extend(suited_machines(shortfall));
@@ -41,7 +45,6 @@ pub(crate) fn for_placement(shortfall: &Shortfall, cause: &Cause) -> Vec<Idea> {
                 [edit],
             ))
         }
-        Rejection::Volume { problem: VolumeProblem::Claimed(claims), .. } => release_claims(site, claims),
         Rejection::Volume { volume, problem, .. } => matching::for_volume_modes(site, volume, problem),
         _ => Vec::new(),
     });
@@ -66,7 +69,7 @@ pub(crate) fn for_empty_cluster(shortfall: &Shortfall) -> Vec<Idea> {
 }
 
 pub(crate) fn for_stale_evaluation(shortfall: &Shortfall) -> Vec<Idea> {
-    Vec::from_iter(idea("Evaluate the job again", "Nothing.", [Some(Edit::Steps(evaluate(shortfall.site)))]))
+    Vec::from_iter(idea("Evaluate the job again", "None.", [Some(Edit::Steps(evaluate(shortfall.site)))]))
 }
 
 fn evaluate(site: Site) -> String {
@@ -110,10 +113,7 @@ fn release_claims(site: Site, open: &[sandtable_model::ClaimId]) -> Vec<Idea> {
     let state = site.state();
     let delete = |claims: Vec<&sandtable_model::volume::Claim>, title: String| {
         let line = |claim: &&sandtable_model::volume::Claim| {
-            let name = match state.host_volumes().get(claim.volume) {
-                Some(_) => quote(&format!("@claim:{}:{}", claim.volume_name, site.session.machine_name(claim.node))),
-                None => state.uuid(claim.id).to_string(),
-            };
+            let name = quote(&format!("@claim:{}:{}", claim.volume_name, site.session.machine_name(claim.node)));
             format!("nomad volume claim delete -y {}{name}\n", site.namespace_flag())
         };
         let steps = Edit::Steps(claims.iter().map(line).collect::<String>() + &evaluate(site));
@@ -134,7 +134,11 @@ fn fewer_copies(shortfall: &Shortfall) -> Option<Idea> {
     let placed =
         site.group.count.checked_sub(shortfall.unplaced).filter(|placed| *placed > 0 && !shortfall.is_of_canaries())?;
     let edit = set(site, site.path().child("count"), placed);
-    idea(format!("Lower count to {placed}"), format!("{} of capacity.", count(shortfall.unplaced, "copy")), [edit])
+    idea(
+        format!("Lower count to {placed}"),
+        format!("The group has {} fewer.", count(shortfall.unplaced, "copy")),
+        [edit],
+    )
 }
 
 /// More machines like one that is full or, if it would be too small even when empty, some that suit.

@@ -1,0 +1,81 @@
+//! Copies that have no place: those that wait for one, and those that a failed deployment has given up on.
+
+use std::sync::Arc;
+
+use sandtable_cluster::{Cluster, Unplaced};
+use sandtable_model::deployment::{Deployment, Revert};
+use sandtable_model::{JobId, State};
+use sandtable_scheduler::Explanation;
+
+use super::Site;
+use crate::Session;
+
+pub(crate) struct Lack {
+    pub unplaced: Unplaced,
+    /// For copies that were given up on, the deployment's last words.
+    pub failure: Option<String>,
+    /// The version that lacked them has been rolled back, so nothing is missing now.
+    pub is_reverted: bool,
+    before: Option<Arc<Cluster>>,
+}
+
+/// The deployment of the version that was last asked for: of an automatic revert, the one that failed.
+pub(crate) fn intended_deployment(state: &State, id: JobId) -> Option<&Deployment> {
+    let job = state.job(id).filter(|job| !job.stop)?;
+    let was_reverted = |it: &&Deployment| matches!(it.revert, Some(Revert::To(_))) && it.job_version + 1 == job.version;
+    let reverted = state.deployments_of(id).rev().take(2).find(was_reverted);
+    reverted.or(state.latest_deployment(id).filter(|it| it.is_of(job)))
+}
+
+impl Lack {
+    /// The session in which the copies were last waiting, if that is not this one.
+    pub fn then(&self, session: &Session) -> Option<Session> {
+        let mut then = session.fork();
+        then.cluster = (**self.before.as_ref()?).clone();
+        Some(then)
+    }
+
+    /// `then` is what the method of that name gave.
+    pub fn explain<'a>(&self, session: &'a Session, then: Option<&'a Session>) -> Option<(Site<'a>, Explanation)> {
+        let session = then.or(Some(session).filter(|_| self.failure.is_none()))?;
+        let Unplaced { job, group, .. } = &self.unplaced;
+        Some((Site::of(session, *job, group)?, session.cluster.explain(*job, group)?))
+    }
+}
+
+impl Session {
+    /// One for each group, by job.
+    pub(crate) fn lacks(&self) -> Vec<Lack> {
+        let state = self.cluster.state();
+        let mut lacks = Vec::new();
+        for (entry, _) in state.jobs() {
+            let waiting = self.cluster.unplaced_of(entry.id).into_iter();
+            let mut own: Vec<Lack> =
+                waiting.map(|unplaced| Lack { unplaced, failure: None, is_reverted: false, before: None }).collect();
+            let abandoned = self.cluster.abandoned(entry.id).and_then(|abandoned| {
+                Some((abandoned, intended_deployment(state, entry.id).filter(|it| it.id == abandoned.deployment)?))
+            });
+            for (unplaced, (abandoned, deployment)) in
+                abandoned.iter().flat_map(|it| it.0.unplaced.iter().map(move |one| (one, it)))
+            {
+                let is_reverted = matches!(deployment.revert, Some(Revert::To(_)));
+                match own.iter_mut().find(|lack| lack.unplaced.group == unplaced.group) {
+                    Some(lack) => lack.unplaced.count += if is_reverted { 0 } else { unplaced.count },
+                    None => own.push(Lack {
+                        unplaced: unplaced.clone(),
+                        failure: Some(deployment.description()),
+                        is_reverted,
+                        before: abandoned.before.clone(),
+                    }),
+                }
+            }
+            lacks.extend(own);
+        }
+        lacks
+    }
+
+    /// What is missing now.
+    pub(crate) fn unplaced(&self) -> impl Iterator<Item = Unplaced> + use<> {
+        self.lacks().into_iter().filter(|lack| !lack.is_reverted).map(|lack| lack.unplaced)
+    }
+}
