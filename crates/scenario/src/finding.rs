@@ -71,6 +71,7 @@ codes! {
     Outage = "outage",
     Preempted = "preempted",
     SpreadIneffective = "spread-ineffective",
+    AffinityIneffective = "affinity-ineffective",
     NotSettled = "not-settled",
     VersionBug = "version-bug",
     OtherVersions = "other-versions",

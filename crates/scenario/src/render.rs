@@ -56,8 +56,8 @@ impl Session {
 
     fn row(&self, group: &GroupSummary) -> Option<[String; 5]> {
         let site = crate::diagnose::Site::named(self, &group.name).ok()?;
-        let state = site.state();
-        let live = || state.allocs_of(site.id).filter(|alloc| alloc.slot == site.slot() && !alloc.is_terminal());
+        let (state, slot) = (site.state(), site.slot());
+        let live = || state.allocs_of(site.id).filter(move |alloc| alloc.slot == slot && !alloc.is_terminal());
         let spot = |alloc: &sandtable_model::alloc::Alloc| {
             let port = alloc.resources.ports.iter().find(|port| port.is_static);
             let socket = port.map(|port| format!(" ({})", std::net::SocketAddr::new(port.address, port.value)));
@@ -103,7 +103,8 @@ impl Session {
         (all > 0).then(|| format!("{met} of {} met", count(all, "expectation")))
     }
 
-    fn conclusion(&self) -> String {
+    /// The verdict, as the last line of a report gives it.
+    pub fn conclusion(&self) -> String {
         let verdict = self.verdict();
         let mark = match verdict.status {
             Status::Ok | Status::Warning => "ok",
@@ -127,8 +128,8 @@ impl Session {
         printable(&self.steps().iter().map(step).collect::<String>())
     }
 
-    /// The table of groups, the findings with the gravest last, where the eye lands, and the verdict.
-    pub fn text(&self, findings: &[Finding], locate: Locate) -> String {
+    /// The table of groups, which costs no further run.
+    pub fn overview(&self) -> String {
         let mut out = String::new();
         if self.is_booted {
             let (rows, hidden) = self.table();
@@ -142,6 +143,12 @@ impl Session {
             out.extend((hidden > 0).then(|| format!("and {}\n", count(hidden, "more group"))));
             out.extend((!rows.is_empty()).then_some("\n"));
         }
+        printable(&out)
+    }
+
+    /// The findings with their fixes, the gravest last, where the eye lands; and the verdict.
+    pub fn account(&self, locate: Locate) -> String {
+        let (mut out, findings) = (String::new(), self.findings_with_fixes());
         let (shown, hidden) = findings.split_at(findings.len().min(MOST_FINDINGS));
         let mut told = Vec::new();
         for severity in [Severity::Note, Severity::Warning, Severity::Error] {
@@ -187,27 +194,15 @@ impl Session {
             told.push(words);
             out += &format!("  Nomad says:\n{}", indented(words));
         }
-        let fresh: Vec<_> = finding.fixes.iter().filter(|fix| !told.contains(&fix.diff.as_str())).collect();
-        told.extend(fresh.iter().map(|fix| fix.diff.as_str()));
-        let is_mended_above = fresh.len() < finding.fixes.len();
-        out.extend(is_mended_above.then_some("  fix: as above.\n"));
-        for (index, fix) in (usize::from(is_mended_above)..).zip(fresh) {
-            let _ = writeln!(
-                out,
-                "  {}: {}. Trade-off: {}",
-                if index == 0 { "fix" } else { "or" },
-                fix.title,
-                fix.gives_up
-            );
-            if index == 0 {
-                let changes =
-                    fix.diff.lines().filter(|line| !line.starts_with("--- a/") && line.starts_with(['+', '-']));
-                let changes: Vec<String> = changes
-                    .map(|line| line.strip_prefix("+++ b/").map_or(line.to_owned(), |file| format!("in {file}:")))
-                    .collect();
-                out += &indented(&changes[..changes.len().min(24)].join("\n"));
-                out.extend((changes.len() > 24).then_some("    ...\n"));
-            }
+        if !finding.fixes.is_empty() && finding.fixes.iter().all(|fix| told.contains(&fix.diff.as_str())) {
+            return out + "  fix: as above.\n\n";
+        }
+        for (index, fix) in finding.fixes.iter().enumerate() {
+            let (word, is_told) = (if index == 0 { "fix" } else { "or" }, told.contains(&fix.diff.as_str()));
+            let rest = if is_told { ", as above.".to_owned() } else { format!(". Trade-off: {}", fix.gives_up) };
+            let _ = writeln!(out, "  {word}: {}{rest}", fix.title);
+            out.extend((index == 0 && !is_told).then(|| indented(&changed_lines(&fix.diff))));
+            told.push(&fix.diff);
         }
         out + "\n"
     }
@@ -290,6 +285,18 @@ impl Session {
         }
         format!("{out}{}\n", data(&self.conclusion()))
     }
+}
+
+/// A diff without its context.
+fn changed_lines(diff: &str) -> String {
+    const MOST: usize = 24;
+    let changes = diff.lines().filter(|line| !line.starts_with("--- a/") && line.starts_with(['+', '-']));
+    let mut lines: Vec<String> =
+        changes.map(|line| line.strip_prefix("+++ b/").map_or(line.to_owned(), |file| format!("in {file}:"))).collect();
+    if lines.len() > MOST {
+        lines.splice(MOST.., ["...".to_owned()]);
+    }
+    lines.join("\n")
 }
 
 /// Text that Markdown shows as it is, on one line.

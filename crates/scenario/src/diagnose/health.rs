@@ -9,6 +9,7 @@ use sandtable_model::job::{Hook, Task};
 use sandtable_model::task_state::{EventKind, TaskPhase, TaskState};
 
 use super::lack::intended_deployment;
+use super::task::{Fault, failing_task, script};
 use super::{Problem, Site};
 use crate::fix::ideas;
 use crate::words::{count, duration, list};
@@ -40,47 +41,9 @@ fn is_unhealthy(alloc: &Alloc) -> bool {
     alloc.health.as_ref().is_some_and(|health| !health.is_healthy && health.cause != HealthCause::Stopped)
 }
 
-/// The task that failed for good or, failing that, one that keeps being restarted.
-fn failing_task(alloc: &Alloc) -> Option<(&str, &TaskState)> {
-    let is_looping = |state: &TaskState| {
-        state.restarts > 0
-            && state
-                .events
-                .iter()
-                .any(|it| matches!(it.kind, EventKind::Restarting { delay, .. } if delay.is_positive()))
-    };
-    alloc
-        .task_states()
-        .find(|(_, state)| state.failed)
-        .or_else(|| alloc.task_states().find(|(_, state)| is_looping(state)))
-}
-
 fn task_at(alloc: &Alloc, position: u32) -> Option<(&Task, &TaskState)> {
     let (name, state) = alloc.task_states().nth(position as usize)?;
     Some((alloc.group().task(name)?, state))
-}
-
-/// The last thing that went wrong with a task, as a clause.
-fn failure(name: &str, state: &TaskState) -> String {
-    let clause = |kind: &EventKind| match kind {
-        EventKind::RestartSignaled(why) if why.starts_with("healthcheck") => {
-            Some(format!("is restarted by check_restart ({why})"))
-        }
-        EventKind::DriverFailure(why) | EventKind::FailedValidation(why) | EventKind::SetupFailure(why) => {
-            Some(format!("cannot start: {}", why.lines().next().unwrap_or_default()))
-        }
-        _ => None,
-    };
-    let exit = |kind: &EventKind| match kind {
-        EventKind::Terminated { exit_code: 0, signal: 0, message: None } => {
-            Some("exits with 0, but must keep running".into())
-        }
-        EventKind::Terminated { exit_code, .. } => Some(format!("exits with {exit_code}")),
-        _ => None,
-    };
-    let kinds = || state.events.iter().rev().map(|event| &event.kind);
-    let what = kinds().find_map(clause).or_else(|| kinds().find_map(exit)).unwrap_or_else(|| "fails".into());
-    format!("task {name:?} {what}")
 }
 
 /// Which task, check or timer decided an allocation's health, and that task's name.
@@ -117,7 +80,7 @@ pub(crate) fn reason(alloc: &Alloc) -> Option<(String, Option<&str>)> {
             format!("the poststart task {name:?} succeeded, and its end was taken for a failure")
         }
         (HealthCause::TaskEnded { .. }, _) => format!("task {name:?} ended"),
-        _ if state.failed || state.restarts > 0 => failure(name, state),
+        _ if state.failed || state.restarts > 0 => Fault::of(state).clause(name),
         (_, Some((setup, _))) => {
             return Some((format!("the prestart task {setup:?} outlasted healthy_deadline ({deadline})"), Some(setup)));
         }
@@ -141,7 +104,8 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
     let unhealthy: Vec<&Alloc> = unhealthy.collect();
     let Some(&first) = unhealthy.first() else { return of_stalled(site, deployment, rollout) };
     let (why, task) = reason(first)?;
-    let has_failed_task = failing_task(first).is_some();
+    let fault = failing_task(first).and_then(|(name, state)| Some((site.group.task(name)?, Fault::of(state))));
+    let has_failed_task = fault.is_some();
     let severity =
         if deployment.status() == DeploymentStatus::Successful { Severity::Warning } else { Severity::Error };
     let outcome = match (deployment.status(), deployment.revert) {
@@ -163,14 +127,20 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
     let stuck = "A verdict is final: the copy stays unhealthy however well it runs, and Nomad does not replace it.";
     let finding = Finding::new(severity, code, format!("{}: {outcome}: {why}", site.name()))
         .detail(format!("Unhealthy: {}.", list(unhealthy.iter().map(verdict), 3)))
+        .details(fault.as_ref().and_then(|(task, fault)| fault.rule(task)))
         .details(is_stuck.then(|| stuck.to_owned()))
         .details(serving(site, deployment))
+        .details(way_back(site, deployment))
         .details(script(site, first, task).filter(|_| is_late || has_failed_task))
         .nomad_says(&nomad_words(first, Some(deployment)))
         .at(site.place(&path));
     let mut problem = Problem::of_group(site, finding);
     problem.since = first.health.as_ref()?.at;
-    problem.ideas = if is_late { ideas::for_healthy_deadline(site, first) } else { Vec::new() };
+    problem.ideas = match fault {
+        Some((task, fault)) => ideas::for_failed_task(site, task, &fault),
+        None if is_late => ideas::for_healthy_deadline(site, first),
+        None => Vec::new(),
+    };
     Some(problem)
 }
 
@@ -179,27 +149,21 @@ fn serving(site: Site, deployment: &Deployment) -> Option<String> {
     (deployment.job_version > 0).then(|| format!("The fewest copies serving during the deployment: {fewest}."))
 }
 
-/// Tasks do only what they are told to, so a finding about one says who told it.
-fn script(site: Site, alloc: &Alloc, task: Option<&str>) -> Option<String> {
-    let tasks = || site.group.tasks.iter().filter(|it| task.is_none_or(|name| name == it.name));
-    let mut workloads = site.session.setup.layout.workloads.iter().rev().filter(|(workload, _)| {
-        let has_image = |it: &Task| {
-            workload.image.as_ref().is_none_or(|pattern| {
-                sandtable_model::glob_matches(pattern, it.config["image"].as_str().unwrap_or_default())
-            })
-        };
-        workload.job_version.is_none_or(|version| version == alloc.job.version)
-            && tasks().any(|it| workload.names(&site.job.id, &site.group.name, &it.name) && has_image(it))
-    });
-    match workloads.next() {
-        Some((_, place)) => {
-            Some(format!("The workload block at {}:{} scripts this behaviour.", place.file, place.line))
-        }
-        None if task.is_none() => Some("Nothing listens on a mock_driver task's port, so its checks fail.".to_owned())
-            .filter(|_| tasks().any(|it| it.driver == "mock_driver")),
+/// A failed deployment leaves the job as it stands.
+fn way_back(site: Site, deployment: &Deployment) -> Option<String> {
+    let is_stranded =
+        deployment.status() == DeploymentStatus::Failed && !matches!(deployment.revert, Some(Revert::To(_)));
+    let mut versions = site.state().job_entry(site.id).versions.iter();
+    match versions.find(|job| job.stable && job.version < deployment.job_version) {
+        _ if !is_stranded => None,
+        Some(stable) => Some(format!(
+            "Nothing is rolled back without auto_revert = true. By hand: `nomad job revert {}{} {}`.",
+            site.namespace_flag(),
+            site.job.id,
+            stable.version
+        )),
         None => {
-            Some("This is read from the task's command; a workload block in cluster.hcl can say otherwise.".to_owned())
-                .filter(|_| tasks().all(|it| it.driver != "mock_driver"))
+            site.group.update.as_ref()?.auto_revert.then(|| "auto_revert has no stable version to go back to.".into())
         }
     }
 }
@@ -254,7 +218,7 @@ fn of_stalled(site: Site, deployment: &Deployment, rollout: &GroupRollout) -> Op
     problem.is_routine = deployment.is_active();
     problem.is_secondary = true;
     if deployment.progress == Progress::DeadlinePassed {
-        problem.ideas = ideas::for_progress_deadline(site, rollout.progress_deadline);
+        problem.ideas = ideas::for_stalled_deployment(site, rollout.progress_deadline);
     }
     Some(problem)
 }
@@ -271,6 +235,7 @@ fn of_tasks(site: Site, troubled: &[&Alloc]) -> Option<Problem> {
     let down = failing.iter().filter(is_down).count();
     let alloc = *failing.iter().rfind(is_down).or(failing.last())?;
     let (name, state) = failing_task(alloc)?;
+    let (task, fault) = (site.group.task(name), Fault::of(state));
     let (severity, outcome) = match down {
         0 => (Severity::Warning, format!("{} had to be restarted or replaced", count(failing.len(), "copy"))),
         _ => (Severity::Error, format!("{} down", count(down, "copy"))),
@@ -282,18 +247,20 @@ fn of_tasks(site: Site, troubled: &[&Alloc]) -> Option<Problem> {
         _ => Some("Nomad will not replace it: no reschedule attempt is left.".to_owned()),
     };
     let finding =
-        Finding::new(severity, Code::TaskFailed, format!("{}: {outcome}: {}", site.name(), failure(name, state)))
+        Finding::new(severity, Code::TaskFailed, format!("{}: {outcome}: {}", site.name(), fault.clause(name)))
             .detail(format!(
                 "{} on {}, after {}.",
                 alloc.name(),
                 site.state().node(alloc.node).node.name,
                 count(state.restarts, "restart")
             ))
+            .details(task.and_then(|task| fault.rule(task)))
             .details(next)
             .details(script(site, alloc, Some(name)))
             .nomad_says(&nomad_words(alloc, None))
             .at(site.place(&site.task_path(name)));
     let mut problem = Problem::of_group(site, finding);
     problem.since = state.started_at.unwrap_or(problem.since);
+    problem.ideas = task.map(|task| ideas::for_failed_task(site, task, &fault)).unwrap_or_default();
     Some(problem)
 }

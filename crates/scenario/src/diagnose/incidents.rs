@@ -6,16 +6,14 @@ use sandtable_cluster::{Halt, Refusal, RegisterOptions};
 use sandtable_console::LoadedJob;
 use sandtable_model::Dur;
 use sandtable_model::written::Path;
-use sandtable_syntax::hcl::quote;
-use sandtable_syntax::{Diagnostic, did_you_mean};
+use sandtable_syntax::Diagnostic;
 
 use super::{Problem, placement};
-use crate::fix::ideas::{idea, target};
-use crate::fix::{Change, Edit, Idea};
+use crate::fix::ideas::for_refusal;
 use crate::session::Origin;
 use crate::setup::unreadable;
 use crate::steps::Line;
-use crate::{Code, Finding, Place, Session, Severity, assume};
+use crate::{Code, Finding, Place, Session, Severity};
 
 /// How much of a command's output a finding quotes.
 const MOST_LINES: usize = 12;
@@ -38,7 +36,9 @@ fn faceted(subject: String, finding: Finding) -> Problem {
 pub(crate) fn diagnostic(session: &Session, line: &Line, diagnostic: &Diagnostic) -> Problem {
     let finding = match diagnostic.severity {
         sandtable_syntax::Severity::Error if diagnostic.message.starts_with("Unset variable") => {
-            Finding::from_diagnostic(Code::UnsetVariable, diagnostic)
+            let name = diagnostic.message.split('"').nth(1).unwrap_or("NAME");
+            let help = format!("give it a default, add a var file that sets it, or pass --var {name}=VALUE");
+            Finding::from_diagnostic(Code::UnsetVariable, &diagnostic.clone().with_help(help))
         }
         sandtable_syntax::Severity::Error => unreadable(diagnostic),
         _ => Finding::from_diagnostic(Code::FileWarning, diagnostic),
@@ -75,53 +75,6 @@ pub(crate) fn admission(session: &Session, job: &LoadedJob, origin: &Arc<Origin>
     problems
 }
 
-fn for_refusal(session: &Session, job: &LoadedJob, origin: &Arc<Origin>, message: &str, path: &Path) -> Option<Idea> {
-    let (state, written) = (session.cluster.state(), &job.parsed.job);
-    let set =
-        |value: String| Some(Edit::Job { origin: origin.clone(), path: path.clone(), change: Change::Set(value) });
-    let named = message.rsplit('"').nth(1).unwrap_or_default();
-    let respell_or_make = |what: &str, block: &str, known: Vec<&str>| match did_you_mean(named, known) {
-        Some(near) => idea(format!("Correct the {what} to {near:?}"), "None, if it was a slip.", [set(quote(near))]),
-        None => idea(
-            format!("Create the {what} {named:?}"),
-            "None.",
-            [Some(Edit::Cluster(format!("{block} {} {{}}", quote(named))))],
-        ),
-    };
-    if message.contains("nonexistent namespace") {
-        respell_or_make("namespace", "namespace", state.namespaces().keys().map(String::as_str).collect())
-    } else if message.contains("nonexistent node pool") {
-        let known: Vec<&str> = state.node_pools().keys().map(String::as_str).collect();
-        let first = state
-            .nodes()
-            .next()
-            .map(|entry| entry.node.pool.as_str())
-            .filter(|_| did_you_mean(named, known.clone()).is_none());
-        let elsewhere = first.and_then(|pool| {
-            idea(
-                format!("Use the node pool {pool:?}"),
-                format!("The job does not run in {named:?}."),
-                [set(quote(pool))],
-            )
-        });
-        elsewhere.or_else(|| respell_or_make("node pool", "node_pool", known))
-    } else if message.starts_with("Missing job datacenters") && written.datacenters.as_ref().is_none_or(Vec::is_empty) {
-        let names: std::collections::BTreeSet<&str> =
-            state.sites().iter().map(|site| site.datacenter.as_str()).collect();
-        idea("Name the datacenters", "A new datacenter must be added to the list.", [set(assume::list(names))])
-    } else if message.starts_with("unsupported attribute") {
-        let key = named.trim_start_matches("${").trim_end_matches('}');
-        let key = key.strip_prefix("node.").unwrap_or(key);
-        let mut guesses = ["meta.", "node.unique.", "attr.", "attr.unique.", "node.", ""]
-            .map(|root| format!("${{{root}{key}}}"))
-            .into_iter();
-        let near = guesses.find(|guess| state.nodes().take(1000).any(|entry| entry.node.resolve(guess).is_some()))?;
-        idea(format!("Correct the attribute to {near}"), "None, if it was a slip.", [set(target(&near))])
-    } else {
-        None
-    }
-}
-
 /// What a `job plan` says would not be placed, learnt by running the job on a copy of the cluster.
 pub(crate) fn plan(session: &Session, job: &LoadedJob, origin: &Arc<Origin>) -> Vec<Problem> {
     let mut trial = session.fork();
@@ -135,7 +88,7 @@ pub(crate) fn plan(session: &Session, job: &LoadedJob, origin: &Arc<Origin>) -> 
     for problem in &mut problems {
         problem.finding.severity = Severity::Warning;
         problem.finding.title.insert_str(0, "in the plan, ");
-        problem.is_secondary = true;
+        problem.finding.time_ms = Some(session.now_ms());
     }
     problems
 }

@@ -2,12 +2,16 @@
 
 mod agents;
 pub(crate) mod health;
+pub(crate) mod hints;
 pub(crate) mod incidents;
 pub(crate) mod lack;
 mod notes;
 pub(crate) mod placement;
+mod preferences;
 mod service;
 mod site;
+mod slips;
+pub(crate) mod task;
 pub(crate) mod versions;
 pub(crate) mod wording;
 
@@ -116,7 +120,9 @@ impl Journal {
             problem.finding = problem.finding.detail("This had passed by the end of the run.");
             problem
         };
-        self.seen.iter().filter(is_told).map(as_warning).collect()
+        let mut past: Vec<Problem> = self.seen.iter().filter(is_told).map(as_warning).collect();
+        past.sort_by_key(|problem| problem.finding.time_ms);
+        past
     }
 }
 
@@ -133,6 +139,7 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
         problems.extend(present(session));
         problems.extend(session.journal.past(session, &problems));
         problems.extend(service::problems(session));
+        problems.extend(preferences::problems(session));
     }
     let told: BTreeSet<Key> = problems.iter().map(Problem::key).collect();
     let incidents = session.incidents.iter().filter(|it| !told.contains(&it.key())).cloned();
@@ -145,6 +152,7 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
     problems.retain(|it| !it.is_secondary || gravest.get(&it.subject).is_none_or(|other| it.finding.severity < *other));
     if session.is_booted {
         problems.extend(agents::warnings(session));
+        problems.extend(slips::problems(session));
         problems.extend(notes::all(session));
     }
     problems.sort_by_key(|problem| problem.finding.severity);

@@ -1,6 +1,6 @@
-//! What the run left aside: files and blocks that nothing used, and what is read but not simulated.
+//! What the run left aside: files that nothing used, and what is read but not simulated.
 
-use sandtable_model::job::{Job, Opaque, Task};
+use sandtable_model::job::{Opaque, Task};
 use sandtable_model::written::Path;
 
 use super::{Problem, Site, job_name};
@@ -12,7 +12,7 @@ use crate::{Code, FileKind, Finding, Session, Severity};
 const BLOCKING_CALLS: [&str; 5] = ["key \"", "key (", "secret \"", "secret (", "nomadVar "];
 
 pub(super) fn all(session: &Session) -> Vec<Problem> {
-    let findings = unused_files(session).into_iter().chain(idle_workloads(session)).chain(not_simulated(session));
+    let findings = unused_files(session).into_iter().chain(not_simulated(session));
     findings
         .chain(session.setup.notes.clone())
         .map(|it| Problem::new(it.file.clone().unwrap_or_default(), it))
@@ -41,28 +41,6 @@ fn unused_files(session: &Session) -> Vec<Finding> {
         Some(Finding { file: Some((*names.first()?).to_owned()), ..finding })
     };
     groups.into_iter().filter_map(note).collect()
-}
-
-/// A pattern that names no task is most likely misspelt, and the run then shows behaviour that nobody meant.
-fn idle_workloads(session: &Session) -> Vec<Finding> {
-    let versions = || session.cluster.state().jobs().flat_map(|(entry, _)| &entry.versions);
-    let has_run_all = session.origins.keys().all(|id| session.cluster.state().job(*id).is_some());
-    let mut findings = Vec::new();
-    for (workload, place) in
-        session.setup.layout.workloads.iter().filter(|_| has_run_all && versions().next().is_some())
-    {
-        let covers = |job: &Job| {
-            let mut tasks = job.task_groups.iter().flat_map(|group| group.tasks.iter().map(move |task| (group, task)));
-            tasks.any(|(group, task)| workload.names(&job.id, &group.name, &task.name))
-        };
-        if !versions().any(|job| covers(job)) {
-            let title = format!("the workload {:?} matches no task of any job", workload.pattern);
-            let finding =
-                Finding::new(Severity::Warning, Code::FileWarning, title).detail("The pattern is JOB.GROUP.TASK.");
-            findings.push(finding.at(Some(place.clone())));
-        }
-    }
-    findings
 }
 
 fn not_simulated(session: &Session) -> Vec<Finding> {

@@ -10,11 +10,11 @@ use sandtable_model::eval::EvalStatus;
 use sandtable_model::metrics::Failure;
 use sandtable_model::state::NodeEntry;
 use sandtable_model::written::Path;
-use sandtable_scheduler::{Check, Explanation, Holder, NodeVerdict, Rejection, VolumeProblem};
+use sandtable_scheduler::{Check, Explanation, NodeVerdict, Rejection, VolumeProblem};
 
 use super::lack::Lack;
 use super::wording::{cause, check_label, describe, occupants};
-use super::{Problem, Site};
+use super::{Problem, Site, hints};
 use crate::fix::ideas;
 use crate::words::{count, list};
 use crate::{Code, Finding, Session, Severity};
@@ -52,6 +52,13 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
         }
     }
     problems
+}
+
+/// Why copies are missing, in a few words.
+pub(crate) fn gist(session: &Session, lack: &Lack) -> Option<String> {
+    let then = lack.then(session);
+    let (site, explanation) = lack.explain(session, then.as_ref())?;
+    Shortfall { site, unplaced: lack.unplaced.count, failure: None, explanation: &explanation }.gist()
 }
 
 fn of_lack(session: &Session, lack: &Lack, is_affordable: bool) -> Vec<Problem> {
@@ -120,8 +127,7 @@ impl<'a> Shortfall<'a> {
     fn verdicts(&self) -> impl Iterator<Item = &'a NodeVerdict> + use<'a> {
         let site = self.site;
         let has_copy = move |verdict: &NodeVerdict| {
-            let mut own = occupants(site, site.state().node(verdict.node)).filter(|alloc| alloc.job_id == site.id);
-            own.any(|alloc| alloc.group().name == site.group.name && !alloc.is_stopped())
+            occupants(site, site.state().node(verdict.node)).any(|alloc| site.owns(alloc) && !alloc.is_stopped())
         };
         self.explanation.nodes.iter().filter(move |verdict| !site.job.kind.is_per_node() || !has_copy(verdict))
     }
@@ -140,13 +146,42 @@ impl<'a> Shortfall<'a> {
                 cause.nodes.push((self.site.state().node(verdict.node), rejection));
             }
         }
-        causes.into_values().collect()
+        // One block can imply several constraints, such as one for each CNI plugin.
+        let mut reasons = BTreeSet::new();
+        let is_news = |cause: &Cause| match cause.check {
+            Check::Constraint(_, constraint) => {
+                constraint.implied_by.0.as_ref().is_none_or(|it| reasons.insert(it.reason))
+            }
+            _ => true,
+        };
+        causes.into_values().filter(is_news).collect()
+    }
+
+    /// Nodes of the wrong kind in one respect only, when the causes are about nodes of the right kind.
+    pub fn near_misses(&self) -> Vec<(&'a NodeEntry, &'a Rejection)> {
+        let has_right_kind = self.verdicts().any(|verdict| distance(verdict).0 == 0);
+        self.failing_once(|verdict| has_right_kind && distance(verdict) == (1, false, 1))
+    }
+
+    fn failing_once(&self, keep: impl Fn(&NodeVerdict) -> bool) -> Vec<(&'a NodeEntry, &'a Rejection)> {
+        let kept = self.verdicts().filter(|verdict| keep(verdict));
+        kept.map(|verdict| (self.site.state().node(verdict.node), &verdict.rejections[0].1)).collect()
+    }
+
+    /// The main cause in a few words. If the suitable nodes are all down, it says what is the matter with the rest.
+    fn gist(&self) -> Option<String> {
+        let causes = self.causes();
+        let first = causes.first()?;
+        let others = self.others(first, &[]).filter(|_| is_unavailable(first.nodes[0].1));
+        Some(
+            cause(self.site, first.nodes[0].1).1
+                + &others.map(|it| format!("; the others fail on {it}")).unwrap_or_default(),
+        )
     }
 
     /// Nodes that nothing but their status keeps out.
     pub fn resting(&self) -> Vec<(&'a NodeEntry, &'a Rejection)> {
-        let resting = self.verdicts().filter(|verdict| distance(verdict) == (0, true, 1));
-        resting.map(|verdict| (self.site.state().node(verdict.node), &verdict.rejections[0].1)).collect()
+        self.failing_once(|verdict| distance(verdict) == (0, true, 1))
     }
 
     /// Whether the copies that lack a place are canaries.
@@ -173,12 +208,17 @@ impl<'a> Shortfall<'a> {
         let mut problems: Vec<Problem> = causes.iter().map(|cause| self.problem(cause)).collect();
         if self.explanation.nodes.is_empty() {
             let mut problem = self.plain(Code::NoNodes, "the cluster has no node");
+            let machines = self.site.session.cluster.machines().map(|machine| &machine.name);
+            let off = Some(list(machines, 3)).filter(|names| !names.is_empty());
+            problem.finding = problem.finding.details(off.map(|names| format!("No agent has joined from {names}.")));
             problem.ideas = ideas::for_empty_cluster(self);
             problems.push(problem);
         } else if causes.is_empty() && self.failure.is_some() {
             let mut problem = self.plain(Code::NotRetried, "a node has room, but Nomad is not trying again");
+            let (flag, id) = (self.site.namespace_flag(), &self.site.job.id);
             let why = "A blocked evaluation wakes only when a node changes or an allocation ends.";
-            problem.finding = problem.finding.detail(why);
+            problem.finding = problem.finding.detail(format!("{why} `nomad job eval {flag}{id}` tries now."));
+            problem.is_secondary = true;
             problem.ideas = ideas::for_stale_evaluation(self);
             problems.push(problem);
         }
@@ -203,13 +243,12 @@ impl<'a> Shortfall<'a> {
         let (site, rejection) = (self.site, found.nodes[0].1);
         let (code, title) = cause(site, rejection);
         let mut problem = self.plain(code, &title);
-        let resting = if is_unavailable(rejection) { Vec::new() } else { self.resting() };
-        let would_fit = lines(site, &resting).into_iter().map(|line| format!("{line}, and would otherwise fit"));
-        let details = lines(site, &found.nodes)
-            .into_iter()
-            .chain(would_fit)
-            .chain(self.others(found))
-            .chain(self.hints(rejection));
+        let mut aside = if is_unavailable(rejection) { Vec::new() } else { self.resting() };
+        aside.extend(Some(self.near_misses()).filter(|nodes| nodes.len() <= MOST_LINES).unwrap_or_default());
+        let would_fit = lines(site, &aside, " would fit, but");
+        let others = self.others(found, &aside).map(|checks| format!("Other nodes fail on {checks}."));
+        let details =
+            [lines(site, &found.nodes, ":"), would_fit, Vec::from_iter(others), hints::of(self, found)].concat();
         problem.finding = problem.finding.at(site.place(&path(site, found))).details(details);
         problem.facet = check_label(found.check);
         problem.ideas = ideas::for_placement(self, found);
@@ -217,8 +256,8 @@ impl<'a> Shortfall<'a> {
     }
 
     /// What stops the nodes that this finding does not speak of, by the first check that each fails.
-    fn others(&self, found: &Cause) -> Option<String> {
-        let named: BTreeSet<_> = found.nodes.iter().chain(&self.resting()).map(|(it, _)| it.id).collect();
+    fn others(&self, found: &Cause, aside: &[(&NodeEntry, &Rejection)]) -> Option<String> {
+        let named: BTreeSet<_> = found.nodes.iter().chain(aside).map(|(it, _)| it.id).collect();
         let mut counts: BTreeMap<usize, u32> = BTreeMap::new();
         for (position, _) in
             self.verdicts().filter(|it| !named.contains(&it.node)).filter_map(|it| it.rejections.first())
@@ -228,38 +267,7 @@ impl<'a> Shortfall<'a> {
         let part = |(position, nodes): (&usize, &u32)| {
             format!("{} ({nodes})", check_label(&self.explanation.checks[*position]))
         };
-        (!counts.is_empty()).then(|| format!("Other nodes fail on {}.", list(counts.iter().map(part), 5)))
-    }
-
-    fn hints(&self, rejection: &Rejection) -> Vec<String> {
-        let site = self.site;
-        let own = match rejection {
-            Rejection::Constraint { constraint, .. } => constraint.implied_by.0.as_ref().map(|implication| {
-                format!("The job does not state this constraint. Nomad adds it: {}.", implication.reason)
-            }),
-            Rejection::PortCollision { taken, .. } if taken.iter().any(|it| matches!(it.1, Holder::HostNetwork(_))) => {
-                Some(
-                    "reserved_ports lists the ports that jobs may not use, on every network of those addresses.".into(),
-                )
-            }
-            Rejection::Disk { .. } if !site.is_written(&site.check_path(&Check::Disk)) => {
-                Some("A group without an ephemeral_disk size asks for 300 MB.".into())
-            }
-            Rejection::Volume { problem: VolumeProblem::Claimed(_), .. } => {
-                Some("A claim outlives its allocation and a drain. `nomad volume claim delete` releases it.".into())
-            }
-            Rejection::Volume { volume, .. } if site.group.volumes.get(volume).is_some_and(|it| it.per_alloc) => {
-                Some("With per_alloc, each copy needs the volume that bears its own index.".into())
-            }
-            _ => None,
-        };
-        let canary = "A canary runs beside the copies that it is to replace, so it needs room of its own.";
-        let class = "\"computed class ineligible\" stands for a check that the node failed earlier in the evaluation.";
-        let mentions_class = self.failure.is_some_and(|it| it.metrics.lines().concat().contains("computed class"));
-        let general = [(self.is_of_canaries() && !is_selective(rejection), canary), (mentions_class, class)];
-        own.into_iter()
-            .chain(general.into_iter().filter(|(applies, _)| *applies).map(|(_, it)| it.to_owned()))
-            .collect()
+        (!counts.is_empty()).then(|| list(counts.iter().map(part), 5))
     }
 }
 
@@ -279,7 +287,7 @@ fn path(site: Site, cause: &Cause) -> Path {
 }
 
 /// A line for each different thing that is the matter with these nodes.
-fn lines(site: Site, nodes: &[(&NodeEntry, &Rejection)]) -> Vec<String> {
+fn lines(site: Site, nodes: &[(&NodeEntry, &Rejection)], link: &str) -> Vec<String> {
     let mut alike: Vec<(String, Vec<&str>)> = Vec::new();
     for (entry, rejection) in nodes.iter().take(MOST_DESCRIBED) {
         let text = describe(site, entry, rejection);
@@ -291,5 +299,9 @@ fn lines(site: Site, nodes: &[(&NodeEntry, &Rejection)]) -> Vec<String> {
     alike.truncate(MOST_LINES);
     let unmentioned = nodes.len() - alike.iter().map(|(_, names)| names.len()).sum::<usize>();
     let more = (unmentioned > 0).then(|| format!("and {} likewise", count(unmentioned, "more node")));
-    alike.into_iter().map(|(text, names)| format!("{}: {text}", list(names, 3))).chain(more).collect()
+    let line = |(text, names): (String, Vec<&str>)| {
+        let is_verb = ["is ", "has ", "does "].iter().any(|verb| text.starts_with(verb));
+        format!("{}{link} {}{text}", list(&names, 3), if is_verb && names.len() > 1 { "each " } else { "" })
+    };
+    alike.into_iter().map(line).chain(more).collect()
 }

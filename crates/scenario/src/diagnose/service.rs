@@ -1,4 +1,4 @@
-//! What went badly although Nomad did all that it was asked: outages, evictions, and spreads that spread nothing.
+//! What went badly although Nomad did all that it was asked: outages and evictions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,8 +18,6 @@ const SHORTEST_OUTAGE: Dur = Dur::secs(5);
 pub(super) fn problems(session: &Session) -> Vec<Problem> {
     let mut problems: Vec<Problem> = Site::all(session).filter_map(outage).collect();
     problems.extend(evictions(session));
-    let firsts = Site::all(session).filter(|site| site.job.task_groups[0].name == site.group.name);
-    problems.extend(firsts.filter_map(idle_spread));
     problems
 }
 
@@ -89,31 +87,4 @@ fn evictions(session: &Session) -> Vec<Problem> {
         }
     }
     problems
-}
-
-/// A job's `spread` counts each group by itself, so it does nothing for groups of one copy.
-fn idle_spread(site: Site) -> Option<Problem> {
-    let (job, state) = (site.job, site.state());
-    let spread =
-        job.spreads.first().filter(|_| job.task_groups.len() > 1 && job.task_groups.iter().all(|it| it.count <= 1))?;
-    let nodes: Vec<_> =
-        state.allocs_of(site.id).filter(|it| !it.is_terminal()).map(|it| &state.node(it.node).node).collect();
-    let used: BTreeSet<&str> = nodes.iter().filter_map(|node| node.resolve(&spread.attribute)).collect();
-    let all: BTreeSet<&str> =
-        state.nodes().filter(|it| it.is_ready()).filter_map(|it| it.node.resolve(&spread.attribute)).collect();
-    if used.len() >= nodes.len().min(all.len()) {
-        return None;
-    }
-    let title = format!(
-        "{}: the spread has no effect, and {} share {}",
-        job_name(job),
-        count(nodes.len(), "group"),
-        list(&used, 3)
-    );
-    let why =
-        "A spread counts the copies of each group apart, even when it is written on the job, and these have one each.";
-    let finding = Finding::new(Severity::Warning, Code::SpreadIneffective, title).detail(why);
-    let mut problem = Problem::new(job_name(job), finding.at(site.place(&Path::job().nth("spread", 0))));
-    problem.ideas = ideas::for_idle_spread(site, &spread.attribute);
-    Some(problem)
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use sandtable_model::job::{Constraint, Group, Job, Task};
+use sandtable_model::alloc::Alloc;
+use sandtable_model::job::{Constraint, Group, Job, Service, Task};
 use sandtable_model::written::Path;
 use sandtable_model::{JobId, State};
 use sandtable_scheduler::{Check, ConstraintAt, Level};
@@ -67,6 +68,19 @@ impl<'a> Site<'a> {
 
     pub fn slot(&self) -> u32 {
         self.state().job_entry(self.id).slot(&self.group.name).unwrap_or(0)
+    }
+
+    /// Whether an allocation is a copy of this group, of any version.
+    pub fn owns(&self, alloc: &Alloc) -> bool {
+        alloc.job_id == self.id && alloc.group().name == self.group.name
+    }
+
+    /// Those of the group and of its tasks.
+    pub fn services(&self) -> impl Iterator<Item = (Path, &'a Service)> {
+        let of_tasks = self.group.tasks.iter().map(|task| (self.task_path(&task.name), &task.services));
+        [(self.path(), &self.group.services)].into_iter().chain(of_tasks).flat_map(|(owner, services)| {
+            services.iter().enumerate().map(move |(index, service)| (owner.nth("service", index), service))
+        })
     }
 
     /// The flag that a command about this job needs, with a space after it.

@@ -32,7 +32,8 @@ impl Outcome {
     /// The titles of the problems whose subject has none in `other`.
     fn beyond<'a>(&'a self, other: &Outcome) -> Vec<&'a String> {
         let subjects: BTreeSet<&String> = other.problems.keys().map(|key| &key.0).collect();
-        self.problems.iter().filter(|(key, _)| !subjects.contains(&key.0)).map(|(_, title)| title).collect()
+        let is_new = |key: &Key| !subjects.contains(&key.0) && key.1 != Code::ExpectFailed;
+        self.problems.iter().filter(|(key, _)| is_new(key)).map(|(_, title)| title).collect()
     }
 }
 

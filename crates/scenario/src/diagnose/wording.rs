@@ -53,9 +53,10 @@ pub(crate) fn cause(site: Site, rejection: &Rejection) -> (Code, String) {
             let names: Vec<String> = site.job.datacenters.iter().map(|name| format!("{name:?}")).collect();
             (Code::Datacenter, format!("no suitable node is in the datacenter {}", names.join(" or ")))
         }
-        R::Constraint { constraint, .. } => {
-            (Code::Constraint, format!("no suitable node meets {}", constraint_label(constraint)))
-        }
+        R::Constraint { constraint, .. } => match &constraint.implied_by.0 {
+            Some(implication) => (Code::Constraint, implication.reason.to_owned()),
+            None => (Code::Constraint, format!("no suitable node meets {}", constraint_label(constraint))),
+        },
         R::MissingSecretsProvider { provider } => {
             (Code::Constraint, format!("the secrets provider {provider} is missing"))
         }
@@ -77,6 +78,9 @@ pub(crate) fn cause(site: Site, rejection: &Rejection) -> (Code, String) {
             }
             VolumeProblem::Claimed(_) => {
                 (Code::VolumeClaimed, format!("a sticky claim ties it to another {source:?} volume"))
+            }
+            VolumeProblem::HasWriter(_) | VolumeProblem::Csi(CsiProblem::HasWriter(_)) => {
+                (Code::VolumeUnusable, format!("the volume {source:?} already has its one writer"))
             }
             _ => (Code::VolumeUnusable, format!("the volume {source:?} cannot be used")),
         },
@@ -164,7 +168,11 @@ fn or_none(text: String) -> String {
 }
 
 fn has_value(target: &str, value: Option<&str>) -> String {
-    value.map_or_else(|| format!("{target} is not set"), |value| format!("{target} is {value:?}"))
+    match value {
+        _ if !target.starts_with("${") => format!("{target:?} is compared as plain text"),
+        None | Some("") => format!("{target} is not set"),
+        Some(value) => format!("{target} is {value:?}"),
+    }
 }
 
 pub(crate) fn occupants<'a>(site: Site<'a>, entry: &NodeEntry) -> impl Iterator<Item = &'a Alloc> + use<'a> {
@@ -175,17 +183,22 @@ fn alloc_name(site: Site, id: AllocId) -> String {
     site.state().allocs().get(id).map_or_else(|| "a collected allocation".into(), Alloc::name)
 }
 
+/// A prestart task that has ended, and accounts for most of what its allocation holds.
+pub(crate) fn ended_hook(alloc: &Alloc, of: fn(Amount) -> i64) -> Option<&str> {
+    let ended = alloc.resources.tasks.iter().zip(alloc.tasks.iter()).find(|(task, state)| {
+        let size = of(Amount { cpu: task.cpu, memory: task.memory_mb, disk: 0 });
+        task.hook == Some(Hook::Prestart) && state.phase == TaskPhase::Dead && size * 2 > of(alloc.resources.demand)
+    });
+    ended.map(|(task, _)| task.name.as_str())
+}
+
 fn shortage(site: Site, entry: &NodeEntry, (needed, free): (i64, i64), unit: &str, of: fn(Amount) -> i64) -> String {
     let mut parts = vec![format!("needs {needed} {unit}"), format!("{} free", free.max(0))];
     let mut holders: Vec<&Alloc> = occupants(site, entry).collect();
     holders.sort_by_key(|alloc| std::cmp::Reverse(of(alloc.resources.demand)));
     for alloc in holders.iter().take(2) {
         let held = of(alloc.resources.demand);
-        let ended = alloc.resources.tasks.iter().zip(alloc.tasks.iter()).find(|(task, state)| {
-            let size = of(Amount { cpu: task.cpu, memory: task.memory_mb, disk: 0 });
-            task.hook == Some(Hook::Prestart) && state.phase == TaskPhase::Dead && size * 2 > held
-        });
-        let why = ended.map(|(task, _)| format!(" for its prestart task {:?}, although that has ended", task.name));
+        let why = ended_hook(alloc, of).map(|task| format!(" for its prestart task {task:?}, although that has ended"));
         parts.push(format!("{} holds {held}{}", alloc.name(), why.unwrap_or_default()));
     }
     if let Some(rest) = holders.get(2..).filter(|rest| !rest.is_empty()) {
@@ -204,8 +217,9 @@ fn missing_network(entry: &NodeEntry, network: &str) -> String {
     };
     let terms = [("interface", &block.interface), ("cidr", &block.cidr)].into_iter().filter(|(_, it)| !it.is_empty());
     format!(
-        "none of its addresses matches host_network {network:?} ({})",
-        list(terms.map(|(key, it)| format!("{key} {it}")), 2)
+        "has no address that matches host_network {network:?} ({}); it uses {}",
+        list(terms.map(|(key, it)| format!("{key} {it}")), 2),
+        or_none(list(entry.node.addresses().map(|it| format!("{} as {}", it.address, it.alias)), 4))
     )
 }
 

@@ -51,7 +51,7 @@ pub(crate) enum MachineChange {
     /// An item for the agent's config, inside the blocks of this path.
     Configure(&'static [&'static str], String),
     /// A new value for the setting of the agent's config at this path.
-    Reconfigure(&'static str, String),
+    Reconfigure(String, String),
 }
 
 /// The files that have changed so far, over those of a setup.

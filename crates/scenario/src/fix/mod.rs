@@ -99,7 +99,7 @@ pub(crate) fn search(session: &Session, problems: &mut [Problem]) {
             let Some((mut fix, served)) = trial.run(idea) else { continue };
             if let Some(seed) = trial.failing_seed(&fix) {
                 fix.gives_up += &format!(" It works by luck: with seed {seed} the problem stays.");
-                lucky.push((fix, served));
+                lucky.extend(target.is_error().then_some((fix, served)));
             } else {
                 has_worked = true;
                 offer(problems, &fix, &served);
@@ -145,7 +145,8 @@ impl Trial<'_> {
                 return None;
             }
             served.insert(left.key());
-            idea = left.ideas.first()?.clone();
+            // Machines made for the group are a fix by themselves, and make what came before them pointless.
+            idea = left.ideas.first().filter(|it| !matches!(it.edits[0], Edit::Cluster(_)))?.clone();
             current = Some(trial);
         }
         None
@@ -165,7 +166,11 @@ impl Trial<'_> {
     /// the run's past, as a warning.
     fn remains(&self, problem: &Problem) -> bool {
         let Problem { subject, finding, .. } = self.target;
+        let is_of_another_time = |known: &Problem| {
+            !self.target.is_error() && known.finding.time_ms != finding.time_ms && known.key() == problem.key()
+        };
         problem.subject == *subject
+            && !self.base.problems().iter().any(is_of_another_time)
             && problem.finding.severity <= finding.severity
             && problem.finding.code != Code::ExpectFailed
     }
@@ -198,7 +203,7 @@ impl Trial<'_> {
                     .flat_map(|(line, at)| [if outdated.contains(&at) { "# " } else { "" }, line])
                     .collect::<String>(),
             );
-            gives_up.push("The expect lines that described the failure are commented out.");
+            gives_up.push("It comments out the expect lines of the failure.");
         }
         let files: Files = files.iter().filter(|(name, text)| self.base.setup.files.get(name) != Some(text)).collect();
         let lowered =

@@ -2,19 +2,25 @@
 
 use std::cmp::Ordering;
 
+use sandtable_model::alloc::Alloc;
 use sandtable_scheduler::{Explanation, NodeVerdict};
 
-use super::{Check, Grid, GridRow};
+use super::{Check, CopyHealth, Grid, GridRow, HealthAccount};
 use crate::Session;
 use crate::diagnose::Site;
+use crate::diagnose::health::{fewest_serving, reason};
+use crate::diagnose::lack::intended_deployment;
 use crate::diagnose::placement::nomad_words;
 use crate::diagnose::wording::{check_label, describe, occupants};
 use crate::words::count;
+
+const MOST_ROWS: usize = 40;
 
 impl Session {
     /// Where one more copy of a group could go, and what stops each other node.
     pub fn explain(&self, group: &str) -> Result<Grid, String> {
         let site = Site::named(self, group)?;
+        let deployment = health_account(site);
         let lack =
             self.lacks().into_iter().find(|it| it.unplaced.job == site.id && it.unplaced.group == site.group.name);
         let then = lack.as_ref().and_then(|lack| lack.then(self));
@@ -48,8 +54,30 @@ impl Session {
             nomad: unplaced.map(|it| nomad_words(&it.failure)),
             checks: explanation.checks.iter().map(check).collect(),
             rows,
+            deployment,
         })
     }
+}
+
+fn health_account(site: Site) -> Option<HealthAccount> {
+    let deployment = intended_deployment(site.state(), site.id).filter(|it| it.group(site.slot()).is_some())?;
+    let copy = |alloc: &Alloc| CopyHealth {
+        name: alloc.name(),
+        node: site.session.machine_name(alloc.node),
+        healthy: alloc.is_healthy(),
+        reason: reason(alloc)
+            .zip(alloc.health.as_ref())
+            .map(|((why, _), it)| format!("at {}, {why}", site.session.clock(it.at))),
+    };
+    let own = site.state().allocs_of(site.id).filter(|it| site.owns(it) && it.deployment == Some(deployment.id));
+    let mut copies: Vec<CopyHealth> = own.map(copy).collect();
+    copies.sort_by_key(|copy| copy.healthy == Some(true));
+    Some(HealthAccount {
+        version: deployment.job_version,
+        status: deployment.status().to_string(),
+        fewest_serving: fewest_serving(site.session, deployment, site.slot()),
+        copies,
+    })
 }
 
 fn row(site: Site, explanation: &Explanation, verdict: &NodeVerdict) -> GridRow {
@@ -60,8 +88,7 @@ fn row(site: Site, explanation: &Explanation, verdict: &NodeVerdict) -> GridRow 
         failures[*position] =
             Some(failures[*position].take().map_or(text.clone(), |earlier| format!("{earlier}; {text}")));
     }
-    let own = occupants(site, entry)
-        .filter(|it| it.job_id == site.id && it.group().name == site.group.name && !it.is_stopped());
+    let own = occupants(site, entry).filter(|it| site.owns(it) && !it.is_stopped());
     GridRow {
         node: entry.node.name.clone(),
         datacenter: entry.node.datacenter.clone(),
@@ -80,14 +107,14 @@ fn row(site: Site, explanation: &Explanation, verdict: &NodeVerdict) -> GridRow 
 impl Grid {
     /// The checks, then the nodes with their scores or with all that they fail. Long lists are cut short.
     pub fn text(&self) -> String {
-        const MOST_ROWS: usize = 40;
         let mut lines = vec![format!("{}: {}", self.group, self.summary), String::new()];
         lines
             .push(format!("Checks: {}", self.checks.iter().map(|it| it.label.as_str()).collect::<Vec<_>>().join(", ")));
         let implied = |check: &Check| Some(format!("  Nomad adds {}: {}", check.label, check.implied_by.as_ref()?));
         lines.extend(self.checks.iter().filter_map(implied).chain([String::new()]));
         for row in self.rows.iter().take(MOST_ROWS) {
-            let parts: Vec<String> = row.scores.iter().map(|(name, score)| format!("{name} {score:.3}")).collect();
+            let parts: Vec<String> =
+                row.scores.iter().filter(|it| *it.1 != 0.0).map(|(name, score)| format!("{name} {score:.3}")).collect();
             let verdict = row
                 .score
                 .map_or("does not fit".to_owned(), |score| format!("fits, score {score:.3} ({})", parts.join(", ")));
@@ -100,6 +127,22 @@ impl Grid {
         let hidden = self.rows.len().saturating_sub(MOST_ROWS);
         lines.extend((hidden > 0).then(|| format!("and {}, which --json lists", count(hidden, "more node"))));
         lines.extend(self.nomad.iter().map(|words| format!("\nNomad says:\n  {}", words.replace('\n', "\n  "))));
+        lines.extend(self.deployment.iter().flat_map(HealthAccount::lines));
         crate::printable(&(lines.join("\n") + "\n"))
+    }
+}
+
+impl HealthAccount {
+    fn lines(&self) -> Vec<String> {
+        let HealthAccount { version, status, fewest_serving, copies } = self;
+        let heading = format!("\nDeployment of version {version}: {status}; fewest copies serving: {fewest_serving}");
+        let line = |CopyHealth { name, node, healthy, reason }: &CopyHealth| match (healthy, reason) {
+            (Some(true), Some(reason)) => format!("  {name} on {node}: healthy: {reason}"),
+            (_, Some(reason)) => format!("  {name} on {node}: unhealthy: {reason}"),
+            (_, None) => format!("  {name} on {node}: not decided yet"),
+        };
+        let hidden =
+            copies.len().checked_sub(MOST_ROWS + 1).map(|more| format!("  and {}", count(more + 1, "more copy")));
+        [heading].into_iter().chain(copies.iter().take(MOST_ROWS).map(line)).chain(hidden).collect()
     }
 }

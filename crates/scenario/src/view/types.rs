@@ -163,6 +163,26 @@ view! {
         pub checks: Vec<Check>,
         /// Nodes that fit come first, best score first; then those that fail the fewest checks.
         pub rows: Vec<GridRow>,
+        /// The group's part in the deployment of the version that was last asked for.
+        pub deployment: Option<HealthAccount>,
+    }
+
+    pub struct HealthAccount {
+        pub version: u64,
+        pub status: String,
+        /// The fewest copies, of any version, that were serving at any moment of the deployment.
+        pub fewest_serving: u32,
+        /// Those that are not healthy come first.
+        pub copies: Vec<CopyHealth>,
+    }
+
+    pub struct CopyHealth {
+        pub name: String,
+        pub node: String,
+        /// Null until it has been decided.
+        pub healthy: Option<bool>,
+        /// The task, check or timer that decided it, and when.
+        pub reason: Option<String>,
     }
 
     pub struct Check {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Answer, AnswerBody, Comparison, Headroom, Loss, Odds, Part, Question, SeedOutcome};
-use crate::words::{count, list};
+use crate::words::{count, list, thousands};
 
 const FORMAT: u32 = 1;
 
@@ -23,11 +23,11 @@ pub(super) fn of(question: Question, parts: Vec<Part>) -> Answer {
         Question::DrainEach(by) => of_losses("Draining", by, losses),
         Question::Seeds(_) => of_seeds(seeds),
         Question::Headroom(group) => {
-            let summary = format!(
-                "{group} has room for {}, beside the {} placed",
-                count(headroom.headroom, "more copy"),
-                headroom.placed
-            );
+            let room = match headroom.headroom {
+                0 => "no room for another copy".to_owned(),
+                copies => format!("room for {}", count(copies, "more copy")),
+            };
+            let summary = format!("{group} has {room}, beside the {} placed", thousands(headroom.placed.into()));
             (summary, headroom.headroom == 0, AnswerBody::Headroom(headroom))
         }
         Question::AgainstVersion(_) => {
@@ -44,25 +44,31 @@ pub(super) fn of(question: Question, parts: Vec<Part>) -> Answer {
 }
 
 impl Loss {
+    /// The causes of what is worse than before, each with the number of copies that the loss has stranded.
+    pub(super) fn strandings(&self) -> impl Iterator<Item = (&String, Option<u32>, &String)> {
+        let more =
+            |group| Some(self.unplaced.get(group)?.saturating_sub(*self.unplaced_before.get(group).unwrap_or(&0)));
+        self.causes.iter().map(move |(group, cause)| (group, more(group), cause)).filter(|it| it.1 != Some(0))
+    }
+
     pub(super) fn is_harmless(&self) -> bool {
-        self.causes.is_empty() && self.unplaced.is_empty() && self.outage_seconds.is_empty()
+        self.strandings().next().is_none() && self.outage_seconds.is_empty()
     }
 }
 
 fn of_losses(verb: &str, by: &str, outcomes: Vec<Loss>) -> (String, bool, AnswerBody) {
-    let stranding = outcomes.iter().filter(|it| !it.unplaced.is_empty()).count();
+    let stranding = outcomes.iter().filter(|it| it.strandings().next().is_some()).count();
     let stopping = outcomes.iter().filter(|it| !it.outage_seconds.is_empty()).count();
-    let total = outcomes.len();
-    let harms = [(stranding, "leaves copies unplaced"), (stopping, "leaves a service with nothing running")];
-    let harms = harms
-        .into_iter()
-        .filter(|(cases, _)| *cases > 0)
-        .map(|(cases, harm)| format!("{harm} in {cases} of {}", count(total, "case")));
+    let total = count(outcomes.len(), "case");
+    let harms = [(stranding, "strands copies"), (stopping, "leaves a service with nothing running")];
+    let harms =
+        harms.into_iter().filter(|(cases, _)| *cases > 0).map(|(cases, harm)| format!("{harm} in {cases} of {total}"));
+    let was_short = outcomes.iter().any(|it| !it.unplaced_before.is_empty());
     let summary = match list(harms, 2).as_str() {
-        "" => format!("{verb} any one {by} does no harm, in {}", count(total, "case")),
+        "" => format!("{verb} any one {by} does no {}harm, in {total}", if was_short { "further " } else { "" }),
         harms => format!("{verb} one {by} {harms}"),
     };
-    (summary, !outcomes.iter().all(Loss::is_harmless), AnswerBody::Loss { outcomes })
+    (summary, was_short || !outcomes.iter().all(Loss::is_harmless), AnswerBody::Loss { outcomes })
 }
 
 fn of_seeds(runs: Vec<SeedOutcome>) -> (String, bool, AnswerBody) {

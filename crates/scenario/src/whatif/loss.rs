@@ -9,6 +9,7 @@ use sandtable_model::{Dur, JobId, NodeId};
 
 use super::{Loss, unplaced};
 use crate::Session;
+use crate::diagnose::lack::Lack;
 use crate::diagnose::{Site, group_name, placement};
 
 /// Above this, a stranded group gets Nomad's account: ours would cost each trial a pass over every node.
@@ -67,6 +68,7 @@ pub(super) fn run(session: &Session, event: Event, name: &str, nodes: &[NodeId])
         name: name.to_owned(),
         nodes: machines,
         unplaced: unplaced(&after),
+        unplaced_before: unplaced(session),
         causes,
         outage_seconds: hit.iter().filter_map(|(job, group)| outage(Site::of(&after, *job, group)?)).collect(),
         drain_seconds: drained.max().filter(|_| event == Event::Drain).map(|end| seconds(end - start)),
@@ -106,19 +108,11 @@ fn play(
 }
 
 fn causes(session: &Session) -> BTreeMap<String, String> {
-    let mut causes = BTreeMap::new();
-    for it in session.unplaced() {
-        let name = session.cluster.state().job(it.job).map(|job| group_name(job, &it.group));
-        causes.extend(name.map(|name| (name, it.failure.metrics.lines().join("; "))));
-    }
-    if !causes.is_empty() && session.cluster.state().listings().len() <= MOST_NODES_EXPLAINED {
-        for problem in placement::problems(session).into_iter().rev() {
-            let cause =
-                problem.finding.title.strip_prefix(&problem.subject).and_then(|rest| rest[2..].split_once(": "));
-            if let (Some(known), Some((_, cause))) = (causes.get_mut(&problem.subject), cause) {
-                cause.clone_into(known);
-            }
-        }
-    }
-    causes
+    let state = session.cluster.state();
+    let cause = |lack: &Lack| {
+        let ours = (state.listings().len() <= MOST_NODES_EXPLAINED).then(|| placement::gist(session, lack)).flatten();
+        let name = group_name(state.job(lack.unplaced.job)?, &lack.unplaced.group);
+        Some((name, ours.unwrap_or_else(|| lack.unplaced.failure.metrics.lines().join("; "))))
+    };
+    session.lacks().iter().filter(|lack| !lack.is_reverted).filter_map(cause).collect()
 }

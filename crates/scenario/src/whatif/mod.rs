@@ -138,8 +138,7 @@ fn headroom(session: &Session, group: &str) -> Option<Headroom> {
             stopped_by: checks.into_iter().map(|position| check_label(&full.explanation.checks[position])).collect(),
         }
     };
-    let placed =
-        site.state().allocs_of(site.id).filter(|alloc| alloc.slot == site.slot() && !alloc.is_terminal()).count();
+    let placed = site.state().allocs_of(site.id).filter(|alloc| site.owns(alloc) && !alloc.is_terminal()).count();
     Some(Headroom {
         headroom: full.copies,
         placed: placed as u32,

@@ -47,8 +47,8 @@ fn gathered<'a>(pairs: impl Iterator<Item = (&'a str, String)>) -> Vec<(String, 
 fn losses(outcomes: &[Loss]) -> Vec<String> {
     let time = |seconds: f64| duration(Dur::millis((seconds * 1000.0).round() as i64));
     let harms = |loss: &Loss| {
-        let stranded = loss.causes.iter().map(|(group, cause)| match loss.unplaced.get(group) {
-            Some(copies) => format!("\n  {group}: {} unplaced: {cause}", count(*copies, "copy")),
+        let stranded = loss.strandings().map(|(group, copies, cause)| match copies {
+            Some(copies) => format!("\n  {group}: {} unplaced: {cause}", count(copies, "copy")),
             None => format!("\n  {group}: {cause}"),
         });
         let down = loss.outage_seconds.iter().map(|(group, seconds)| match seconds {
@@ -64,6 +64,10 @@ fn losses(outcomes: &[Loss]) -> Vec<String> {
     let harmful = outcomes.iter().filter(|loss| !loss.is_harmless()).map(|loss| (loss.name.as_str(), harms(loss)));
     let mut entries: Vec<String> =
         gathered(harmful).into_iter().map(|(names, harms)| format!("{names}:{harms}")).collect();
+    let before = outcomes.iter().take(1).flat_map(|loss| &loss.unplaced_before);
+    let before = list(before.map(|(group, copies)| format!("{} of {group}", count(*copies, "copy"))), 4);
+    entries
+        .splice(0..0, (!before.is_empty()).then(|| format!("Unplaced to begin with, and not counted below: {before}")));
     let harmless = || outcomes.iter().filter(|loss| loss.is_harmless());
     let longest = harmless().filter_map(|loss| loss.drain_seconds).reduce(f64::max);
     let longest = longest.map(|seconds| format!("; the longest drain takes {}", time(seconds))).unwrap_or_default();

@@ -67,6 +67,8 @@ wire! {
         pub nodes: Vec<String>,
         /// Copies that have no place once the cluster has settled again.
         pub unplaced: BTreeMap<String, u32>,
+        /// Those that had none to begin with.
+        pub unplaced_before: BTreeMap<String, u32>,
         /// Why they have none.
         pub causes: BTreeMap<String, String>,
         /// Services that had nothing running, and for how many seconds; null for one that stays down.

@@ -1,4 +1,4 @@
-//! Ideas for a group that asks for something that no node is or has: mend the job's spelling, or give a node the thing.
+//! Ideas that make a job ask for what the nodes have.
 
 use std::collections::BTreeMap;
 
@@ -9,34 +9,40 @@ use sandtable_scheduler::{ConstraintAt, Rejection, VolumeProblem};
 use sandtable_syntax::did_you_mean;
 use sandtable_syntax::hcl::quote;
 
-use super::{idea, on_machine, set, target};
+use super::{MISSPELT, idea, set, target};
 use crate::assume;
 use crate::diagnose::Site;
 use crate::diagnose::placement::Cause;
-use crate::fix::{Change, Idea, MachineChange};
-use crate::layout::Machine;
+use crate::fix::{Change, Idea};
+use crate::words::count;
 
-const MISSPELT: &str = "None, if it was a slip.";
+/// What other tools call a value, and what Nomad does.
+const SYNONYMS: [(&str, &str); 3] = [("x86_64", "amd64"), ("aarch64", "arm64"), ("macos", "darwin")];
 
+/// The likeliest comes first.
 pub(super) fn ideas(site: Site, cause: &Cause) -> Vec<Idea> {
     let (entry, rejection) = cause.nodes[0];
     let nodes: Vec<&Node> = cause.nodes.iter().take(1000).map(|(entry, _)| &*entry.node).collect();
-    let machine = site.session.block_of(entry.id);
     let ideas = match rejection {
         Rejection::WrongDatacenter => vec![datacenter(site, &nodes)],
         Rejection::WrongPool => {
-            let (pool, gives_up) = choose(&site.job.node_pool, nodes.iter().map(|node| node.pool.as_str()));
+            let pools = nodes.iter().map(|node| node.pool.as_str());
+            let (pool, gives_up) = choose("the pool", &site.job.node_pool, pools);
             let edit = set(site, Path::job().child("node_pool"), quote(pool));
             vec![idea(format!("Use the node pool {pool:?}"), gives_up, [edit])]
         }
         Rejection::Constraint { constraint, .. } if constraint.implied_by.0.is_some() => {
-            vec![provide(constraint, machine)]
+            vec![without_consul(site).filter(|_| constraint.l_target == "${attr.consul.version}")]
         }
         Rejection::Constraint { at, constraint, .. } => written_constraint(site, at, constraint, &nodes),
         Rejection::MissingDriver { task, driver } => {
             let near = did_you_mean(driver, entry.node.drivers.keys().map(String::as_str));
-            let misspelt = near.and_then(|near| respell(site, site.task_path(task).child("driver"), "driver", near));
-            vec![misspelt.or_else(|| install(driver, machine?))]
+            vec![near.and_then(|near| respell(site, site.task_path(task).child("driver"), "driver", near))]
+        }
+        Rejection::MissingDevices { task, device, found: found @ 1.., .. } => {
+            let path = site.task_path(task).child("resources").labelled("device", device).child("count");
+            let title = format!("Lower task {task:?} to {}", count(*found, "device"));
+            vec![idea(title, format!("The task has less of {device}."), [set(site, path, found)])]
         }
         Rejection::MissingHostNetwork { port, network } => {
             let path = site.port_path(port).child("host_network");
@@ -53,27 +59,35 @@ pub(super) fn ideas(site: Site, cause: &Cause) -> Vec<Idea> {
             let names = nodes.iter().flat_map(|node| node.host_volumes.keys()).chain(entry.volumes.keys());
             let near = did_you_mean(source, names.map(String::as_str)).filter(|_| !source.ends_with(']'));
             let path = site.path().labelled("volume", volume).child("source");
-            let create = machine.and_then(|machine| create_volume(site, volume, source, machine));
-            vec![near.and_then(|near| respell(site, path, "volume's source", near)), create]
+            vec![near.and_then(|near| respell(site, path, "volume's source", near))]
         }
         _ => Vec::new(),
     };
     ideas.into_iter().flatten().collect()
 }
 
+fn without_consul(site: Site) -> Option<Idea> {
+    let edits = site.services().map(|(path, _)| set(site, path.child("provider"), quote("nomad")));
+    idea("Register the services with Nomad itself", "Nothing finds them through Consul's catalog or DNS.", edits)
+}
+
 fn respell(site: Site, path: Path, what: &str, near: &str) -> Option<Idea> {
     idea(format!("Correct the {what} to {near:?}"), MISSPELT, [set(site, path, quote(near))])
 }
 
+fn slip_for<'a>(wanted: &str, found: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    found.clone().find(|value| SYNONYMS.contains(&(wanted, value))).or_else(|| did_you_mean(wanted, found))
+}
+
 /// What `wanted` is likely a slip for or else what most nodes have, and what taking it gives up.
-fn choose<'a>(wanted: &str, found: impl Iterator<Item = &'a str>) -> (&'a str, String) {
+fn choose<'a>(property: &str, wanted: &str, found: impl Iterator<Item = &'a str>) -> (&'a str, String) {
     let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
     found.for_each(|value| *counts.entry(value).or_default() += 1);
-    match did_you_mean(wanted, counts.keys().copied()) {
+    match slip_for(wanted, counts.keys().copied()) {
         Some(near) => (near, MISSPELT.to_owned()),
         None => {
             let commonest = counts.iter().rev().max_by_key(|(_, count)| **count).map_or("", |(value, _)| value);
-            (commonest, format!("The job runs where this is {commonest:?}, not {wanted:?}."))
+            (commonest, format!("The job runs where {property} is {commonest:?}, not {wanted:?}."))
         }
     }
 }
@@ -84,7 +98,7 @@ fn datacenter(site: Site, nodes: &[&Node]) -> Option<Idea> {
     let is_unknown =
         |name: &&str| site.state().sites().iter().all(|it| !sandtable_model::glob_matches(name, &it.datacenter));
     let slip = names.iter().position(|name| is_unknown(name) && did_you_mean(name, found()).is_some());
-    let (name, gives_up) = choose(names.get(slip.unwrap_or(0))?, found());
+    let (name, gives_up) = choose("the datacenter", names.get(slip.unwrap_or(0))?, found());
     match slip {
         Some(position) => names[position] = name,
         None => names.push(name),
@@ -97,71 +111,55 @@ fn datacenter(site: Site, nodes: &[&Node]) -> Option<Idea> {
     idea(title, gives_up, [set(site, Path::job().child("datacenters"), assume::list(names))])
 }
 
+/// A constraint, an affinity or a spread, which has no value.
+pub(crate) struct Wish<'a> {
+    pub path: Path,
+    pub attribute: &'a str,
+    pub value: &'a str,
+}
+
+/// The correction of an attribute that no node has, or of a value, where one that nodes have is close to it.
+pub(crate) fn near_miss(site: Site, wish: &Wish, nodes: &[&Node]) -> Option<Idea> {
+    let Wish { path, attribute, value } = wish;
+    let found = nodes.iter().filter_map(|node| node.resolve(attribute)).filter(|it| !it.is_empty());
+    if attribute.starts_with("${") && found.clone().next().is_some() {
+        let near = slip_for(value, found).filter(|near| near != value)?;
+        let title = format!("Correct the value for {attribute} to {near:?}");
+        return idea(title, MISSPELT, [set(site, path.child("value"), quote(near))]);
+    }
+    let meta = nodes.iter().flat_map(|node| node.meta.keys()).map(|key| format!("${{meta.{key}}}"));
+    let attributes = nodes.first()?.attributes.iter().map(|(key, _)| format!("${{attr.{key}}}"));
+    let own = ["datacenter", "class", "pool", "unique.name", "unique.id"].map(|key| format!("${{node.{key}}}"));
+    let keys: std::collections::BTreeSet<String> = meta.chain(attributes).chain(own).collect();
+    let written = format!("${{{}}}", attribute.trim_start_matches(['$', '{']).trim_end_matches('}'));
+    let tail = |key: &str| key.split_once('.').map(|(_, tail)| tail.trim_start_matches("unique.").to_owned());
+    let others = || keys.iter().map(String::as_str).filter(|key| key != attribute);
+    let near = (others().find(|key| *key == written))
+        .or_else(|| others().find(|key| tail(key) == tail(&written)))
+        .or_else(|| did_you_mean(&written, others()).filter(|_| !keys.contains(&written)))?;
+    idea(format!("Correct the attribute to {near}"), MISSPELT, [set(site, path.child("attribute"), target(near))])
+}
+
 fn written_constraint(site: Site, at: &ConstraintAt, constraint: &Constraint, nodes: &[&Node]) -> Vec<Option<Idea>> {
     let (path, left) = (site.constraint_path(at, constraint), &constraint.l_target);
-    let mut found = nodes.iter().filter_map(|node| node.resolve(left)).filter(|value| !value.is_empty()).peekable();
-    let is_equality = ["=", "==", "is"].contains(&constraint.operand.as_str());
-    let mend = if found.peek().is_none() {
-        let keys = nodes[0].meta.keys().map(|key| format!("${{meta.{key}}}"));
-        let keys: Vec<String> =
-            keys.chain(nodes[0].attributes.iter().map(|(key, _)| format!("${{attr.{key}}}"))).collect();
-        let tail = left.split_once('.').map_or("", |(_, tail)| tail);
-        let moved =
-            keys.iter().find(|key| key.split_once('.').is_some_and(|(_, it)| it.trim_start_matches("unique.") == tail));
-        let near = moved.map(String::as_str).or_else(|| did_you_mean(left, keys.iter().map(String::as_str)));
-        near.and_then(|near| {
-            idea(
-                format!("Correct the attribute to {near}"),
-                MISSPELT,
-                [set(site, path.child("attribute"), target(near))],
-            )
-        })
-    } else {
-        let (value, gives_up) = choose(&constraint.r_target, found);
-        let verb = if gives_up == MISSPELT { "Correct" } else { "Change" };
-        let edit = set(site, path.child("value"), quote(value)).filter(|_| is_equality || gives_up == MISSPELT);
-        idea(format!("{verb} the value for {left} to {value:?}"), gives_up, [edit])
+    let wish = Wish { path: path.clone(), attribute: left, value: &constraint.r_target };
+    let change = || {
+        let mut found = nodes.iter().filter_map(|node| node.resolve(left)).filter(|it| !it.is_empty()).peekable();
+        found.peek().filter(|_| is_equality(constraint) && left.starts_with("${"))?;
+        let (value, gives_up) = choose(left, &constraint.r_target, found);
+        idea(
+            format!("Change the value for {left} to {value:?}"),
+            gives_up,
+            [set(site, path.child("value"), quote(value))],
+        )
     };
+    let mend = near_miss(site, &wish, nodes).or_else(change);
     let title = format!("Drop the constraint on {left}");
     vec![mend, idea(title, "The job may run on nodes that it was meant to avoid.", [site.edit(path, Change::Remove)])]
 }
 
-/// Gives machines what a constraint that Nomad adds is asking for.
-fn provide(constraint: &Constraint, machine: Option<&Machine>) -> Option<Idea> {
-    let machine = machine?;
-    let (what, change) = match constraint.l_target.as_str() {
-        "${attr.consul.version}" => ("Run a Consul agent", MachineChange::Set("consul", "true".into())),
-        "${attr.vault.version}" if machine.host.vault.is_none() => {
-            ("Connect Vault", MachineChange::Set("vault", "true".into()))
-        }
-        "${attr.vault.version}" => ("Enable Vault", MachineChange::Configure(&["vault"], "enabled = true".into())),
-        target if target.starts_with("${attr.plugins.cni.") => {
-            ("Install the CNI plugins", MachineChange::Remove("cni_plugins"))
-        }
-        _ => return None,
-    };
-    idea(format!("{what} on {}", machine.name), "More to keep up on the machine.", [Some(on_machine(machine, change))])
-}
-
-fn install(driver: &str, machine: &Machine) -> Option<Idea> {
-    if driver == "raw_exec" && !machine.agent.config.is_empty() {
-        let change =
-            MachineChange::Configure(&[], "plugin \"raw_exec\" {\n  config {\n    enabled = true\n  }\n}".into());
-        let gives_up = "Anyone who may submit a job can run commands on the machine, without isolation.";
-        return idea(format!("Enable raw_exec on {}", machine.name), gives_up, [Some(on_machine(machine, change))]);
-    }
-    let drivers = assume::list(machine.host.drivers.iter().map(String::as_str).chain([driver]));
-    let edit = on_machine(machine, MachineChange::Set("drivers", drivers));
-    idea(format!("Install the {driver} driver on {}", machine.name), "More to keep up on the machine.", [Some(edit)])
-}
-
-fn create_volume(site: Site, label: &str, source: &str, machine: &Machine) -> Option<Idea> {
-    let change = match site.group.volumes.get(label)?.sticky {
-        true => MachineChange::Append(assume::volume("dynamic_volume", source, &site.job.namespace)),
-        false => MachineChange::Configure(&["client"], assume::static_volume(source)),
-    };
-    let title = format!("Give {} the host volume {source:?}", machine.name);
-    idea(title, "The volume starts empty.", [Some(on_machine(machine, change))])
+pub(super) fn is_equality(constraint: &Constraint) -> bool {
+    ["=", "==", "is"].contains(&constraint.operand.as_str())
 }
 
 /// For a volume that is there, but not as the group asks for it.

@@ -1,27 +1,31 @@
 //! Edits that might cure a problem, likeliest first. An idea may be wrong: each is tried before it is offered.
 
+mod equipment;
+mod health;
 mod matching;
 mod placement;
+mod refusal;
+mod sizes;
 
 use sandtable_fingerprint::AgentConfig;
-use sandtable_model::alloc::Alloc;
 use sandtable_model::written::Path;
-use sandtable_model::{Dur, Quirk, Release};
+use sandtable_model::{Quirk, Release};
 use sandtable_syntax::hcl::quote;
 
+pub(crate) use health::{for_failed_task, for_healthy_deadline, for_stalled_deployment};
+pub(crate) use matching::{Wish, near_miss};
 pub(crate) use placement::{for_empty_cluster, for_placement, for_stale_evaluation};
+pub(crate) use refusal::for_refusal;
 
 use super::{Change, Edit, Idea, MachineChange};
 use crate::diagnose::Site;
 use crate::diagnose::versions::escape;
 use crate::layout::Machine;
-use crate::words::duration;
 
-/// Deadlines that people would write.
-const ROUND_SECONDS: [i64; 12] = [15, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 14_400];
+const MISSPELT: &str = "None, if it was a slip.";
 
 /// `None` if an edit cannot be made, as for a job that was imported rather than read from a file.
-pub(crate) fn idea(
+fn idea(
     title: impl Into<String>,
     gives_up: impl Into<String>,
     edits: impl IntoIterator<Item = Option<Edit>>,
@@ -41,38 +45,6 @@ fn set(site: Site, path: Path, value: impl ToString) -> Option<Edit> {
 
 fn on_machine(machine: &Machine, change: MachineChange) -> Edit {
     Edit::Machine { name: machine.name.clone(), change }
-}
-
-fn round_up(least: Dur) -> impl Iterator<Item = Dur> {
-    ROUND_SECONDS.into_iter().map(Dur::secs).filter(move |round| *round > least)
-}
-
-pub(crate) fn for_healthy_deadline(site: Site, alloc: &Alloc) -> Vec<Idea> {
-    let Some(update) = &site.group.update else { return Vec::new() };
-    let started = alloc.tasks.iter().filter_map(|task| task.started_at).max().map(|at| at - alloc.stamp.create_time);
-    let least = (started.unwrap_or(Dur::ZERO) + update.min_healthy_time).scaled(1.25).max(update.healthy_deadline);
-    let lengthen = |deadline: Dur| {
-        let mut edits = vec![set(site, site.update_path("healthy_deadline"), quote(&duration(deadline)))];
-        let mut title = format!("Lengthen healthy_deadline to {}", duration(deadline));
-        if update.progress_deadline.is_positive() && update.progress_deadline <= deadline {
-            edits.push(set(site, site.update_path("progress_deadline"), quote(&duration(deadline.times(2)))));
-            title += &format!(", and progress_deadline to {}", duration(deadline.times(2)));
-        }
-        idea(title, "A release that is really broken takes longer to be found out.", edits)
-    };
-    alternatives(round_up(least).take(5).map(lengthen))
-}
-
-pub(crate) fn for_progress_deadline(site: Site, deadline: Dur) -> Vec<Idea> {
-    let lengthen = |deadline: Dur| {
-        let edit = set(site, site.update_path("progress_deadline"), quote(&duration(deadline)));
-        idea(
-            format!("Lengthen progress_deadline to {}", duration(deadline)),
-            "A stuck deployment takes longer to fail.",
-            [edit],
-        )
-    };
-    alternatives(round_up(deadline).take(3).map(lengthen))
 }
 
 pub(crate) fn for_outage(site: Site) -> Vec<Idea> {
@@ -96,15 +68,16 @@ pub(crate) fn for_idle_spread(site: Site, attribute: &str) -> Vec<Idea> {
 }
 
 /// A run-time name such as `${meta.rack}` as a jobspec spells it.
-pub(crate) fn target(name: &str) -> String {
+fn target(name: &str) -> String {
     quote(name).replacen("$${", "${", 1)
 }
 
 pub(crate) fn for_metadata_deadline(machine: &Machine, config: &AgentConfig) -> Vec<Idea> {
     let change = match config.text("client.options.fingerprint.denylist") {
-        Some(denied) => {
-            MachineChange::Reconfigure("client.options.fingerprint.denylist", quote(&format!("{denied},env_aws")))
-        }
+        Some(denied) => MachineChange::Reconfigure(
+            "client.options.fingerprint.denylist".into(),
+            quote(&format!("{denied},env_aws")),
+        ),
         None => MachineChange::Configure(&["client", "options"], "\"fingerprint.denylist\" = \"env_aws\"".to_owned()),
     };
     let gives_up = "The node has no platform.aws.* attributes.";

@@ -1,15 +1,12 @@
 //! Ideas for a group that finds no room.
 
-use sandtable_model::job::Task;
-use sandtable_model::node::Amount;
 use sandtable_model::state::NodeEntry;
-use sandtable_scheduler::{NodeVerdict, Rejection, VolumeProblem};
+use sandtable_scheduler::{Holder, Rejection, VolumeProblem};
 
-use super::{alternatives, idea, matching, on_machine, set};
+use super::{MISSPELT, alternatives, equipment, idea, matching, on_machine, set, sizes};
 use crate::assume;
 use crate::diagnose::Site;
 use crate::diagnose::placement::{Cause, Shortfall, is_selective};
-use crate::diagnose::wording::occupants;
 use crate::fix::{Change, Edit, Idea, MachineChange};
 use crate::steps::quote;
 use crate::words::{count, list};
@@ -24,48 +21,81 @@ pub(crate) fn for_placement(shortfall: &Shortfall, cause: &Cause) -> Vec<Idea> {
         _ => Vec::new(),
     };
     ideas.extend(wake(shortfall));
-    if is_selective(rejection) {
-        ideas.extend(matching::ideas(site, cause));
-        ideas.extend(suited_machines(shortfall));
-        return ideas;
-    }
-    if shortfall.is_of_canaries() {
-        ideas.extend(without_canaries(site));
-    }
-    ideas.extend(match rejection {
-        Rejection::Cpu { needed, .. } => smaller(shortfall, *needed, &CPU),
-        Rejection::Memory { needed, .. } => smaller(shortfall, *needed, &MEMORY),
-        Rejection::Disk { needed, .. } => smaller(shortfall, *needed, &DISK),
-        Rejection::PortCollision { label, port, .. } => Vec::from_iter(dynamic_port(site, label, *port)),
-        Rejection::Cores { task, free: free @ 1.., .. } => {
-            let edit = set(site, site.task_path(task).child("resources").child("cores"), free);
-            Vec::from_iter(idea(
-                format!("Lower task {task:?} to {}", count(*free, "core")),
-                "The task has less CPU.",
-                [edit],
-            ))
-        }
-        Rejection::Volume { volume, problem, .. } => matching::for_volume_modes(site, volume, problem),
-        _ => Vec::new(),
+    let equipped = equipment::idea_for(site, node, rejection);
+    ideas.extend(if is_selective(rejection) {
+        of_the_wrong_kind(shortfall, cause, equipped)
+    } else {
+        of_busy_nodes(shortfall, cause, equipped)
     });
-    if !site.job.kind.is_per_node() {
-        ideas.extend(more_machines(shortfall, node, rejection));
-        ideas.extend(fewer_copies(shortfall));
-    }
-    if let Rejection::DistinctHosts { at, constraint } | Rejection::DistinctProperty { at, constraint, .. } = rejection
-    {
-        let edit = site.edit(site.constraint_path(at, constraint), Change::Remove);
-        ideas.extend(idea(
-            format!("Drop {}", constraint.operand),
-            "One failure can take several copies with it.",
-            [edit],
-        ));
-    }
     ideas
 }
 
+/// Once a slip is found, nothing else is worth offering. Dropping a demand comes after meeting it.
+fn of_the_wrong_kind(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea>) -> Vec<Idea> {
+    let is_removal = |idea: &Idea| matches!(idea.edits[0], Edit::Job { change: Change::Remove, .. });
+    let (removals, changes): (Vec<_>, Vec<_>) =
+        matching::ideas(shortfall.site, cause).into_iter().partition(is_removal);
+    let ideas: Vec<Idea> =
+        changes.into_iter().chain(equipped).chain(removals).chain(suited_machines(shortfall)).collect();
+    match ideas.first() {
+        Some(first) if first.gives_up == MISSPELT && !first.title.contains("datacenter") => {
+            alternatives(ideas.into_iter().map(Some))
+        }
+        _ => ideas,
+    }
+}
+
+fn of_busy_nodes(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea>) -> Vec<Idea> {
+    let (site, (node, rejection)) = (shortfall.site, cause.nodes[0]);
+    let mut ideas = Vec::from_iter(without_canaries(site).filter(|_| shortfall.is_of_canaries()));
+    let mut last_resorts = Vec::new();
+    let is_cheap_to_equip = |it: &Rejection| matches!(it, Rejection::Volume { .. } | Rejection::MissingDriver { .. });
+    let spare =
+        shortfall.near_misses().into_iter().find(|(_, it)| is_cheap_to_equip(it) && !is_cheap_to_equip(rejection));
+    ideas.extend(spare.and_then(|(entry, rejection)| equipment::idea_for(site, entry, rejection)));
+    match rejection {
+        Rejection::Cpu { .. } | Rejection::Memory { .. } | Rejection::Disk { .. } => {
+            let (mild, drastic) = sizes::ideas(shortfall, cause);
+            ideas.extend(mild);
+            last_resorts = drastic;
+        }
+        Rejection::PortCollision { label, port, taken, .. } => {
+            // A client's own reserved ports are seldom a mistake, and a host network's often are.
+            let mut both = [equipped, dynamic_port(site, label, *port)];
+            both.rotate_left(usize::from(taken.iter().any(|(_, holder)| *holder == Holder::Client)));
+            ideas.extend(both.into_iter().flatten());
+        }
+        Rejection::Cores { task, free: free @ 1.., .. } => {
+            let edit = set(site, site.task_path(task).child("resources").child("cores"), free);
+            let title = format!("Lower task {task:?} to {}", count(*free, "core"));
+            ideas.extend(idea(title, "The task has less CPU.", [edit]));
+        }
+        Rejection::Volume { volume, problem, .. } => {
+            ideas.extend(matching::for_volume_modes(site, volume, problem).into_iter().chain(equipped));
+        }
+        Rejection::DistinctHosts { at, constraint } | Rejection::DistinctProperty { at, constraint, .. } => {
+            let edit = site.edit(site.constraint_path(at, constraint), Change::Remove);
+            let title = format!("Drop {}", constraint.operand);
+            last_resorts.extend(idea(title, "One failure can take several copies with it.", [edit]));
+        }
+        _ => {}
+    }
+    if site.job.kind.is_per_node() {
+        return [ideas, last_resorts].concat();
+    }
+    [ideas, more_machines(shortfall, node, rejection), last_resorts, Vec::from_iter(fewer_copies(shortfall))].concat()
+}
+
 pub(crate) fn for_empty_cluster(shortfall: &Shortfall) -> Vec<Idea> {
-    Vec::from_iter(suited_machines(shortfall))
+    let session = shortfall.site.session;
+    let off = session.setup.layout.machines.iter().find(|it| !it.started && !session.was_started(it));
+    let start = off.and_then(|machine| {
+        let edit = on_machine(machine, MachineChange::Remove("started"));
+        idea(format!("Start {} with the cluster", machine.name), "None.", [Some(edit)])
+    });
+    // Where an agent fails, that is the thing to mend.
+    let has_failed_agent = session.agents.clients.iter().any(|agent| agent.error.is_some());
+    alternatives([start, suited_machines(shortfall).filter(|_| !has_failed_agent)])
 }
 
 pub(crate) fn for_stale_evaluation(shortfall: &Shortfall) -> Vec<Idea> {
@@ -167,84 +197,4 @@ fn suited_machines(shortfall: &Shortfall) -> Option<Idea> {
     let (blocks, machines) = assume::machines_for(&site.session.setup, site.job, site.group, copies);
     let title = format!("Add {} made for this group", count(machines, "machine"));
     idea(title, "More machines to pay for.", [Some(Edit::Cluster(blocks))])
-}
-
-struct Dimension {
-    setting: &'static str,
-    unit: &'static str,
-    gives_up: &'static str,
-    of: fn(Amount) -> i64,
-    /// A task's own request. Disk has none, being the group's.
-    of_task: Option<fn(&Task) -> i64>,
-}
-
-const CPU: Dimension = Dimension {
-    setting: "cpu",
-    unit: "MHz",
-    gives_up: "The task gets less CPU when the node is busy.",
-    of: |amount| amount.cpu,
-    of_task: Some(|task| task.resources.cpu),
-};
-const MEMORY: Dimension = Dimension {
-    setting: "memory",
-    unit: "MB",
-    gives_up: "The task is killed if it really needs more.",
-    of: |amount| amount.memory,
-    of_task: Some(|task| task.resources.memory_mb),
-};
-const DISK: Dimension = Dimension {
-    setting: "ephemeral_disk",
-    unit: "MB",
-    gives_up: "Logs and local data have less room set aside.",
-    of: |amount| amount.disk,
-    of_task: None,
-};
-
-/// The largest request with which all copies fit: first counting on the placed copies to shrink too, then not.
-fn smaller(shortfall: &Shortfall, needed: i64, dimension: &Dimension) -> Vec<Idea> {
-    let site = shortfall.site;
-    let is_candidate = |verdict: &&NodeVerdict| {
-        site.state().node(verdict.node).is_ready() && !verdict.rejections.iter().any(|(_, it)| is_selective(it))
-    };
-    let room = |verdict: &NodeVerdict| {
-        let entry = site.state().node(verdict.node);
-        let own =
-            occupants(site, entry).filter(|alloc| alloc.job_id == site.id && alloc.group().name == site.group.name);
-        let is_short_of_room =
-            |it: &Rejection| matches!(it, Rejection::Cpu { .. } | Rejection::Memory { .. } | Rejection::Disk { .. });
-        let is_open = verdict.rejections.iter().all(|(_, it)| is_short_of_room(it));
-        ((dimension.of)(entry.capacity - entry.usage.amount).max(0), own.count() as i64, is_open)
-    };
-    let rooms: Vec<(i64, i64, bool)> = shortfall.explanation.nodes.iter().filter(is_candidate).map(room).collect();
-    let unplaced = i64::from(shortfall.unplaced.max(1));
-    let open = || rooms.iter().filter(|(.., is_open)| *is_open);
-    let shrinking =
-        |size: i64| open().map(|(free, own, _)| (free + own * needed) / size - own).sum::<i64>() >= unplaced;
-    let beside = |size: i64| open().map(|(free, ..)| free / size).sum::<i64>() >= unplaced;
-    let apart = |size: i64| open().filter(|(free, own, _)| *own == 0 && *free >= size).count() as i64 >= unplaced;
-    let mut sizes = [largest(needed, &shrinking), largest(needed, &beside), largest(needed, &apart)].to_vec();
-    sizes.dedup();
-    let lower = |size: Option<i64>| {
-        let (path, owner, value) = match dimension.of_task {
-            Some(of_task) => {
-                let task = site.largest(of_task)?;
-                let path = site.resource_path(dimension.setting, of_task);
-                (path, format!(" of task {:?}", task.name), of_task(task) - (needed - size?))
-            }
-            None => (site.path().child("ephemeral_disk").child("size"), String::new(), size?),
-        };
-        let title = format!("Lower {}{owner} to {value} {}", dimension.setting, dimension.unit);
-        idea(title, dimension.gives_up, [set(site, path, value).filter(|_| value > 0)])
-    };
-    alternatives(sizes.into_iter().map(lower))
-}
-
-/// The largest size below `limit` that fits, where every smaller size fits too.
-fn largest(limit: i64, fits: &dyn Fn(i64) -> bool) -> Option<i64> {
-    let (mut low, mut high) = (0, limit);
-    while high - low > 1 {
-        let middle = low + (high - low) / 2;
-        *(if fits(middle) { &mut low } else { &mut high }) = middle;
-    }
-    Some(low).filter(|size| *size > 0)
 }
