@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use sandtable_console::Flags;
 use sandtable_syntax::{Source, hcl, paste};
 
-use crate::flags::{Flags, read_operand};
+use crate::load::read_operand;
 
 const USAGE: &str = "\
 Usage: sandtable fmt [OPTIONS] [PATH...]
@@ -41,12 +42,12 @@ pub fn main(words: &[String]) -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    let (checks, is_piped) = (flags.switch("check") == Some(true), flags.operands == ["-"]);
+    let (checks, is_piped) = (flags.is_on("check"), flags.operands == ["-"]);
     let mut formatter = Formatter {
         checks,
         lists: flags.switch("list").unwrap_or(true) && !is_piped,
         writes: flags.switch("write").unwrap_or(true) && !is_piped && !checks,
-        recurses: flags.switch("recursive") == Some(true),
+        recurses: flags.is_on("recursive"),
         has_failed: false,
     };
     let here = flags.operands.is_empty().then_some(".");

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use sandtable_admission::admit_anywhere;
+use sandtable_console::Flags;
 use sandtable_jobspec::{Files, Options, Parsed, parse_job};
 use sandtable_model::Release;
 use sandtable_syntax::paste;
 
-use crate::flags::{Flags, read_operand};
+use crate::load::read_operand;
 
 const USAGE: &str = "\
 Usage: sandtable job run -output [OPTIONS] FILE    Print the job as JSON, as Nomad's CLI would send it
@@ -48,10 +49,10 @@ fn run(words: &[String]) -> Result<String, String> {
     if flags.wants_help() || matches!(verb.as_str(), "-h" | "-help" | "--help" | "help") {
         return Ok(USAGE.to_owned());
     }
-    let release = flags.values("nomad-version").last().map(str::parse::<Release>).transpose();
+    let release = flags.value("nomad-version").map(str::parse::<Release>).transpose();
     let release = release.map_err(|error| error.to_string())?.unwrap_or_default();
     match (verb.as_str(), &flags.operands[..]) {
-        ("run", [path]) if flags.switch("output") == Some(true) => {
+        ("run", [path]) if flags.is_on("output") => {
             let job = load(path, &flags, release)?.job;
             let mut json = Vec::new();
             let mut writer = serde_json::Serializer::with_formatter(
@@ -111,7 +112,7 @@ fn load(path: &str, flags: &Flags, release: Release) -> Result<Parsed, String> {
         ("consul-namespace", &mut job.consul_namespace),
         ("vault-namespace", &mut job.vault_namespace),
     ] {
-        *field = flags.values(flag).last().map(str::to_owned).or(field.take());
+        *field = flags.value(flag).map(str::to_owned).or(field.take());
     }
     Ok(parsed)
 }

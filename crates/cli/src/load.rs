@@ -206,6 +206,14 @@ pub fn read_whole(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     File::open(path).and_then(|file| read(file, "whole")).map_err(|error| cannot_read(path, &error))
 }
 
+/// The file that an operand names, where `-` is standard input. A vast one is cut where its reader will refuse it.
+pub fn read_operand(path: &str) -> io::Result<Vec<u8>> {
+    let reader: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    // Past the limit even as UTF-16.
+    reader.take(4 * limits::FILE_BYTES as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
+
 /// Reads one byte past the most that a file of this name may hold, which is enough for it to be refused by name.
 fn read(file: impl Read, name: &str) -> io::Result<Vec<u8>> {
     let most = match name {

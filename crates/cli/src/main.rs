@@ -3,7 +3,6 @@
 
 mod config;
 mod console;
-mod flags;
 mod fmt;
 mod job;
 mod load;
@@ -11,6 +10,7 @@ mod progress;
 mod run;
 mod whatif;
 
+use std::ffi::{OsStr, OsString};
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
@@ -49,7 +49,7 @@ struct NomadWords {
 }
 
 fn main() -> ExitCode {
-    match Cli::try_parse() {
+    match Cli::try_parse_from(arguments()) {
         Ok(cli) => dispatch(cli.command),
         Err(error) => {
             // A closed pipe leaves nowhere to report to.
@@ -58,6 +58,19 @@ fn main() -> ExitCode {
             if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
         }
     }
+}
+
+/// Operators are used to Nomad's `-var` and `-json`, so the commands that play a scenario take one dash for two.
+fn arguments() -> Vec<OsString> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    if words.get(1).is_some_and(|command| ["run", "console", "whatif"].iter().any(|it| command == it)) {
+        for word in words.iter_mut().take_while(|word| *word != "--") {
+            if let [b'-', b'a'..=b'z', b'a'..=b'z', ..] = word.as_encoded_bytes() {
+                *word = [OsStr::new("-"), word].into_iter().collect();
+            }
+        }
+    }
+    words
 }
 
 fn dispatch(command: Command) -> ExitCode {

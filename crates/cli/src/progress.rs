@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use sandtable_scenario::Watcher;
+use sandtable_scenario::{Watcher, printable};
 
 const QUIET_START: Duration = Duration::from_millis(500);
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -27,6 +27,15 @@ impl Progress {
         if let Some(line) = &self.0 {
             draw(line, text);
         }
+    }
+
+    /// Shows the start of a line at once.
+    pub fn announce(&self, text: &str) {
+        if let Some(mut line) = self.0.as_ref().and_then(|line| line.lock().ok()) {
+            line.next = Instant::now();
+        }
+        // A line that wraps could not be cleared.
+        self.show(|| printable(text).chars().take(79).collect());
     }
 
     pub fn of_run(&self) -> Option<Watcher> {

@@ -9,6 +9,7 @@ use sandtable_scenario::{Session, Status};
 use serde::Serialize;
 
 use crate::load::{self, Origins, ScenarioArgs};
+use crate::progress::Progress;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +64,14 @@ pub fn main(args: &Args) -> ExitCode {
         },
         _ => {
             let transcript = if args.transcript { session.transcript() + "\n" } else { String::new() };
-            print(&(transcript + &session.text(&session.findings_with_fixes(), &locate)))
+            print(&(transcript + &session.overview())).and_then(|()| {
+                // Trying fixes means more runs, for which the verdict does not wait.
+                let progress = Progress::on_terminal();
+                progress.announce(&session.conclusion());
+                let account = session.account(&locate);
+                drop(progress);
+                print(&account)
+            })
         }
     };
     // Freeing millions of allocations one by one would take a good part of the run's own time.
