@@ -132,7 +132,7 @@ impl Cluster {
             let mut plan = sandtable_scheduler::schedule(&self.state, eval, self.rng.next_u64());
             let attempts = plan.placements.len() + plan.failures.len();
             let scanned_nodes = if attempts > 0 || eval.kind.is_per_node() { self.state.listings().len() } else { 0 };
-            self.clock.events += 4;
+            self.clock.events += 4 + 10 * plan.rejected as u64;
             self.clock.charge_scan(self.state.job_entry(eval.job).allocs.len() + scanned_nodes);
             for &quirk in &plan.met {
                 self.meets(quirk, eval.job);
@@ -142,7 +142,7 @@ impl Cluster {
             }
             fruitless_rounds = if plan.placements.is_empty() { fruitless_rounds + 1 } else { 0 };
             let deployment = self.apply(&mut plan, eval);
-            if !plan.is_partial {
+            if plan.rejected == 0 {
                 self.state.begin("EvaluationUpdated");
                 self.state.update_eval(eval.id, |stored| stored.deployment = deployment.or(stored.deployment));
                 return self.conclude(eval, plan);

@@ -135,6 +135,12 @@ impl Cluster {
         self.state.take_changes()
     }
 
+    /// Takes the next index for a write to something that the cluster does not hold, such as an ACL token.
+    pub fn reserve_index(&mut self) -> u64 {
+        self.state.begin("EvaluationUpdated");
+        self.state.index()
+    }
+
     /// How many copies of a group were up, from each change to the next.
     pub fn availability(&self, job: JobId, slot: u32) -> &[Sample] {
         self.availability.of(job, slot)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::job::JobType;
 use sandtable_model::state::{NodeEntry, NodeStatus};
-use sandtable_model::{Dur, EvalId, JobId, NodeId, glob_matches};
+use sandtable_model::{Dur, EvalId, JobId, NodeId, Quirk, glob_matches};
 
 use crate::machines::MachineId;
 use crate::timers::Timer;
@@ -44,6 +44,9 @@ impl Cluster {
                     && job.datacenters.iter().any(|pattern| glob_matches(pattern, &described.datacenter))
             })
         }));
+        let is_system = |job: &JobId| self.system_jobs.contains(job);
+        let settled: BTreeSet<JobId> = self.state.allocs_on(node).map(|alloc| alloc.job_id).filter(is_system).collect();
+        jobs.retain(|&job| !(settled.contains(&job) && self.meets(Quirk::SystemGoneAfterDrain, job)));
         jobs.into_iter()
             .map(|job| self.submit(Eval { node: Some(node), ..self.new_eval(job, Trigger::NodeUpdate) }))
             .collect()

@@ -170,6 +170,24 @@ impl SimTime {
         (self.0 / SECOND as u64) as i64
     }
 
+    /// Reads `2026-01-01T00:00:00.25Z` or `2026-01-01T02:00:00+02:00`. Go's zero time, like all before 1970, is `None`.
+    pub fn from_rfc3339(text: &str) -> Option<SimTime> {
+        let (date, rest) = text.split_once('T')?;
+        let (clock, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
+        let (clock, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
+        let numbers = |text: &str, between| -> Option<Vec<i64>> {
+            text.split(between).map(|part| part.parse::<u16>().ok().map(i64::from)).collect()
+        };
+        let [year, month @ 1..=12, day @ 1..=31] = numbers(date, '-')?[..] else { return None };
+        let [hour @ 0..24, minute @ 0..60, second @ 0..=60] = numbers(clock, ':')?[..] else { return None };
+        let [hours, minutes] = numbers(if zone == "Z" { "0:0" } else { &zone[1..] }, ':')?[..] else { return None };
+        let ahead = (hours * 3600 + minutes * 60) * if zone.starts_with('-') { -1 } else { 1 };
+        let year = year - i64::from(month <= 2);
+        let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * ((month + 9) % 12) + 2) / 5 + day - 719_469;
+        let seconds = days * 86_400 + hour * 3600 + minute * 60 + second - ahead;
+        Some(SimTime::from_unix_secs(seconds) + format!("0.{fraction}s").parse::<Dur>().ok()?).filter(|_| seconds >= 0)
+    }
+
     /// `2026-01-01T00:00:00Z`, as the CLI prints times.
     pub fn to_rfc3339(self) -> String {
         let seconds = self.unix_secs();
@@ -259,6 +277,14 @@ mod tests {
     fn the_longest_deadline_fits() {
         let longest: Dur = "2562047h".parse().unwrap();
         assert_eq!(SimTime::START + longest - SimTime::START, longest);
+    }
+
+    #[test]
+    fn instants_are_read_in_any_zone() {
+        let leap_day = SimTime::from_unix_secs(1_709_164_800) + Dur::millis(250);
+        assert_eq!(SimTime::from_rfc3339("2024-02-28T21:30:00.25-02:30"), Some(leap_day));
+        assert_eq!(SimTime::from_rfc3339("2026-01-01T00:00:00Z"), Some(SimTime::START));
+        assert_eq!(["0001-01-01T00:00:00Z", "2026-13-01T00:00:00Z", "soon"].map(SimTime::from_rfc3339), [None; 3]);
     }
 
     #[test]

@@ -19,11 +19,12 @@ pub(crate) fn check(job: &Job, draft: &mut Draft) {
     if !refusing.is_empty() {
         let accepts = |node| !job.all_at_once && refusing.binary_search(&node).is_err();
         let is_accepted = |id| accepts(state.allocs()[id].node);
+        let offered = plan.placements.len();
         plan.placements.retain(|alloc| accepts(alloc.node));
         plan.stops.retain(|stop| is_accepted(stop.alloc));
         plan.updates.retain(|update| is_accepted(update.alloc));
         plan.evictions.retain(|eviction| is_accepted(eviction.victim));
-        plan.is_partial = true;
+        plan.rejected = offered - plan.placements.len();
     }
     // A claim cannot name a static volume.
     plan.is_unstorable = plan.placements.iter().any(|alloc| {

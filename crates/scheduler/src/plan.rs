@@ -30,8 +30,8 @@ pub struct Plan {
     /// Present if a blocked evaluation should wait for room.
     pub blocked: Option<Blocked>,
     pub annotations: Annotations,
-    /// The commit check took some node's share out of the plan, so the evaluation must start over.
-    pub is_partial: bool,
+    /// How many placements the commit check took out of the plan. If any, the evaluation must start over.
+    pub rejected: usize,
     /// The servers cannot store this plan at all.
     pub is_unstorable: bool,
     /// The rows of the version table that decided something, whether or not they affect this release.

@@ -63,6 +63,10 @@ impl Runner {
         if let Some(cause) =
             self.fatal_cause(env).filter(|cause| !is_manual || matches!(cause, HealthCause::TaskFailed { .. }))
         {
+            if (self.is_stopped || self.deployment.is_none()) && env.release.has(Quirk::EndsWithoutVerdict) {
+                self.watch = None;
+                return SimTime::NEVER;
+            }
             return self.give_verdict(false, cause, env);
         }
         if is_manual {

@@ -188,7 +188,7 @@ impl Runner {
         }
         let mut restart_due;
         loop {
-            self.direct(env.now);
+            self.direct(env);
             if let Some(task) = self.runs.iter().position(|run| run.until <= env.now) {
                 self.finish_step(task, env);
                 continue;
@@ -211,7 +211,8 @@ impl Runner {
     }
 
     /// Moves through the stages, and starts or kills the tasks whose turn it is.
-    fn direct(&mut self, now: SimTime) {
+    fn direct(&mut self, env: &Env) {
+        let now = env.now;
         if self.stage == Stage::Running {
             self.shut_down_if_due(now);
         }
@@ -228,7 +229,7 @@ impl Runner {
                 break;
             }
             self.stage = if wave.is_empty() { Stage::Ending } else { Stage::Killing };
-            wave.into_iter().for_each(|task| self.kill(task, now));
+            wave.into_iter().for_each(|task| self.kill(task, env));
         }
         for task in 0..self.runs.len() {
             if self.runs[task].step == Step::Waiting && self.may_start(task) {

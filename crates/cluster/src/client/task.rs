@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sandtable_model::task_state::{EventKind, TaskPhase, TaskState};
-use sandtable_model::{Dur, SimTime};
+use sandtable_model::{Dur, Quirk, SimTime};
 
 use super::runner::{Env, Runner};
 use super::script::Exit;
@@ -165,18 +165,20 @@ impl Runner {
         if is_failure { self.count_attempt(task, true, env) } else { self.back_off(task, Dur::ZERO, false, env.now) }
     }
 
-    pub(super) fn kill(&mut self, task: usize, now: SimTime) {
+    pub(super) fn kill(&mut self, task: usize, env: &Env) {
+        let now = env.now;
         let (timeout, delay) =
             (self.task(task).kill_timeout.min(self.max_kill_timeout), self.task(task).shutdown_delay);
         self.record(task, EventKind::Killing(timeout), now);
         if self.runs[task].step != Step::Running {
             return self.die(task, false, now);
         }
-        if delay.is_positive() && !self.skips_delays {
+        let delay = if self.skips_delays { Dur::ZERO } else { delay };
+        if delay.is_positive() && !env.release.has(Quirk::RunsThroughShutdownDelay) {
             self.record(task, EventKind::ShutdownDelay(delay), now);
             self.enter(task, Step::Dying, now + delay + KILL_TIME);
         } else {
-            (self.runs[task].step, self.runs[task].until) = (Step::Dying, now + KILL_TIME);
+            (self.runs[task].step, self.runs[task].until) = (Step::Dying, now + delay + KILL_TIME);
         }
     }
 }

@@ -156,11 +156,27 @@ table! {
         from (1, 0, 0) until [(1, 11, 2)], issue 27355, Recorded,
         "A constraint on an unknown target such as ${node.name} registers, and matches no node.", "";
     DisconnectReplacedAtOnce: "disconnect-replaced-at-once", Change,
-        from (1, 3, 0) until [(1, 11, 2)], issue 0, ReleaseNotes,
-        "A disconnected allocation is replaced at once, without the reschedule delay.", "";
+        from (1, 8, 0) until [(1, 11, 2)], issue 27053, Recorded,
+        "With a disconnect block, a disconnected allocation is replaced at once, without the reschedule delay.", "";
+    MaxDisconnectReplacedAtOnce: "max-disconnect-replaced-at-once", Bug,
+        from (1, 3, 0) until [(1, 7, 0), (1, 6, 3), (1, 5, 10)], issue 18701, Recorded,
+        "With max_client_disconnect, a disconnected allocation is replaced at once, whatever the reschedule policy.", "";
+    RunsThroughShutdownDelay: "runs-through-shutdown-delay", Change,
+        from (1, 0, 0) until [(1, 5, 0)], issue 0, Recorded,
+        "A task shows as running, not as pending, during its shutdown_delay.", "";
+    StoppedWhenRescheduleDue: "stopped-when-reschedule-due", Change,
+        from (1, 0, 0) until [(1, 11, 0)], issue 0, Recorded,
+        "A failed allocation is stopped, with a description, once its reschedule is due, even if no node takes the replacement.", "";
+    EndsWithoutVerdict: "ends-without-verdict", Change,
+        from (1, 0, 0) until [(1, 11, 0)], issue 0, Recorded,
+        "An allocation that is stopped before its health verdict, or fails outside a deployment, gets no verdict.", "";
+    SystemKeptOnIneligible: "system-kept-on-ineligible", Change,
+        from (1, 0, 0) until [(1, 11, 0)], issue 0, Recorded,
+        "A system job's old version keeps running on an ineligible node when the job is updated.", "";
     SystemGoneAfterDrain: "system-gone-after-drain", Bug,
         from (1, 11, 2) until [(1, 11, 3)], issue 27499, Recorded,
-        "A system job does not return to a drained node that is made eligible again.", "";
+        "A change to a node does not evaluate a system job that has had an allocation there, so the job does not return after a drain, and is not lost with the node.",
+        "Run nomad job eval on the system job.";
     DeadWhileRescheduling: "dead-while-rescheduling", Bug,
         from (1, 0, 0) until [(2, 0, 1)], issue 27852, ReleaseNotes,
         "A job can show as dead while a delayed reschedule is due.", "";

@@ -43,8 +43,6 @@ struct Described {
 #[derive(Clone, Copy, Default)]
 struct Room {
     verdict: Verdict,
-    /// Known only where even preemption does not help.
-    verdict_when_preempting: Verdict,
     binpack: f64,
     /// NaN where the score does not count.
     devices: f64,
@@ -55,8 +53,12 @@ pub(crate) struct Judge<'a> {
     /// By node index.
     filters: Vec<Verdict>,
     rooms: Vec<Room>,
+    /// The same after evictions, with the `preemption` score. Empty until an attempt may preempt.
+    cleared_rooms: Vec<(Room, f64)>,
     affinities: Vec<Option<f64>>,
     by_profile: Vec<Described>,
+    /// By profile: the verdict on a node that `distinct_hosts` rules out.
+    crowded: Vec<Verdict>,
     pub distinct: Distinct<'a>,
     spreads: Vec<Spreader<'a>>,
     pub volumes: Option<Volumes<'a>>,
@@ -73,8 +75,10 @@ impl<'a> Judge<'a> {
             ask,
             filters: vec![UNKNOWN; node_count],
             rooms: vec![Room::default(); node_count],
+            cleared_rooms: Vec::new(),
             affinities: vec![None; if ask.affinities.is_empty() { 0 } else { node_count }],
             by_profile: vec![Described::default(); draft.state.profile_count()],
+            crowded: vec![UNKNOWN; if ask.distinct_hosts.is_empty() { 0 } else { draft.state.profile_count() }],
             distinct: Distinct::new(ask, group_allocs, draft),
             spreads: Spreader::all(ask, group_allocs, draft),
             volumes: None,
@@ -86,6 +90,9 @@ impl<'a> Judge<'a> {
     pub fn prepare(&mut self, index: u32, draft: &Draft<'a>) {
         for change in &draft.journal[self.cursor..] {
             self.rooms[change.node.index()] = Room::default();
+            if let Some(cleared) = self.cleared_rooms.get_mut(change.node.index()) {
+                *cleared = Default::default();
+            }
             self.distinct.apply(change);
             self.spreads.iter_mut().for_each(|spread| spread.apply(change));
         }
@@ -112,11 +119,16 @@ impl<'a> Judge<'a> {
     }
 
     fn filter_by_plan(&mut self, id: NodeId, is_crowded: bool, shared: &mut Shared, draft: &Draft) -> Verdict {
-        let node = &draft.state.node(id).node;
+        let entry = draft.state.node(id);
+        let node = &entry.node;
         if let Some(rejection) = self.volumes.as_mut().and_then(|volumes| volumes.check(&draft.view(id))) {
             shared.tally.cause_of(&rejection, node)
         } else if is_crowded {
-            shared.tally.cause(Stage::Filtered, "distinct_hosts", &node.class)
+            let known = &mut self.crowded[entry.profile as usize];
+            if *known == UNKNOWN {
+                *known = shared.tally.cause(Stage::Filtered, "distinct_hosts", &node.class);
+            }
+            *known
         } else {
             self.distinct
                 .property_rejections(id)
@@ -172,12 +184,12 @@ impl<'a> Judge<'a> {
         if !may_preempt {
             return Err(room.verdict);
         }
-        if room.verdict_when_preempting != UNKNOWN {
-            return Err(room.verdict_when_preempting);
+        self.cleared_rooms.resize(self.rooms.len(), Default::default());
+        if self.cleared_rooms[node.index()].0.verdict == UNKNOWN {
+            self.cleared_rooms[node.index()] = self.probe(node, true, shared, draft);
         }
-        let (room, preemption) = self.probe(node, true, shared, draft);
+        let (room, preemption) = self.cleared_rooms[node.index()];
         if room.verdict != PASSES {
-            self.rooms[node.index()].verdict_when_preempting = room.verdict;
             return Err(room.verdict);
         }
         let mut scored = room.scored(node);
@@ -197,7 +209,7 @@ impl<'a> Judge<'a> {
         let binpack = shared.packer.score(fitting.used, entry.capacity);
         let devices = fitting.device_score().unwrap_or(f64::NAN);
         let preemption = if may_preempt { preempt::score(&fitting.view.evicted) } else { 0.0 };
-        (Room { verdict: PASSES, verdict_when_preempting: UNKNOWN, binpack, devices }, preemption)
+        (Room { verdict: PASSES, binpack, devices }, preemption)
     }
 
     /// Adds the scores that only service and batch jobs have.

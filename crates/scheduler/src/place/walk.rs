@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Candidates;
+use sandtable_model::state::Listing;
 use sandtable_model::{Id, NodeId, Rng};
 
 use crate::draft::Draft;
@@ -15,6 +16,8 @@ pub(crate) struct Walk {
     shuffled: usize,
     offset: usize,
     rng: Rng,
+    /// By site.
+    is_covered: Vec<bool>,
     pub summary: Arc<Candidates>,
 }
 
@@ -38,7 +41,12 @@ impl Walk {
             *by_datacenter.entry(site.datacenter.clone()).or_default() += count;
         }
         let summary = Arc::new(Candidates { pool: job.node_pool.clone(), by_datacenter });
-        Walk { nodes, shuffled: 0, offset: 0, rng: Rng::new(draft.rng.borrow_mut().next_u64()), summary }
+        Walk { nodes, shuffled: 0, offset: 0, rng: Rng::new(draft.rng.borrow_mut().next_u64()), is_covered, summary }
+    }
+
+    /// Whether the node is in the job's pool and datacenters, ready or not.
+    pub fn covers(&self, listing: Listing) -> bool {
+        self.is_covered[listing.site as usize]
     }
 
     pub fn len(&self) -> usize {

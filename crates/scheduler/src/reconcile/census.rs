@@ -50,7 +50,8 @@ impl<'a> Census<'a> {
         for &alloc in allocs {
             let is_old = alloc.job.version < job.version;
             let standing = standing(alloc, draft);
-            let awaits_replacement = alloc.fate().stopped_at.is_some() && alloc.next.is_none();
+            let is_unreplaced = alloc.stop_reason == StopReason::Rescheduled && alloc.fate().found_no_replacement;
+            let awaits_replacement = (is_unreplaced || alloc.fate().stopped_at.is_some()) && alloc.next.is_none();
             if job.kind == JobType::Batch && is_old && alloc.is_terminal()
                 || standing == Standing::Stopped && !awaits_replacement
             {

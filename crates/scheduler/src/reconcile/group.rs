@@ -194,6 +194,10 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             let fresh = std::iter::from_fn(|| names.take_free()).take(empty.saturating_sub(census.lost.len()));
             wants.extend(fresh.map(|index| Want::new(self.target, Need::Fresh, index, None)));
         }
+        if draft.state.release.has(Quirk::StoppedWhenRescheduleDue) {
+            let failed = wants.iter().filter_map(Want::failure_replaced);
+            failed.for_each(|alloc| self.decisions.stop(alloc, StopReason::Rescheduled));
+        }
         let counts = &mut self.decisions.counts;
         counts.place += wants.len() as u32;
         counts.reschedule_now = wants.iter().filter(|want| want.need == Need::Reschedule).count() as u32;

@@ -9,7 +9,7 @@ pub(crate) mod service;
 mod standing;
 pub(crate) mod system;
 
-use sandtable_model::alloc::{Alloc, StopReason};
+use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Progress};
 use sandtable_model::eval::{DesiredUpdates, Eval, Trigger};
 use sandtable_model::job::Job;
@@ -70,6 +70,12 @@ impl<'a> Want<'a> {
     fn new(target: Target<'a>, need: Need, index: u32, previous: Option<&'a Alloc>) -> Want<'a> {
         Want { target, need, index, previous, older_deployment: None }
     }
+
+    /// The failed allocation that it reschedules, unless that is stopped already.
+    fn failure_replaced(&self) -> Option<&'a Alloc> {
+        let has_failed = |previous: &&Alloc| previous.client == ClientStatus::Failed && !previous.is_stopped();
+        self.previous.filter(|_| self.need == Need::Reschedule).filter(has_failed)
+    }
 }
 
 impl<'a> Decisions<'a> {
@@ -80,9 +86,8 @@ impl<'a> Decisions<'a> {
 
     /// Makes an allocation `unknown`, with an evaluation for when its `lost_after` is over.
     fn disconnect(&mut self, alloc: &Alloc, now: SimTime) {
-        let at = now + alloc.group().lost_after().unwrap_or_default();
-        if !self.followups.iter().any(|followup| followup.trigger == Trigger::MaxDisconnectTimeout && followup.at == at)
-        {
+        let is_set = |at| self.followups.iter().any(|set| set.trigger == Trigger::MaxDisconnectTimeout && set.at == at);
+        if let Some(at) = alloc.group().lost_after().map(|wait| now + wait).filter(|&at| !is_set(at)) {
             self.followups.push(Followup { at, trigger: Trigger::MaxDisconnectTimeout, allocs: Vec::new() });
         }
         self.disconnects.push(alloc.id);

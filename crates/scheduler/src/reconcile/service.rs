@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sandtable_model::DeploymentId;
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::deployment::Progress;
 use sandtable_model::eval::Eval;
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Failure;
+use sandtable_model::{DeploymentId, Quirk};
 
 use super::group::GroupReconciler;
 use super::{Context, Decisions, Need, Want, groups_of};
@@ -65,13 +65,11 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
 
 /// Returns whether a node was found. If none is, an allocation that was to be updated or rescheduled stays as it is.
 fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut Placer<'a>) -> bool {
-    let displaced = want.previous.and_then(|previous| match want.need {
-        Need::Update => Some((previous, StopReason::Updating)),
-        Need::Reschedule if previous.client == ClientStatus::Failed && !previous.is_stopped() => {
-            Some((previous, StopReason::Unstated))
-        }
-        _ => None,
-    });
+    let displaced = match want.need {
+        Need::Update => want.previous.map(|previous| (previous, StopReason::Updating)),
+        _ if placer.draft.state.release.has(Quirk::StoppedWhenRescheduleDue) => None,
+        _ => want.failure_replaced().map(|previous| (previous, StopReason::Unstated)),
+    };
     if let Some((previous, _)) = displaced {
         placer.draft.release(previous);
     }

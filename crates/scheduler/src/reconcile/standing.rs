@@ -32,9 +32,16 @@ pub(crate) fn standing(alloc: &Alloc, draft: &Draft) -> Standing {
         return Standing::Stopped;
     }
     let node = draft.state.node(alloc.node);
-    let lost_after = alloc.group().lost_after();
+    let (lost_after, is_never_lost) = (alloc.group().lost_after(), alloc.group().prevent_reschedule_on_lost);
+    if is_never_lost && (node.is_down() || node.status == NodeStatus::Disconnected) {
+        match alloc.client {
+            ClientStatus::Running => return Standing::Disconnecting,
+            ClientStatus::Unknown => return Standing::Disconnected,
+            _ => {}
+        }
+    }
     if let Some(since) = alloc.fate().disconnected_at.filter(|_| alloc.client != ClientStatus::Complete) {
-        let has_expired = lost_after.is_none_or(|wait| draft.state.now() >= since + wait);
+        let has_expired = !is_never_lost && lost_after.is_none_or(|wait| draft.state.now() >= since + wait);
         return match node.status {
             _ if alloc.client == ClientStatus::Failed => Standing::Reconnecting,
             _ if has_expired || node.is_down() => Standing::Lost,
@@ -87,13 +94,16 @@ pub(crate) fn replacement_due(
     if alloc.client == ClientStatus::Failed && is_in_rollout && !alloc.marks.reschedule {
         return Due::NotYet;
     }
+    let skips_policy = match alloc.group().max_client_disconnect {
+        Some(_) => Quirk::MaxDisconnectReplacedAtOnce,
+        None => Quirk::DisconnectReplacedAtOnce,
+    };
+    if !alloc.is_terminal() && draft.meets(skips_policy) {
+        return Due::Now;
+    }
     let Some(due) = alloc.reschedule_time(failed_at) else { return Due::NotYet };
     let followup = alloc.fate().followup_eval;
-    let is_disconnected = !alloc.is_terminal();
-    if followup == Some(eval.id)
-        || due - draft.state.now() <= DUE_WINDOW
-        || is_disconnected && draft.meets(Quirk::DisconnectReplacedAtOnce)
-    {
+    if followup == Some(eval.id) || due - draft.state.now() <= DUE_WINDOW {
         Due::Now
     } else if followup.is_none() {
         Due::At(due)

@@ -14,7 +14,6 @@ use super::change::{Change, Comparer};
 use super::standing::{Standing, standing};
 use super::{Context, Decisions, groups_of};
 use crate::draft::Draft;
-use crate::filter::{is_in_datacenters, is_in_pool};
 use crate::place::{Placer, Target};
 use crate::plan::{Blocked, Followup};
 
@@ -103,11 +102,6 @@ impl<'a> PerNode<'a> {
                     Change::Destructive => survey.outdated.push(done),
                     _ => survey.decisions.counts.ignore += 1,
                 },
-                Some(drained)
-                    if drained.marks.migrate
-                        && placer.draft.state.node(node).last_drain.is_some()
-                        && comparer.is_current(drained)
-                        && placer.draft.meets(Quirk::SystemGoneAfterDrain) => {}
                 _ => survey.vacant.push(node),
             }
         }
@@ -117,9 +111,10 @@ impl<'a> PerNode<'a> {
     }
 
     fn sort(&mut self, alloc: &'a Alloc, comparer: &mut Comparer<'a>, placer: &mut Placer<'a>) {
-        let (job, draft) = (self.target.job, &placer.draft);
-        let entry = draft.state.node(alloc.node);
-        let is_covered = is_in_pool(job, &entry.node.pool) && is_in_datacenters(job, &entry.node.datacenter, draft);
+        let listing = placer.draft.state.listings()[alloc.node.index()];
+        let is_covered = placer.walk(self.target.job).covers(listing);
+        let draft = &placer.draft;
+        let is_left_behind = !listing.is_ready && !comparer.is_current(alloc);
         let change = match standing(alloc, draft) {
             Standing::Migrating => return self.decisions.stop(alloc, StopReason::NodeTainted),
             Standing::Lost => return self.decisions.stop(alloc, StopReason::Lost),
@@ -130,9 +125,8 @@ impl<'a> PerNode<'a> {
                 self.decisions.reconnects.push(alloc.id);
                 Change::InPlace(comparer.in_place(alloc, placer))
             }
-            _ if !is_covered || !entry.is_ready() && !comparer.is_current(alloc) => {
-                return self.decisions.stop(alloc, StopReason::NotNeeded);
-            }
+            _ if is_left_behind && draft.meets(Quirk::SystemKeptOnIneligible) => Change::None,
+            _ if !is_covered || is_left_behind => return self.decisions.stop(alloc, StopReason::NotNeeded),
             Standing::Reconnecting => {
                 self.decisions.reconnects.push(alloc.id);
                 comparer.change_for(alloc, placer)
