@@ -51,6 +51,14 @@ pub fn admit_anywhere(written: &written::Job, release: Release) -> Result<Admitt
     admit(written, &Context { release, server: &server, memory_oversubscription: false, namespace, has_node_pool })
 }
 
+/// The job with its defaults filled in, valid or not, as `jobs/parse` gives it when asked to canonicalize.
+pub fn with_defaults(written: &written::Job, release: Release) -> written::Job {
+    let (server, namespace, has_node_pool) = (&ServerConfig::default(), &|_: &str| None, &|_: &str| true);
+    let mut job = written.clone();
+    defaults::fill(&mut job, &Context { release, server, memory_oversubscription: false, namespace, has_node_pool });
+    job
+}
+
 /// Whether `new` may be registered over `old`.
 pub fn check_update(old: &Job, new: &Job) -> Result<(), String> {
     if old.kind != new.kind {

@@ -39,6 +39,11 @@ impl Rejection {
     pub fn problems(&self) -> Vec<Problem> {
         leaves(&self.items)
     }
+
+    /// The outermost list's entries, each with all that is under it.
+    pub fn entries(&self) -> Vec<String> {
+        self.items.iter().map(Item::to_string).collect()
+    }
 }
 
 impl Warnings {

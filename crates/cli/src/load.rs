@@ -33,6 +33,8 @@ pub struct ScenarioArgs {
     /// The most simulated events in one step
     #[arg(long, value_name = "N")]
     pub max_events: Option<u64>,
+    #[arg(skip)]
+    pub start: Option<sandtable_model::SimTime>,
 }
 
 fn assignment(text: &str) -> Result<(String, String), String> {
@@ -63,6 +65,7 @@ pub fn play(paths: &[PathBuf], args: &ScenarioArgs) -> (Session, Origins) {
         vars: args.var.iter().cloned().collect(),
         var_files: Vec::new(),
         max_events: args.max_events,
+        start: args.start,
     };
     let loaded = loader.load(paths).and_then(|()| args.var_file.iter().map(|path| loader.var_file(path)).collect());
     let session = match loaded {

@@ -8,6 +8,8 @@ mod job;
 mod load;
 mod progress;
 mod run;
+mod serve;
+mod tls;
 mod whatif;
 
 use std::ffi::{OsStr, OsString};
@@ -31,6 +33,8 @@ enum Command {
     Console(console::Args),
     /// Try many variations of a scenario: lost nodes, more copies, other seeds, another release
     Whatif(whatif::Args),
+    /// Serve a simulated cluster on Nomad's HTTP API, for the real CLI and other clients
+    Serve(serve::Args),
     /// Work with agent configs
     #[command(subcommand)]
     Config(config::Command),
@@ -38,6 +42,8 @@ enum Command {
     Job(NomadWords),
     /// Lay out jobspecs and other HCL files as `nomad fmt` does
     Fmt(NomadWords),
+    /// Make a certificate authority (`tls ca create`) and certificates (`tls cert create`) as Nomad does
+    Tls(NomadWords),
 }
 
 /// The words after a command that takes Nomad's own single-dash flags, which clap cannot parse.
@@ -78,8 +84,10 @@ fn dispatch(command: Command) -> ExitCode {
         Command::Run(arguments) => run::main(&arguments),
         Command::Console(arguments) => console::main(&arguments),
         Command::Whatif(arguments) => whatif::main(&arguments),
+        Command::Serve(arguments) => serve::main(arguments),
         Command::Config(command) => config::run(command),
         Command::Job(arguments) => job::main(&arguments.words),
+        Command::Tls(arguments) => tls::main(&arguments.words),
         Command::Fmt(arguments) => fmt::main(&arguments.words),
     }
 }

@@ -157,6 +157,11 @@ impl AgentConfig {
         self.settings.find(path).map(|setting| setting.place.clone())
     }
 
+    /// Whether the setting at a path is `true`.
+    pub fn flag(&self, path: &str) -> bool {
+        self.settings.find(path).is_some_and(|setting| matches!(setting.value, settings::Value::Bool(true)))
+    }
+
     /// The text of the setting at a path.
     pub fn text(&self, path: &str) -> Option<&str> {
         match &self.settings.find(path)?.value {

@@ -6,7 +6,7 @@ use sandtable_cluster::{Cluster, Settings};
 use sandtable_fingerprint::{AgentConfig, Fingerprinter, Identity, StartupError, parse_ip_addr};
 use sandtable_model::node::CsiNodePlugin;
 use sandtable_model::spec::{Capability, CsiVolumeSpec, HostVolumeSpec, Namespace, NodePool};
-use sandtable_model::{Release, ServerConfig};
+use sandtable_model::{Release, ServerConfig, SimTime};
 use sandtable_syntax::{Diagnostic, did_you_mean};
 
 use crate::inventory::configs_at;
@@ -44,7 +44,8 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
     let (server, started) = server(setup, &mut configs);
     let mut agents = Agents { server: started, clients: Vec::new() };
     let workloads = setup.layout.workloads.iter().map(|(workload, _)| workload.clone()).collect();
-    let settings = Settings { release: setup.release, seed: setup.seed, server, workloads, ..Settings::default() };
+    let start = setup.options.start.unwrap_or(SimTime::START);
+    let settings = Settings { release: setup.release, seed: setup.seed, server, workloads, start };
     let mut cluster = new_cluster(setup, settings).map_err(|error| vec![unreadable(&error)])?;
     let refused = |what: &str, refusal: &dyn std::fmt::Display| {
         Finding::new(

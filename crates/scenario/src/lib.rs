@@ -16,6 +16,7 @@ mod inventory;
 mod kind;
 mod layout;
 pub mod limits;
+mod live;
 mod options;
 mod play;
 mod render;

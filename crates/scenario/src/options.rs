@@ -18,4 +18,7 @@ pub struct Options {
     pub var_files: Vec<String>,
     /// The most simulated events in one step.
     pub max_events: Option<u64>,
+    /// When the run begins, for a caller that has a clock.
+    #[serde(skip)]
+    pub start: Option<sandtable_model::SimTime>,
 }

@@ -1,0 +1,140 @@
+//! Dynamic host volumes, and the claims of sticky groups on them.
+
+use sandtable_cluster::Refusal;
+use sandtable_model::job::Constraint;
+use sandtable_model::spec::{Capability, HostVolumeSpec};
+use sandtable_model::volume::HostVolume;
+use sandtable_model::{State, api};
+use serde_json::{Value, json};
+
+use crate::body::Fields;
+use crate::call::{Answer, Call, by_uuid, failed, reply};
+use crate::ledger::Kind;
+use crate::list::merged;
+
+pub(super) const READ: &[&str] = &["host-volume-read"];
+pub(super) const CREATE: &[&str] = &["host-volume-create"];
+pub(super) const REGISTER: &[&str] = &["host-volume-register"];
+pub(super) const DELETE: &[&str] = &["host-volume-delete"];
+
+fn whole(state: &State, volume: &HostVolume) -> Value {
+    let users: Vec<_> = state.users_of(volume).map(|alloc| api::alloc_stub(state, alloc, false)).collect();
+    merged(api::host_volume(state, volume), json!({ "Allocations": users }))
+}
+
+pub(super) fn list(call: &mut Call) -> Answer {
+    match call.request.text("type") {
+        "host" => call.require(call.request.namespace(), READ)?,
+        "csi" => return super::csi::list(call),
+        "" => return reply(&json!([])),
+        _ => return Err(Refusal::not_found("resource not found").into()),
+    }
+    call.at_last(Kind::HostVolumes)?;
+    let (state, sees) = (call.state(), call.sees(READ));
+    let [prefix, node, pool] = ["prefix", "node_id", "node_pool"].map(|name| call.request.text(name));
+    let volumes = state.host_volumes().iter().map(|volume| &**volume).filter(|HostVolume { spec, .. }| {
+        sees(&spec.namespace)
+            && (spec.id.starts_with(prefix) || spec.name.starts_with(prefix))
+            && spec.node_id.starts_with(node)
+            && ["", &spec.node_pool].contains(&pool)
+    });
+    call.list(volumes.map(|volume| (volume.spec.id.clone(), volume)), |volume| api::host_volume(state, volume))
+}
+
+fn lookup<'a>(call: &'a Call, uuid: &str, capabilities: &[&str]) -> Result<Option<&'a HostVolume>, Refusal> {
+    let volume = by_uuid(call.state(), call.state().host_volumes(), uuid).map(|volume| &**volume);
+    volume.map_or(Ok(()), |volume| call.require(&volume.spec.namespace, capabilities)).map(|()| volume)
+}
+
+pub(super) fn read(call: &mut Call) -> Answer {
+    let found = lookup(call, call.name, READ)?.map(|volume| (volume, volume.stamp.modify_index));
+    reply(&whole(call.state(), call.found(found, Kind::HostVolumes, "volume not found")?))
+}
+
+pub(super) fn capabilities(volume: Fields) -> Result<Vec<Capability>, Refusal> {
+    let read =
+        |it: Fields| Ok(Capability { access_mode: it.get("AccessMode")?, attachment_mode: it.get("AttachmentMode")? });
+    volume.objects("RequestedCapabilities")?.into_iter().map(read).collect()
+}
+
+/// The volume's own namespace, or else the request's.
+pub(super) fn namespace(call: &Call, volume: Fields) -> Result<String, Refusal> {
+    Ok(Some(volume.text("Namespace")?).filter(|name| !name.is_empty()).unwrap_or(call.request.namespace()).to_owned())
+}
+
+fn spec(call: &Call, needs: &[&str]) -> Result<HostVolumeSpec, Refusal> {
+    let body = call.body()?;
+    let volume = Some(body.fields().object("Volume")?).filter(|volume| volume.is_given());
+    let volume = volume.ok_or_else(|| Refusal::bad_request("missing volume definition"))?;
+    let constraint = |it: Fields| Ok(Constraint::new(it.text("LTarget")?, it.text("Operand")?, it.text("RTarget")?));
+    let spec = HostVolumeSpec {
+        id: volume.get("ID")?,
+        name: volume.get("Name")?,
+        namespace: namespace(call, volume)?,
+        plugin_id: volume.get("PluginID")?,
+        node_id: volume.get("NodeID")?,
+        node_pool: volume.get("NodePool")?,
+        constraints: volume.objects("Constraints")?.into_iter().map(constraint).collect::<Result<_, Refusal>>()?,
+        capabilities: capabilities(volume)?,
+        capacity_min_bytes: volume.get("RequestedCapacityMinBytes")?,
+        capacity_max_bytes: volume.get("RequestedCapacityMaxBytes")?,
+        capacity_bytes: volume.get("CapacityBytes")?,
+        host_path: volume.get("HostPath")?,
+        parameters: volume.get("Parameters")?,
+    };
+    call.require(&spec.namespace, needs)?;
+    lookup(call, &spec.id, needs).map(|_| spec)
+}
+
+fn store(call: &mut Call, spec: HostVolumeSpec) -> Answer {
+    let id = call.write().create_host_volume(spec)?;
+    let volume = whole(call.state(), &call.state().host_volumes()[id]);
+    reply(&json!({ "Volume": volume, "Warnings": "", "Index": call.written() }))
+}
+
+/// The plugin chooses the path.
+pub(super) fn create(call: &mut Call) -> Answer {
+    store(call, HostVolumeSpec { host_path: String::new(), ..spec(call, CREATE)? })
+}
+
+pub(super) fn register(call: &mut Call) -> Answer {
+    match spec(call, REGISTER)? {
+        spec if spec.node_id.is_empty() => failed("cannot register volume: node ID is required"),
+        spec if spec.host_path.is_empty() => failed("cannot register volume: host path is required"),
+        spec => store(call, spec),
+    }
+}
+
+pub(super) fn delete(call: &mut Call) -> Answer {
+    let Some(id) = lookup(call, call.name, DELETE)?.map(|volume| volume.id) else {
+        return failed(format!("no such volume: {}", call.name));
+    };
+    let is_forced = call.request.flag("force")?;
+    call.write().delete_host_volume(id, is_forced)?;
+    reply(&json!({ "Index": call.written() }))
+}
+
+pub(super) fn claims(call: &mut Call) -> Answer {
+    call.at_last(Kind::Claims)?;
+    let (state, sees) = (call.state(), call.sees(READ));
+    let [job, group, volume] = ["job_id", "task_group", "volume_name"].map(|name| call.request.text(name));
+    let claims = state.find(state.claims(), call.request.text("prefix")).into_iter().filter(|claim| {
+        let entry = state.job_entry(claim.job);
+        sees(&entry.namespace)
+            && ["", &entry.name].contains(&job)
+            && ["", &entry.groups[claim.slot as usize].name].contains(&group)
+            && ["", &claim.volume_name].contains(&volume)
+    });
+    call.list(claims.map(|claim| (state.uuid(claim.id).to_string(), claim)), |claim| api::claim(state, claim))
+}
+
+pub(super) fn delete_claim(call: &mut Call) -> Answer {
+    let state = call.state();
+    let Some(claim) = by_uuid(state, state.claims(), call.name) else {
+        return failed("Task group volume claim does not exist");
+    };
+    call.require(&state.job_entry(claim.job).namespace, DELETE)?;
+    let id = claim.id;
+    call.write().delete_claim(id)?;
+    reply(&json!({ "Index": call.written() }))
+}

@@ -1,0 +1,125 @@
+//! All that the server holds: the cluster, and what only a server has beside it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sandtable_cluster::{Cluster, Halt};
+use sandtable_model::job::Meta;
+use sandtable_model::state::Object;
+use sandtable_model::{JobId, NodeId, SimTime};
+use sandtable_scenario::Session;
+
+use crate::acl::Acl;
+use crate::clock::Clock;
+use crate::events::{Events, Subject};
+use crate::ledger::{Kind, Ledger};
+use crate::registry::{Registry, Service};
+use crate::routes::{Submission, Variable};
+
+/// When the simulation cannot keep up with its speed, the clock falls behind and requests are still answered.
+const LONGEST_CATCHING_UP: Duration = Duration::from_millis(250);
+
+pub(crate) struct World {
+    pub session: Session,
+    pub clock: Clock,
+    pub ledger: Ledger,
+    pub events: Events,
+    pub registry: Registry,
+    pub acl: Acl,
+    /// Oldest first.
+    pub submissions: BTreeMap<JobId, Vec<Submission>>,
+    /// By namespace and path.
+    pub variables: BTreeMap<(String, String), Variable>,
+    /// For each node whose meta has been changed: what its config says, and what has been set or unset since.
+    pub node_meta: BTreeMap<NodeId, (Meta, BTreeMap<String, Option<String>>)>,
+    /// The address that the API gives for its one server.
+    pub address: std::net::IpAddr,
+}
+
+impl World {
+    pub fn new(mut session: Session, speed: f64, address: std::net::IpAddr) -> World {
+        let acl = Acl::new(&session.server_agent());
+        let cluster = session.cluster_mut();
+        cluster.take_changes();
+        let mut registry = Registry::default();
+        for alloc in cluster.state().allocs().iter() {
+            registry.follow(cluster, alloc.id, alloc.stamp.modify_index);
+        }
+        let (clock, ledger) = (Clock::new(cluster.now(), speed), Ledger::new(cluster.state().index()));
+        let events = Events::new(cluster.state());
+        cluster.reserve_index();
+        let (submissions, variables, node_meta) = Default::default();
+        World { session, clock, ledger, events, registry, acl, submissions, variables, node_meta, address }
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        self.session.cluster()
+    }
+
+    pub fn cluster_mut(&mut self) -> &mut Cluster {
+        self.session.cluster_mut()
+    }
+
+    /// Does all that has fallen due.
+    pub fn catch_up(&mut self) {
+        let deadline = Instant::now() + LONGEST_CATCHING_UP;
+        if self.advance(self.clock.due(), |_| Instant::now() > deadline) != Ok(true) {
+            self.clock.reset(self.cluster().now());
+        }
+    }
+
+    /// How long nothing will be due.
+    pub fn idle_time(&self) -> Duration {
+        self.clock.until(self.cluster().next_event())
+    }
+
+    /// Moves the virtual clock to `until`, and returns whether it got there before `is_over` held.
+    pub fn advance(&mut self, until: SimTime, is_over: impl Fn(&Cluster) -> bool) -> Result<bool, Halt> {
+        self.cluster_mut().begin_step();
+        loop {
+            if is_over(self.cluster()) {
+                return Ok(false);
+            }
+            let has_stepped = self.cluster_mut().step(until);
+            self.take_in_changes();
+            if !has_stepped? {
+                break;
+            }
+        }
+        let rest = until - self.cluster().now();
+        self.cluster_mut().advance(rest).map(|()| true)
+    }
+
+    /// Brings the ledger, the events and the registry up to date with the cluster.
+    pub fn take_in_changes(&mut self) {
+        let changes = self.cluster_mut().take_changes();
+        for write in changes.chunk_by(|one, next| one.index == next.index) {
+            let (index, cause, mut seen) = (write[0].index, write[0].cause, BTreeSet::new());
+            for object in write.iter().map(|change| &change.object).filter(|&object| seen.insert(object)) {
+                let cluster = self.session.cluster();
+                self.ledger.note(Kind::of(object), index);
+                self.events.follow(cluster.state(), index, cause, object);
+                match *object {
+                    Object::Job(id) if cluster.state().job(id).is_none() => drop(self.submissions.remove(&id)),
+                    Object::Alloc(id) => {
+                        for (service, is_registered) in self.registry.follow(cluster, id, index) {
+                            self.note_service(index, service, is_registered);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        // A change that the cluster makes between its writes must not come under an index that a client has seen.
+        if !changes.is_empty() {
+            self.cluster_mut().reserve_index();
+        }
+    }
+
+    pub fn note_service(&mut self, index: u64, service: Arc<Service>, is_registered: bool) {
+        let cause = if is_registered { "ServiceRegistration" } else { "ServiceDeregistration" };
+        self.ledger.note(Kind::Services, index);
+        self.events.push(index, cause, Subject::Service(service));
+    }
+}
