@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
-use sandtable_scenario::{Bundle, Files, Options, Session, limits, missing_files};
+use sandtable_scenario::{Bundle, Excerpt, Files, Options, Session, excerpts, limits, missing_files, printable};
 use sandtable_syntax::{Diagnostic, paste};
 
 use crate::progress::Progress;
@@ -116,14 +116,27 @@ impl Loader {
         let bytes =
             if is_stdin { read(io::stdin(), &name) } else { File::open(path).and_then(|file| read(file, &name)) };
         let text = paste::decode(&bytes.map_err(|error| cannot_read(path, &error))?);
+        let path = if is_stdin { Path::new("stdin") } else { path };
         if !name.ends_with(".txtar") && !Bundle::is_one(&text) {
-            return self.add(&name, &text, path, 0).map(|()| !is_stdin);
+            let is_nomads = [".hcl", ".nomad", ".json"].iter().any(|ending| name.ends_with(ending));
+            return match (!is_nomads).then(|| excerpts(&text)).flatten() {
+                Some(found) => self.mixture(&found, path).map(|()| false),
+                None => self.add(&name, &text, path, 0).map(|()| !is_stdin),
+            };
         }
         let bundle = Bundle::parse(&name, &text)?;
         for (name, text) in bundle.files.iter() {
             self.add(name, text, path, bundle.line_offset(name).unwrap_or(0))?;
         }
         Ok(false)
+    }
+
+    fn mixture(&mut self, found: &[Excerpt], path: &Path) -> Result<(), Diagnostic> {
+        let parts: Vec<String> =
+            found.iter().map(|it| format!("{} from line {}", it.name, it.lines_above + 1)).collect();
+        let note = format!("note: {} is read as {}; the rest is passed over\n", path.display(), parts.join(", "));
+        let _ = io::stderr().write_all(printable(&note).as_bytes());
+        found.iter().try_for_each(|it| self.add(&it.name, &it.text, path, it.lines_above))
     }
 
     fn add(&mut self, name: &str, text: &str, path: &Path, offset: u32) -> Result<(), Diagnostic> {

@@ -29,7 +29,7 @@ impl Bundle {
 
     /// Whether a text of unknown kind is a bundle. A jobspec may hold a marker in a heredoc, but only after a brace.
     pub fn is_one(text: &str) -> bool {
-        let mut lines = text.trim_start_matches('\u{feff}').lines();
+        let mut lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
         lines
             .find(|line| marker(line).is_some() || line.trim_end().ends_with('{') || line.contains("<<"))
             .is_some_and(|line| marker(line).is_some())
@@ -40,7 +40,8 @@ impl Bundle {
         if text.len() > limits::SCENARIO_BYTES {
             return Err(Diagnostic::error(name, limits::SCENARIO_TOO_LARGE));
         }
-        let text = without_fence(text.trim_start_matches('\u{feff}'));
+        let with_newlines = (!text.contains('\n')).then(|| text.replace('\r', "\n"));
+        let text = without_fence(with_newlines.as_deref().unwrap_or(text).trim_start_matches('\u{feff}'));
         let mut starts = Vec::new();
         let mut offset = 0;
         for (index, line) in text.split_inclusive('\n').enumerate() {

@@ -11,6 +11,7 @@ use crate::diagnose::{Problem, incidents};
 use crate::session::{Memo, Origin, Played};
 use crate::specs::Workspace;
 use crate::steps::{self, Action, Line, MachineVerb};
+use crate::words::spaced;
 use crate::{Code, Session, Severity, Step, boot};
 
 /// A step's exit code and output, and why time stopped if it did.
@@ -108,7 +109,6 @@ impl Session {
 
     /// A failure that the steps expect is no error.
     fn expect(&mut self, line: &Line, text: &str) -> Result {
-        let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let Some(last) = self.played.iter().rposition(|played| matches!(played.line.action, Action::Nomad(_))) else {
             return (1, "there has been no nomad command\n".to_owned(), None);
         };

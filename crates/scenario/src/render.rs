@@ -7,7 +7,7 @@ use sandtable_model::Dur;
 use crate::steps::Action;
 use crate::view::GroupSummary;
 use crate::words::{count, duration, list};
-use crate::{Finding, Session, Severity, Status};
+use crate::{Code, Finding, Session, Severity, Status};
 
 const MOST_ROWS: usize = 30;
 const MOST_FINDINGS: usize = 30;
@@ -166,7 +166,11 @@ impl Session {
     /// The errors alone, for a scenario that cannot be read.
     pub fn refusal(&self, locate: Locate) -> String {
         let findings = self.findings_with_fixes();
-        let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).take(MOST_FINDINGS);
+        // Steps that fail after a file was refused say nothing new.
+        let is_cause = |it: &&Finding| {
+            it.severity == Severity::Error && ![Code::StepFailed, Code::ExpectFailed].contains(&it.code)
+        };
+        let errors = findings.iter().filter(is_cause).take(MOST_FINDINGS);
         let mut told = Vec::new();
         printable(errors.map(|error| self.finding_text(error, locate, &mut told)).collect::<String>().trim_end()) + "\n"
     }

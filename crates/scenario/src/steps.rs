@@ -36,6 +36,9 @@ pub(crate) enum MachineVerb {
 impl Line {
     /// `None` for a blank line or a comment.
     pub fn parse(text: &str) -> Result<Option<Line>, String> {
+        if text.contains('\u{1b}') {
+            return Err("the line holds a terminal's colour codes; copy it as plain text".to_owned());
+        }
         let text = text.trim();
         let text = text.strip_prefix("$ ").unwrap_or(text).trim_start();
         let words = shlex::split(text).ok_or("a quote is not closed")?;
@@ -109,6 +112,9 @@ fn action(verb: &str, rest: &[String]) -> Result<Action, String> {
         "snapshot" => only("a label", "placed").map(Action::Snapshot),
         _ if verb.starts_with("NOMAD_") && verb.contains('=') => {
             Err("steps have no environment: give the command its -namespace or -var flag instead".to_owned())
+        }
+        _ if sandtable_console::commands().any(|command| command.path.split(' ').next() == Some(verb)) => {
+            Err(format!("`{verb}` is not a step; did you mean `nomad {verb}`?"))
         }
         _ => Err(match did_you_mean(verb, VERBS) {
             Some(near) => format!("`{verb}` is not a step; did you mean `{near}`?"),

@@ -34,6 +34,11 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl Display>, most: usize) -
     }
 }
 
+/// The text with one space for each run of white space.
+pub(crate) fn spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// A duration to a tenth of a second, without Go's trailing zeros: `5m`, `1m30s`, `2.5s`.
 pub(crate) fn duration(duration: Dur) -> String {
     let unit = if duration < Dur::secs(10) { Dur::millis(100) } else { Dur::secs(1) };

@@ -42,7 +42,7 @@ impl Draft {
         let objects = [object("meta", &self.meta), object("attributes", &self.attributes)].into_iter().flatten();
         let settings: Vec<(&str, String)> = count.into_iter().chain(self.settings.clone()).chain(objects).collect();
         let facts = settings.iter().map(|(key, value)| format!("{key} = {value}"));
-        let parts = self.blocks.iter().map(|block| block.split_whitespace().collect::<Vec<_>>().join(" "));
+        let parts = self.blocks.iter().map(|block| crate::words::spaced(block));
         let heads = self.client.iter().map(|block| block.split(" {").next().unwrap_or_default().to_owned());
         summaries.push(format!("{name}: {}", facts.chain(parts).chain(heads).take(16).collect::<Vec<_>>().join(", ")));
         let width = settings.iter().map(|(key, _)| key.len()).max().unwrap_or(0);

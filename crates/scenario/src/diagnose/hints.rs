@@ -6,6 +6,7 @@ use sandtable_scheduler::{Check, Holder, Rejection, VolumeProblem};
 
 use super::Site;
 use super::placement::{Cause, Shortfall, is_selective};
+use super::wording::stale_first;
 use crate::words::{count, list};
 
 pub(super) fn of(shortfall: &Shortfall, cause: &Cause) -> Vec<String> {
@@ -15,7 +16,16 @@ pub(super) fn of(shortfall: &Shortfall, cause: &Cause) -> Vec<String> {
     let canary = "A canary runs beside the copies that it is to replace, so it needs room of its own.";
     let class = "\"computed class ineligible\" stands for a check that the node failed earlier in the evaluation.";
     let mentions_class = shortfall.failure.is_some_and(|it| it.metrics.lines().concat().contains("computed class"));
-    let general = [(shortfall.is_of_canaries() && !is_selective(rejection), canary), (mentions_class, class)];
+    let drain = "A drain stops copies without checking that they fit elsewhere, and reports success either way.";
+    let has_drained = |it: &(&NodeEntry, &Rejection)| {
+        it.0.last_drain.is_some() && site.state().allocs_on(it.0.id).any(|it| site.owns(it))
+    };
+    let was_drained = shortfall.resting().iter().any(has_drained) && !matches!(rejection, Rejection::Volume { .. });
+    let general = [
+        (was_drained, drain),
+        (shortfall.is_of_canaries() && !is_selective(rejection), canary),
+        (mentions_class, class),
+    ];
     let general = general.into_iter().filter(|(applies, _)| *applies).map(|(_, it)| it.to_owned());
     bans.map(|ban| ban.sentence)
         .chain(of_rejection(site, rejection))
@@ -44,7 +54,7 @@ fn of_rejection(site: Site, rejection: &Rejection) -> Option<String> {
             Some("A group without an ephemeral_disk size asks for 300 MB.".into())
         }
         Rejection::Volume { problem: VolumeProblem::Claimed(claims), .. } => {
-            let (flag, claim) = (site.namespace_flag(), site.state().uuid(*claims.first()?).short());
+            let (flag, claim) = (site.namespace_flag(), site.state().uuid(*stale_first(site, claims).first()?).short());
             Some(format!(
                 "A claim outlives its allocation and a drain. To release it: `nomad volume claim delete {flag}{claim}`, \
                  then `nomad job eval {flag}{}`.",

@@ -13,6 +13,7 @@ use crate::fix::ideas::for_refusal;
 use crate::session::Origin;
 use crate::setup::unreadable;
 use crate::steps::Line;
+use crate::words::spaced;
 use crate::{Code, Finding, Place, Session, Severity};
 
 /// How much of a command's output a finding quotes.
@@ -108,6 +109,9 @@ pub(crate) fn failed_step(session: &Session, line: &Line, exit_code: i32, output
 
 pub(crate) fn failed_expectation(session: &Session, line: &Line, text: &str, command: &str, output: &str) -> Problem {
     let finding = Finding::new(Severity::Error, Code::ExpectFailed, format!("`{command}` did not print {text:?}"));
+    let first = text.split_whitespace().next().unwrap_or_default();
+    let alike = output.lines().map(spaced).find(|line| line.trim_start_matches("* ").starts_with(first));
+    let finding = finding.details(alike.map(|line| format!("The first line that begins alike: {line}")));
     Problem::new(
         format!("step {}", session.steps.len() + 1),
         finding.nomad_says(&excerpt(output)).at(session.step_place(line)),

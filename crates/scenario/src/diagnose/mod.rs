@@ -149,7 +149,11 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
         let severity = gravest.entry(problem.subject.clone()).or_insert(Severity::Note);
         *severity = problem.finding.severity.min(*severity);
     }
-    problems.retain(|it| !it.is_secondary || gravest.get(&it.subject).is_none_or(|other| it.finding.severity < *other));
+    // How long a service was down is news beside any other warning.
+    let outranks = |it: &Problem, other| {
+        it.finding.severity < other || it.finding.code == Code::Outage && other != Severity::Error
+    };
+    problems.retain(|it| !it.is_secondary || gravest.get(&it.subject).is_none_or(|other| outranks(it, *other)));
     if session.is_booted {
         problems.extend(agents::warnings(session));
         problems.extend(slips::problems(session));

@@ -262,12 +262,12 @@ fn volume(site: Site, entry: &NodeEntry, source: &str, problem: &VolumeProblem) 
         }
         VolumeProblem::WriterModeReadOnly => "the request is read-only, and its access_mode is for writing".into(),
         VolumeProblem::HasWriter(id) | VolumeProblem::Csi(CsiProblem::HasWriter(id)) => {
-            format!("{source:?} allows one writer, and {} is that", alloc_name(site, *id))
+            format!("{source:?} allows one writer, and {} is writing to it", alloc_name(site, *id))
         }
         VolumeProblem::Claimed(claims) => {
             format!(
-                "has {source:?}, but the group must return to {}",
-                list(claims.iter().map(|id| claim(site, *id)), 3)
+                "has {source:?}, but the group must return to its volume on {}",
+                list(stale_first(site, claims).into_iter().map(|id| claim(site, id)), 3)
             )
         }
         VolumeProblem::StickyOnStatic => format!("has {source:?} as a static volume, and sticky needs a dynamic one"),
@@ -282,8 +282,15 @@ fn volume(site: Site, entry: &NodeEntry, source: &str, problem: &VolumeProblem) 
     }
 }
 
+/// A claim on a node that is out of service is the likeliest to be in the way.
+pub(super) fn stale_first(site: Site, claims: &[ClaimId]) -> Vec<ClaimId> {
+    let (state, mut claims) = (site.state(), claims.to_vec());
+    claims.sort_by_key(|id| state.claims().get(*id).is_some_and(|claim| state.node(claim.node).is_ready()));
+    claims
+}
+
 fn claim(site: Site, id: ClaimId) -> String {
     let state = site.state();
     let node = state.claims().get(id).map_or("a node", |claim| &state.node(claim.node).node.name);
-    format!("its volume on {node} (claim {})", state.uuid(id).short())
+    format!("{node} (claim {})", state.uuid(id).short())
 }

@@ -106,6 +106,7 @@ pub(crate) fn search(session: &Session, problems: &mut [Problem]) {
             }
         }
     }
+    lucky.retain(|(_, served)| problems.iter().any(|it| served.contains(&it.key()) && it.finding.fixes.is_empty()));
     lucky.iter().for_each(|(fix, served)| offer(problems, fix, served));
 }
 
@@ -196,7 +197,8 @@ impl Trial<'_> {
         let outdated = self.outdated_expectations(trial)?;
         if !outdated.is_empty() {
             let name = trial.setup.steps_name();
-            let lines = trial.setup.text(name).split_inclusive('\n').zip(1..);
+            let text = trial.setup.text(name);
+            let lines = text.split_inclusive(if text.contains('\n') { '\n' } else { '\r' }).zip(1..);
             files.insert(
                 name,
                 &lines

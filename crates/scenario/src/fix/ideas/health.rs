@@ -55,7 +55,10 @@ pub(crate) fn for_stalled_deployment(site: Site, deadline: Dur) -> Vec<Idea> {
 pub(crate) fn for_failed_task(site: Site, task: &Task, fault: &Fault) -> Vec<Idea> {
     match fault {
         Fault::CheckRestart(_) => longer_grace(site),
-        Fault::Finished if task.hook().is_none() => alternatives([as_hook(site, task), as_batch(site)]),
+        Fault::Finished if task.hook().is_none() => {
+            let hooks = [("prestart", "before the others start"), ("poststart", "when the others have started")];
+            hooks.into_iter().filter_map(|hook| as_hook(site, task, hook)).chain(as_batch(site, task)).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -80,18 +83,19 @@ fn longer_grace(site: Site) -> Vec<Idea> {
     alternatives(round_up(Dur::ZERO).map(lengthen).filter(Option::is_some).take(6))
 }
 
-fn as_hook(site: Site, task: &Task) -> Option<Idea> {
+fn as_hook(site: Site, task: &Task, (hook, when): (&str, &str)) -> Option<Idea> {
     site.group.tasks.iter().find(|other| other.hook().is_none() && other.name != task.name)?;
-    let edit = set(site, site.task_path(&task.name).child("lifecycle").child("hook"), quote("poststart"));
-    idea(format!("Make task {:?} a poststart hook", task.name), "It runs once, when the others have started.", [edit])
+    let edit = set(site, site.task_path(&task.name).child("lifecycle").child("hook"), quote(hook));
+    idea(format!("Make task {:?} a {hook} hook", task.name), format!("It runs once, {when}."), [edit])
 }
 
-fn as_batch(site: Site) -> Option<Idea> {
+fn as_batch(site: Site, task: &Task) -> Option<Idea> {
     let of_services = [Path::job(), site.path()].map(|owner| ["update", "migrate"].map(|block| owner.child(block)));
     let removals = of_services.into_iter().flatten().filter(|path| site.is_written(path));
     let kind = if site.job.kind.is_per_node() { "sysbatch" } else { "batch" };
     let edits =
         removals.map(|path| site.edit(path, Change::Remove)).chain([set(site, Path::job().child("type"), quote(kind))]);
-    let is_alone = site.job.task_groups.len() == 1;
+    let is_alone = site.job.task_groups.len() == 1
+        && site.group.tasks.iter().all(|it| it.hook().is_some() || it.name == task.name);
     idea(format!("Make it a {kind} job"), "It runs once and is not started again.", edits).filter(|_| is_alone)
 }
