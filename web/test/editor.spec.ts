@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, job, test } from "./site";
 
 test("a broken file shows its error in place and keeps its text", async ({ site, page }) => {
@@ -21,14 +23,46 @@ test("pasted and dropped text is named for what it is", async ({ site, page }) =
     dataTransfer.items.add(new File([utf16], "net.txt"));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
   });
-  await expect(page.getByRole("tablist", { name: "Files" }).getByRole("tab")).toHaveText([
-    "web.nomad.hcl",
-    "client.hcl",
-    "net.txt",
-  ]);
+  await expect(site.files).toHaveText(["web.nomad.hcl", "client.hcl", "net.txt"]);
   await site.tab("Ports").click();
   await expect(site.view).toContainText("10.0.0.7");
 });
+
+test("a job pasted over the sample starts a scenario of its own, without the sample's machines", async ({ site }) => {
+  await site.open();
+  await site.replace(job("mine").replace("{", '{\n  datacenters = ["lab"]'));
+  await site.expectVerdict("ok");
+  await expect(site.files).toHaveText(["mine.nomad.hcl"]);
+});
+
+for (const way of ["picked", "dropped"]) {
+  test(`a folder that is ${way} opens as a scenario, without its hidden and binary files`, async ({ site, page }) => {
+    const folder = test.info().outputPath("infra");
+    for (const [name, text] of Object.entries({
+      "cluster.hcl": 'machine "own" {}',
+      "jobs/web-10.hcl": job("web", "count = 3"),
+      "jobs/web-2.hcl": job("web", "count = 2"),
+      "jobs/web.hcl": job("web"),
+      "logo.png": "\x89PNG\0\0\0\rIHDR\0",
+      ".git/old.hcl": job("old"),
+    })) {
+      mkdirSync(dirname(join(folder, name)), { recursive: true });
+      writeFileSync(join(folder, name), text);
+    }
+    await site.open("#example=lesson-spread");
+    if (way === "picked") {
+      await site.openFolder(folder);
+    } else {
+      const browser = await page.context().newCDPSession(page);
+      const data = { items: [], files: [folder], dragOperationsMask: 1 };
+      for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+        await browser.send("Input.dispatchDragEvent", { type, x: 900, y: 600, data });
+      }
+    }
+    await expect(site.files).toHaveText(["cluster.hcl", "jobs/web.hcl", "jobs/web-2.hcl", "jobs/web-10.hcl"]);
+    await expect(site.view).toContainText("3 of 3 running");
+  });
+}
 
 test("keys are completed and explained", async ({ site, page }) => {
   await site.open();

@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { deflateSync } from "node:zlib";
 import { expect, job, test } from "./site";
 
 test("a link carries the files, the release and the seed", async ({ site, page }) => {
@@ -62,7 +61,6 @@ test("a bad link gets a message, and the saved work opens instead", async ({ sit
   for (const [address, words] of [
     [link.slice(0, -9), "damaged"],
     ["#v2=abc", "newer"],
-    [`#v1=${deflateSync(Buffer.alloc(65 * 2 ** 20)).toString("base64url")}`, "64 MiB"],
   ] as const) {
     await site.open(address);
     await expect(page.getByRole("alert")).toContainText(words);

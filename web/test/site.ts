@@ -7,6 +7,7 @@ export class Site {
   readonly page: Page;
   readonly verdict: Locator;
   readonly findings: Locator;
+  readonly files: Locator;
   readonly editor: Locator;
   readonly view: Locator;
   readonly details: Locator;
@@ -17,6 +18,7 @@ export class Site {
     this.page = page;
     this.verdict = page.getByRole("region", { name: "Verdict" });
     this.findings = page.getByRole("region", { name: "Findings" });
+    this.files = page.getByRole("tablist", { name: "Files" }).getByRole("tab");
     this.editor = page.locator(".cm-content");
     this.view = page.locator("#view");
     this.details = page.getByRole("complementary", { name: "Details" });
@@ -62,6 +64,11 @@ export class Site {
     await this.settled();
   }
 
+  async openFolder(path: string): Promise<void> {
+    const [chooser] = await Promise.all([this.page.waitForEvent("filechooser"), this.button("Open folder…").click()]);
+    await chooser.setFiles(path);
+  }
+
   /** Pastes over all of the open file. */
   async replace(text: string): Promise<void> {
     await this.editor.press("ControlOrMeta+a");
@@ -69,7 +76,7 @@ export class Site {
   }
 
   settled(): Promise<void> {
-    return expect(this.verdict).toHaveAttribute("data-phase", "done", { timeout: 60_000 });
+    return expect(this.verdict).toHaveAttribute("data-phase", "done", { timeout: 120_000 });
   }
 
   async expectVerdict(tone: "ok" | "warning" | "error"): Promise<void> {

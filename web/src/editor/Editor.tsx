@@ -16,9 +16,8 @@ import {
 } from "@codemirror/view";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { FileKind, Finding, Place } from "sandtable";
-import { readBundle } from "sandtable/editor";
 import { findings, phase } from "../run/outcome";
-import { addText, nameAfterPaste } from "../state/intake";
+import { nameAfterPaste, takePaste } from "../state/intake";
 import { activeFile, type File, target, type } from "../state/workspace";
 import { languageOf } from "./language";
 import { highlighting } from "./styles";
@@ -87,7 +86,7 @@ function extensions(onFormat: () => void) {
     keymap.of([indentWithTab]),
     EditorView.contentAttributes.of({ "aria-label": "File text. Press Escape, then Tab, to leave.", tabindex: "0" }),
     EditorView.updateListener.of(onUpdate),
-    EditorView.domEventHandlers({ paste: takeBundle }),
+    EditorView.domEventHandlers({ paste: onPaste }),
   ];
 }
 
@@ -101,12 +100,8 @@ function onUpdate({ docChanged, transactions, startState, state }: ViewUpdate): 
   }
 }
 
-/** A whole bundle pasted over a file is a scenario to open. */
-function takeBundle(event: ClipboardEvent, view: EditorView): boolean {
-  const text = event.clipboardData?.getData("text/plain") ?? "";
-  if (!replacesAll(view.state) || !readBundle(text)) return false;
-  void addText(text);
-  return true;
+function onPaste(event: ClipboardEvent, view: EditorView): boolean {
+  return takePaste(event.clipboardData?.getData("text/plain") ?? "", replacesAll(view.state));
 }
 
 function replacesAll({ selection: { main }, doc }: EditorState): boolean {

@@ -1,11 +1,14 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { FileKind } from "sandtable";
 import { fileKind, format } from "sandtable/editor";
-import { Icon, Tabs } from "../parts";
+import { Empty, Icon, Tabs } from "../parts";
 import { findings, outcome } from "../run/outcome";
+import { fromPicker } from "../state/disk";
 import { addFiles } from "../state/intake";
+import { MIB, MOST_EDITED } from "../state/limits";
 import { attempt, notice } from "../state/notices";
 import { activeFile, add, remove, rename, select, UNTITLED, workspace, write } from "../state/workspace";
+import { number } from "../words";
 import { Editor } from "./Editor";
 import { Variables } from "./Variables";
 
@@ -28,10 +31,13 @@ const UNFORMATTED: FileKind[] = ["ip-addr", "steps", "state", "data"];
 export function EditorPane() {
   const file = activeFile.value;
   const [isRenaming, setRenaming] = useState(false);
-  const picker = useRef<HTMLInputElement>(null);
+  const isShown = file.text.length <= MOST_EDITED;
   // The run knows best, since what refers to a file decides its kind.
   const known = outcome.value?.kinds.find(([name]) => name === file.name)?.[1];
-  const kind = useMemo(() => known ?? fileKind(file.name, file.text), [known, file.name, known ?? file.text]);
+  const kind = useMemo(
+    () => known ?? fileKind(file.name, isShown ? file.text : ""),
+    [known, file.name, known ?? file.text],
+  );
   const newTab = () => {
     add([{ name: UNTITLED, text: "" }], null);
     setTimeout(() => document.querySelector<HTMLElement>(".cm-content")?.focus());
@@ -51,7 +57,13 @@ export function EditorPane() {
           <Icon name="plus" label="New file" />
         </button>
       </div>
-      <Editor file={file} kind={kind} onFormat={formatActive} />
+      {isShown ? (
+        <Editor file={file} kind={kind} onFormat={formatActive} />
+      ) : (
+        <div class="editor" id="editor" role="tabpanel" aria-label={file.name}>
+          <Empty>This file has {number(file.text.length / MIB)} MiB, which is too much to show here.</Empty>
+        </div>
+      )}
       <Variables />
       <div class="file-tools">
         {isRenaming ? (
@@ -68,21 +80,32 @@ export function EditorPane() {
         <button type="button" class="quiet" onClick={() => remove(file.name)}>
           Remove
         </button>
-        <button type="button" class="quiet" onClick={() => picker.current?.click()}>
-          Add files…
-        </button>
-        <input
-          ref={picker}
-          type="file"
-          multiple
-          hidden
-          onChange={async ({ currentTarget: input }) => {
-            await addFiles([...(input.files ?? [])]);
-            input.value = "";
-          }}
-        />
+        <Picker label="Add files…" />
+        <Picker label="Open folder…" ofFolder />
       </div>
     </section>
+  );
+}
+
+function Picker({ label, ofFolder }: { label: string; ofFolder?: boolean }) {
+  const input = useRef<HTMLInputElement>(null);
+  return (
+    <>
+      <button type="button" class="quiet" onClick={() => input.current?.click()}>
+        {label}
+      </button>
+      <input
+        ref={input}
+        type="file"
+        multiple
+        hidden
+        {...{ webkitdirectory: ofFolder }}
+        onChange={async ({ currentTarget }) => {
+          await addFiles(fromPicker(currentTarget.files));
+          currentTarget.value = "";
+        }}
+      />
+    </>
   );
 }
 

@@ -8,6 +8,7 @@ import { fileKind, readBundle } from "sandtable/editor";
 import { messageOf } from "../words";
 import { type Draft, latestDraft, readDraft, saveDraft } from "./drafts";
 import { examples } from "./examples";
+import { checkBundle, FILE_BYTES } from "./limits";
 import { LINK_PREFIX, unpack } from "./link";
 import { complain, notice } from "./notices";
 import { BLANK, fromFiles, open, type Workspace, workspace } from "./workspace";
@@ -16,7 +17,11 @@ interface Origin {
   workspace: Workspace;
   draftId?: string;
   isBorrowed?: boolean;
+  isSample?: boolean;
 }
+
+/** The example that a newcomer sees. */
+const SAMPLE = "start";
 
 let origin: Origin = { workspace: BLANK };
 
@@ -30,14 +35,22 @@ export async function followAddress(): Promise<void> {
   effect(() => save(workspace.value));
 }
 
+/** Whether the page shows the sample, untouched. */
+export function isSample(): boolean {
+  return origin.isSample === true && origin.draftId === undefined;
+}
+
 export function go(fragment: string): void {
   history.pushState(null, "", fragment);
   void visit(false);
 }
 
 export function openBundle(text: string): void {
+  openNew(parse(text));
+}
+
+export function openNew(next: Workspace): void {
   if (!mayLeave()) return;
-  const next = parse(text);
   history.pushState(null, "", "#new");
   show({ workspace: BLANK });
   open(next, firstJob(next));
@@ -81,19 +94,20 @@ async function resolve(fragment: string): Promise<Origin> {
   }
   const latest = kind === "example" ? null : latestDraft();
   if (latest) return ofDraft(latest);
-  const example = examples.find((each) => each.id === (kind === "example" ? id : "start"));
+  const example = examples.find((each) => each.id === (kind === "example" ? id : SAMPLE));
   if (!example) throw new Error(`there is no example named ${id}`);
-  return { workspace: parse(example.bundle) };
+  return { workspace: parse(example.bundle), isSample: example.id === SAMPLE };
 }
 
 function parse(text: string): Workspace {
+  checkBundle(text);
   const bundle = readBundle(text);
   if (!bundle) throw new Error("it holds no files");
   return fromFiles(bundle.comment, bundle.files);
 }
 
 function firstJob({ files }: Workspace): string | undefined {
-  return files.find((file) => fileKind(file.name, file.text) === "jobspec")?.name;
+  return files.find(({ name, text }) => text.length <= FILE_BYTES && fileKind(name, text) === "jobspec")?.name;
 }
 
 function save(current: Workspace): void {

@@ -1,5 +1,6 @@
 // Work saved in the browser. Each scenario that has been edited is a draft of its own, so none overwrites another.
 
+import { MOST_SAVED } from "./limits";
 import type { Workspace } from "./workspace";
 
 const DRAFT = "sandtable:draft:";
@@ -46,6 +47,7 @@ export function latestDraft(): Draft | null {
 }
 
 export function saveDraft(id: string, workspace: Workspace, asLatest: boolean): boolean {
+  if (workspace.files.reduce((sum, { text }) => sum + text.length, 0) > MOST_SAVED) return false;
   const draft: Draft = { format: 1, id, savedAt: Date.now(), comment: workspace.comment, files: workspace.files };
   return store(DRAFT + id, JSON.stringify(draft)) && (!asLatest || store(LATEST, id));
 }

@@ -6,6 +6,8 @@ const sources = import.meta.glob<string>("../../../examples/*.txtar", {
   eager: true,
 });
 
+const LONGEST_COMMENT = 1000;
+
 export interface Example {
   id: string;
   title: string;
@@ -15,7 +17,7 @@ export interface Example {
 
 /** A bundle's comment is a title, and then what to look at. */
 export function describe(comment: string): { title: string; blurb: string } {
-  const [title = "", ...rest] = comment.trim().split("\n");
+  const [title = "", ...rest] = comment.slice(0, LONGEST_COMMENT).trim().split("\n");
   return { title, blurb: rest.join(" ").trim() };
 }
 

@@ -1,13 +1,12 @@
 // Text and files that arrive by paste, drop or the file picker.
 
-import { decode, fileKind, readBundle, suggestName } from "sandtable/editor";
+import { fileKind, readBundle, suggestName } from "sandtable/editor";
 import { count } from "../words";
-import { openBundle } from "./address";
-import { attempt } from "./notices";
-import { add, rename, UNTITLED } from "./workspace";
-
-/** Above the engine's own limits, which it names. This one only keeps the tab alive. */
-const LARGEST_FILE = 64 * 2 ** 20;
+import { isSample, openBundle, openNew } from "./address";
+import { folderOf, fromDrop, fromPicker, type Picked, read } from "./disk";
+import { checkBundle, checkSizes, FILE_BYTES } from "./limits";
+import { attempt, notice } from "./notices";
+import { add, type File, rename, textOf, UNTITLED } from "./workspace";
 
 export function acceptPastesAndDrops(): void {
   document.addEventListener("paste", (event) => {
@@ -15,40 +14,75 @@ export function acceptPastesAndDrops(): void {
     if (isField || !event.clipboardData) return;
     event.preventDefault();
     const { files } = event.clipboardData;
-    void (files.length > 0 ? addFiles([...files]) : addText(event.clipboardData.getData("text/plain")));
+    void (files.length > 0 ? addFiles(fromPicker(files)) : addText(event.clipboardData.getData("text/plain")));
   });
   const hasFiles = (event: DragEvent) => event.dataTransfer?.types.includes("Files");
   document.addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
   const drop = (event: DragEvent) => {
-    if (!hasFiles(event)) return;
+    if (!event.dataTransfer || !hasFiles(event)) return;
     event.preventDefault();
     event.stopPropagation();
-    void addFiles([...(event.dataTransfer?.files ?? [])]);
+    void addFiles(fromDrop(event.dataTransfer));
   };
   // Captured, or the editor would insert the file's text at the cursor.
   document.addEventListener("drop", drop, { capture: true });
 }
 
-export function addText(text: string): Promise<void> {
+/** Takes a paste into the editor that is more than an edit of the open file, and says whether it did. */
+export function takePaste(text: string, replacesAll: boolean): boolean {
+  const isOwnScenario = () => isBundle(text) || replacesSample([{ name: suggestName(text), text }]);
+  const isTaken = text.length > FILE_BYTES || (replacesAll && isOwnScenario());
+  if (isTaken) void addText(text);
+  return isTaken;
+}
+
+function addText(text: string): Promise<void> {
   return attempt("The pasted text could not be added", () => {
-    if (readBundle(text)) return openBundle(text);
-    const name = suggestName(text);
-    if (text.trim() !== "") add([{ name, text }], `Added ${name}.`);
+    checkSizes([{ name: "", size: text.length }]);
+    if (isBundle(text)) openBundle(text);
+    else if (text.trim() !== "") bring([{ name: suggestName(text), text }]);
   });
 }
 
-export function addFiles(picked: File[]): Promise<void> {
+/** A folder or a bundle is a scenario of its own. Other files join the one that is open. */
+export function addFiles(pending: Picked[] | Promise<Picked[]>): Promise<void> {
   return attempt("The files could not be added", async () => {
-    const read = async (file: File) => {
-      if (file.size > LARGEST_FILE) throw new Error(`${file.name} is over the limit of 64 MiB`);
-      return { name: file.name, text: decode(new Uint8Array(await file.arrayBuffer())) };
-    };
-    const files = await Promise.all(picked.map(read));
+    const picked = await pending;
+    const files = await read(picked);
     const [first] = files;
-    if (!first) return;
-    if (files.length === 1 && first.name.endsWith(".txtar")) return openBundle(first.text);
-    add(files, `Added ${files.length === 1 ? first.name : count(files.length, "file")}.`);
+    if (!first) throw new Error("there is no text file among them");
+    const folder = folderOf(picked);
+    if (folder) openNew({ comment: folder, files });
+    else if (files.length === 1 && first.name.endsWith(".txtar")) openBundle(first.text);
+    else bring(files);
   });
+}
+
+function bring(files: File[]): void {
+  const what = files.length === 1 ? files[0]?.name : count(files.length, "file");
+  if (replacesSample(files)) {
+    openNew({ comment: "", files });
+    notice.value = { text: `Started a new scenario with ${what}. Paste or drop more files to add to it.` };
+  } else {
+    add(files, `Added ${what}.`);
+  }
+}
+
+/** Someone who brings their own work to the page as it first opens does not want it on the sample's machines. */
+function replacesSample(files: File[]): boolean {
+  const standsAlone = ({ name, text }: File) =>
+    textOf(name) === undefined && ["jobspec", "agent-config", "state"].includes(fileKind(name, text));
+  return isSample() && files.some(standsAlone);
+}
+
+/** One that cannot be read is a bundle too: opening it says what is wrong. */
+function isBundle(text: string): boolean {
+  try {
+    checkBundle(text);
+    return readBundle(text) !== null;
+  } catch {
+    return true;
+  }
 }
 
 /** After a paste has replaced all of a tab's text: the tab is renamed if it now holds another kind of file. */

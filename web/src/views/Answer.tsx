@@ -108,7 +108,10 @@ function Versions({ comparison: { from, to, changes, rows } }: { comparison: Com
   return (
     <>
       <Rows heads={["Outcome", `On ${from}`, `On ${to}`]} rows={changes.map((c) => [c.subject, c.from, c.to])} />
-      <Rows heads={["Known difference", "In", "What that release does"]} rows={rows.map((r) => [r.id, r.affects, r.behaviour])} />
+      <Rows
+        heads={["Known difference", "In", "What that release does"]}
+        rows={rows.map((r) => [r.id, r.affects, r.behaviour])}
+      />
     </>
   );
 }

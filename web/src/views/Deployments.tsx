@@ -95,7 +95,8 @@ function Deployment({ timeline }: { timeline: Timeline }) {
 function tally(group: Rollout): string {
   const canaries = `${count(group.canaries, "canary", "canaries")}, ${group.promoted ? "promoted" : "not promoted"}`;
   return [
-    `${group.healthy} of ${group.desired} healthy`,
+    // A system job wants fewer copies once a node has left.
+    group.healthy > group.desired ? `${group.healthy} healthy` : `${group.healthy} of ${group.desired} healthy`,
     group.unhealthy > 0 && `${group.unhealthy} unhealthy`,
     `${group.placed} placed`,
     group.canaries > 0 && canaries,
@@ -184,9 +185,7 @@ function Story({ timeline }: { timeline: Timeline }) {
               <time>{clock(mark.time_ms)}</time>
             </button>
             <Icon name={MARKS[mark.kind]?.[0] ?? "note"} label={mark.kind} />
-            <span>
-              {mark.text}
-            </span>
+            <span>{mark.text}</span>
           </li>
         ))}
       </ol>

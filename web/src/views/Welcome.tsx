@@ -11,6 +11,8 @@ export function Welcome() {
         <dd>Whole, or just a host_network block. Each config becomes a machine.</dd>
         <dt>The output of ip addr</dt>
         <dd>It gives that machine its interfaces.</dd>
+        <dt>A folder</dt>
+        <dd>Your repository, or what sandtable import wrote about a live cluster.</dd>
       </dl>
       <p>Paste them one after another, or drop them anywhere on the page. Nothing leaves your browser.</p>
       <button type="button" onClick={() => (dialog.value = "gallery")}>
