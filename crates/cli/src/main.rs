@@ -4,6 +4,7 @@
 mod config;
 mod console;
 mod fmt;
+mod import;
 mod job;
 mod load;
 mod progress;
@@ -35,6 +36,8 @@ enum Command {
     Whatif(whatif::Args),
     /// Serve a simulated cluster on Nomad's HTTP API, for the real CLI and other clients
     Serve(serve::Args),
+    /// Read a live cluster into a scenario, with a read-only token
+    Import(import::Args),
     /// Work with agent configs
     #[command(subcommand)]
     Config(config::Command),
@@ -85,6 +88,7 @@ fn dispatch(command: Command) -> ExitCode {
         Command::Console(arguments) => console::main(&arguments),
         Command::Whatif(arguments) => whatif::main(&arguments),
         Command::Serve(arguments) => serve::main(arguments),
+        Command::Import(arguments) => import::main(&arguments),
         Command::Config(command) => config::run(command),
         Command::Job(arguments) => job::main(&arguments.words),
         Command::Tls(arguments) => tls::main(&arguments.words),

@@ -12,6 +12,7 @@ use rcgen::{
     Issuer, KeyPair, KeyUsagePurpose, NameConstraints, SanType,
 };
 use sandtable_console::Flags;
+use sandtable_server::tls::{Identity, Pem};
 
 use crate::load::read_whole;
 use crate::run::{finish, print};
@@ -164,11 +165,8 @@ fn create_certificate(flags: &Flags) -> Result<String, String> {
 }
 
 fn issuer(file: &str, key_file: &str) -> Result<Issuer<'static, KeyPair>, String> {
-    let pem = |name: &str| {
-        let text = read_whole(Path::new(name)).map_err(|error| format!("Error reading CA: {}", error.message))?;
-        Ok::<_, String>(sandtable_server::tls::Pem { name: name.to_owned(), text })
-    };
-    let identity = sandtable_server::tls::Identity { certificate: pem(file)?, key: pem(key_file)? };
+    let pem = |name| read_pem(Path::new(name)).map_err(|message| format!("Error reading CA: {message}"));
+    let identity = Identity { certificate: pem(file)?, key: pem(key_file)? };
     let key = KeyPair::try_from(identity.key_as_pkcs8()?).map_err(|error| format!("{key_file}: {error}"))?;
     let certificate = String::from_utf8_lossy(&identity.certificate.text);
     Issuer::from_ca_cert_pem(&certificate, key).map_err(|error| format!("{file}: {error}"))
@@ -177,20 +175,26 @@ fn issuer(file: &str, key_file: &str) -> Result<Issuer<'static, KeyPair>, String
 /// Writes both files or neither. Only its owner may read the key.
 fn save(stem: &str, certificate: &str, key: &KeyPair) -> Result<[String; 2], String> {
     let (file, key_file) = (format!("{stem}.pem"), format!("{stem}-key.pem"));
-    create(&file, certificate, 0o644)?;
-    create(&key_file, &key.serialize_pem(), 0o600).inspect_err(|_| drop(fs::remove_file(&file)))?;
+    let write = |name: &str, text: &str, mode| {
+        create(Path::new(name), text, mode).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => format!("File '{name}' already exists"),
+            _ => format!("Error writing {name}: {error}"),
+        })
+    };
+    write(&file, certificate, 0o644)?;
+    write(&key_file, &key.serialize_pem(), 0o600).inspect_err(|_| drop(fs::remove_file(&file)))?;
     Ok([file, key_file])
 }
 
-fn create(name: &str, text: &str, #[cfg_attr(not(unix), expect(unused_variables))] mode: u32) -> Result<(), String> {
+/// Writes a file that does not exist yet, whole or not at all.
+pub fn create(path: &Path, text: &str, #[cfg_attr(not(unix), expect(unused_variables))] mode: u32) -> io::Result<()> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
-    let written = options.write(true).create_new(true).open(name);
-    let written =
-        written.and_then(|mut file| file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(name))));
-    written.map_err(|error| match error.kind() {
-        io::ErrorKind::AlreadyExists => format!("File '{name}' already exists"),
-        _ => format!("Error writing {name}: {error}"),
-    })
+    let mut file = options.write(true).create_new(true).open(path)?;
+    file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+pub fn read_pem(path: &Path) -> Result<Pem, String> {
+    Ok(Pem { name: path.display().to_string(), text: read_whole(path).map_err(|error| error.message)? })
 }

@@ -10,14 +10,17 @@ mod availability;
 mod client;
 mod clock;
 mod deployments;
+mod digests;
 mod drains;
 mod evals;
 mod gc;
 mod inquiry;
 mod jobs;
+pub mod json;
 mod machines;
 mod nodes;
 mod refusal;
+mod restore;
 mod services;
 mod settings;
 mod timers;
@@ -38,11 +41,13 @@ pub use abandoned::Abandoned;
 pub use availability::Sample;
 pub use client::{CheckStatus, RestartScope};
 pub use clock::{DEFAULT_EVENT_BUDGET, EVENTS_PER_ALLOC, Progress, ProgressListener};
+pub use digests::conceal;
 pub use drains::DrainRequest;
 pub use inquiry::{Headroom, Unplaced, explain_next};
 pub use jobs::{DispatchRequest, Dispatched, DryRun, RegisterOptions, Registered, ScaleRequest, StopOptions};
 pub use machines::Machine;
 pub use refusal::{Halt, Refusal};
+pub use restore::{FORMAT as STATE_FORMAT, RestoreError};
 pub use services::Registration;
 
 /// WebAssembly has a tenth of each.
@@ -94,6 +99,8 @@ pub struct Cluster {
     availability: availability::Availability,
     abandoned: BTreeMap<JobId, Arc<Abandoned>>,
     met: BTreeMap<Quirk, Option<JobId>>,
+    /// The digests that each imported job came with.
+    digests: Arc<BTreeMap<JobId, BTreeSet<String>>>,
 }
 
 impl Cluster {
@@ -119,6 +126,7 @@ impl Cluster {
             availability: Default::default(),
             abandoned: BTreeMap::new(),
             met: BTreeMap::new(),
+            digests: Arc::default(),
         }
     }
 

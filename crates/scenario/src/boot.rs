@@ -1,6 +1,7 @@
 //! From a layout to a cluster whose machines are up.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use sandtable_cluster::{Cluster, Settings};
 use sandtable_fingerprint::{AgentConfig, Fingerprinter, Identity, StartupError, parse_ip_addr};
@@ -64,6 +65,7 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
     }
     let ids: BTreeSet<&str> = setup.layout.machines.iter().filter_map(|machine| machine.id.as_deref()).collect();
     let mut ordinal = cluster.machines().count() as u32;
+    let (mut attributes, mut drivers) = (Recent(Vec::new()), Recent(Vec::new()));
     for machine in &setup.layout.machines {
         let (config, fingerprinter) = configs.client(machine);
         let mut error = None;
@@ -74,6 +76,8 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
             let node = fingerprinter.as_ref().map_err(Clone::clone).and_then(|it| it.node(&identity));
             let node = node.map_err(|failure| error.insert(failure).to_string()).map(|mut node| {
                 node.csi_plugins.extend(csi_plugins(machine));
+                attributes.share(&mut node.attributes.shared);
+                drivers.share(&mut node.drivers);
                 node
             });
             let added = cluster.add_machine(&identity.hostname, node, machine.started).map_err(|it| it.to_string());
@@ -87,12 +91,21 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
     if configs.errors.is_empty() { Ok((cluster, agents)) } else { Err(configs.errors) }
 }
 
+/// Lets machines of different blocks keep one copy of what they have in common.
+struct Recent<T>(Vec<Arc<T>>);
+
+impl<T: PartialEq> Recent<T> {
+    fn share(&mut self, value: &mut Arc<T>) {
+        match self.0.iter().rev().take(16).find(|known| Arc::ptr_eq(known, value) || **known == *value) {
+            Some(known) => *value = known.clone(),
+            None => self.0.push(value.clone()),
+        }
+    }
+}
+
 /// The cluster before any machine of the layout joins it: empty, or as `state.json` has it.
 fn new_cluster(setup: &Setup, settings: Settings) -> Result<Cluster, Diagnostic> {
-    match &setup.state_file {
-        Some(name) => Err(Diagnostic::error(name, "this build cannot read an imported cluster")),
-        None => Ok(Cluster::new(settings)),
-    }
+    if setup.state_files.is_empty() { Ok(Cluster::new(settings)) } else { crate::assume::restore(setup, settings) }
 }
 
 /// Ids rise with the machines' order, which decides where a dynamic volume without a `node_id` goes.

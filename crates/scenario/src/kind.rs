@@ -64,6 +64,8 @@ impl FileKind {
         let has = |names: &[&str]| has_block(names) || has_value(names);
         if has_block(&["job", "Job"]) || has(&["TaskGroups"]) {
             FileKind::Jobspec
+        } else if is_state(&text, &items) {
+            FileKind::State
         } else if is_steps(&text) {
             FileKind::Steps
         } else if looks_like_ip_addr(&text) {
@@ -114,6 +116,16 @@ pub fn suggested_name(text: &str) -> String {
         FileKind::NodePool => format!("pool.{ending}"),
         FileKind::Namespace => format!("namespace.{ending}"),
         FileKind::Data => "pasted.txt".to_owned(),
+    }
+}
+
+/// An imported cluster, a node in JSON, or a list of nodes.
+fn is_state(text: &str, items: &[Item]) -> bool {
+    let has = |items: &[Item], name: &str| items.iter().any(|item| item.name == name);
+    match text.trim_start().split_at_checked(1) {
+        Some(("[", entries)) => has(&top_level(entries), "SchedulingEligibility"),
+        Some(("{", _)) => has(items, "SchedulingEligibility") || has(items, "nodes") && has(items, "allocations"),
+        _ => false,
     }
 }
 
@@ -213,6 +225,7 @@ mod tests {
             ("nomad_version = \"1.8.0\"", FileKind::Cluster),
             ("# go\n$ nomad job run x.hcl", FileKind::Steps),
             ("name = \"v\"\ntype = \"host\"\nplugin_id = \"mkdir\"", FileKind::Volume),
+            (r#"[ {"ID": "a", "SchedulingEligibility": "eligible"}]"#, FileKind::State),
             ("node_pool \"gpu\" {}", FileKind::NodePool),
             ("name = \"prod\"\ndescription = \"x\"", FileKind::Namespace),
             ("image = \"x\"\nsizes = {\n job = 1 }", FileKind::Variables),

@@ -4,7 +4,7 @@ use sandtable_model::Release;
 use sandtable_syntax::{Diagnostic, did_you_mean};
 
 use crate::inventory::Inventory;
-use crate::kind::{CLUSTER, INPUTS, STATE, STEPS};
+use crate::kind::{CLUSTER, INPUTS, STEPS};
 use crate::layout::Layout;
 use crate::steps::{self, Line};
 use crate::{Code, FileKind, Files, Finding, Options, assume, limits, specs};
@@ -16,7 +16,8 @@ pub(crate) struct Setup {
     pub inventory: Inventory,
     pub cluster_file: Option<String>,
     pub steps_file: Option<String>,
-    pub state_file: Option<String>,
+    /// An imported cluster, and pasted nodes.
+    pub state_files: Vec<String>,
     pub release: Release,
     pub seed: u64,
     pub layout: Layout,
@@ -93,7 +94,7 @@ impl Setup {
         };
         self.cluster_file = only(FileKind::Cluster, CLUSTER);
         self.steps_file = only(FileKind::Steps, STEPS);
-        self.state_file = only(FileKind::State, STATE);
+        self.state_files = self.all(FileKind::State).into_iter().map(str::to_owned).collect();
         if let Some(name) = &self.cluster_file {
             self.layout =
                 Layout::parse(name, self.text(name)).map_err(|found| errors.extend(found)).unwrap_or_default();

@@ -16,10 +16,10 @@ mod reconcile;
 mod rejection;
 mod score;
 
-use sandtable_model::alloc::Alloc;
+use sandtable_model::alloc::{Alloc, TaskGrant};
 use sandtable_model::eval::Eval;
 use sandtable_model::job::Constraint;
-use sandtable_model::node::Node;
+use sandtable_model::node::{Amount, Node};
 use sandtable_model::{Id, JobId, State};
 
 pub use explain::{Explanation, NodeVerdict, explain};
@@ -57,4 +57,9 @@ fn by_slot(state: &State, job: JobId) -> Vec<Vec<&Alloc>> {
 pub fn satisfies(state: &State, node: &Node, constraint: &Constraint) -> bool {
     let comparison = Comparison::new(&constraint.l_target, &constraint.operand, &constraint.r_target);
     comparison.holds_on(node, &Draft::new(state, JobId::from_index(0), 0))
+}
+
+/// What counts against a node for an allocation that was granted these, such as an imported one.
+pub fn demand_of(state: &State, tasks: &[TaskGrant], disk: i64) -> Amount {
+    ask::demand(tasks, disk, &Draft::new(state, JobId::from_index(0), 0))
 }

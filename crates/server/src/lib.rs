@@ -10,6 +10,7 @@ mod clock;
 mod events;
 mod filter;
 mod http;
+pub mod import;
 mod ledger;
 mod list;
 mod listen;

@@ -5,6 +5,7 @@ mod command;
 mod health;
 mod operate;
 mod report;
+mod resume;
 mod runner;
 mod script;
 mod task;

@@ -15,7 +15,7 @@ use super::command::{self, Command};
 /// How long a driver takes to start a task.
 const START_TIME: Dur = Dur::millis(50);
 /// How long batch work and one-shot hooks run when nothing says.
-const DEFAULT_RUN: Dur = Dur::secs(1);
+pub(super) const DEFAULT_RUN: Dur = Dur::secs(1);
 
 const MOCK_KEYS: &str = "run_for exit_code exit_signal exit_err_msg start_block_for start_error start_error_recoverable \
     kill_after signal_error stdout_string stdout_repeat stdout_repeat_duration stderr_string stderr_repeat \

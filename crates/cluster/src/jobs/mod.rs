@@ -66,7 +66,10 @@ impl Cluster {
             namespace: &|name| self.state.namespaces().get(name).cloned(),
             has_node_pool: &|name| self.state.node_pools().contains_key(name),
         };
-        let admitted = sandtable_admission::admit(job, &context)?;
+        let mut admitted = sandtable_admission::admit(job, &context)?;
+        if let Some(concealed) = self.with_known_digests(&admitted.job) {
+            admitted.job = sandtable_admission::admit(&concealed, &context)?.job;
+        }
         self.check_wanted(&admitted.job)?;
         Ok(admitted)
     }

@@ -3,6 +3,7 @@
 mod configs;
 mod draft;
 mod equip;
+mod imported;
 mod script;
 mod size;
 mod suit;
@@ -19,13 +20,14 @@ use sandtable_syntax::hcl::quote;
 
 pub(crate) use draft::{list, volume};
 pub(crate) use equip::static_volume;
+pub(crate) use imported::restore;
 
 use self::configs::Client;
 use self::draft::Draft;
 use crate::layout::{Layout, is_uuid};
 use crate::setup::Setup;
 use crate::steps::{self, Action, FileUse, MachineVerb};
-use crate::{Code, FileKind, Finding, Severity, boot, specs, words};
+use crate::{Code, FileKind, Finding, Severity, boot, limits, specs, words};
 
 pub(crate) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     if setup.files.names().all(|name| matches!(setup.inventory.kind(name), FileKind::Data | FileKind::Variables)) {
@@ -41,7 +43,9 @@ pub(crate) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
             setup.notes.push(note(title).details(some_of(lines)));
         }
     }
-    if setup.layout.machines.is_empty() && setup.state_file.is_none() {
+    if !setup.state_files.is_empty() {
+        imported::fill(setup)?;
+    } else if setup.layout.machines.is_empty() {
         machines(setup)?;
     }
     Ok(())
@@ -82,6 +86,11 @@ fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
         drafts.iter_mut().for_each(|draft| draft.set("vault", "true".to_owned()));
     }
     follow_steps(setup, &mut drafts, clients.is_empty());
+    if drafts.len() as u64 > limits::MACHINES {
+        let limit = words::thousands(limits::MACHINES);
+        let error = Diagnostic::error("", format!("the jobs need too many machines: the limit on machines is {limit}"));
+        return Err(vec![error.with_help("describe larger machines in cluster.hcl, or lower the counts")]);
+    }
     let written = draft::write(&drafts, "node");
     let title = match (clients.len(), words::count(drafts.len(), "machine")) {
         (0, machines) => format!("No machine is described, so the cluster has {machines} made to suit the jobs"),

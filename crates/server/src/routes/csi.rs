@@ -8,7 +8,6 @@ use sandtable_model::volume::CsiVolume;
 use sandtable_model::{State, api};
 use serde_json::{Value, json};
 
-use super::volumes::{capabilities, namespace};
 use crate::acl::{Area, Level};
 use crate::body::Fields;
 use crate::call::{Answer, Call, bad_request, reply};
@@ -55,21 +54,7 @@ pub(super) fn read(call: &mut Call) -> Answer {
 }
 
 fn spec(call: &Call, volume: Fields) -> Result<CsiVolumeSpec, Refusal> {
-    let required = volume.object("RequestedTopologies")?.objects("Required")?;
-    let spec = CsiVolumeSpec {
-        id: volume.get("ID")?,
-        name: volume.get("Name")?,
-        namespace: namespace(call, volume)?,
-        plugin_id: volume.get("PluginID")?,
-        external_id: volume.get("ExternalID")?,
-        capabilities: capabilities(volume)?,
-        capacity_min_bytes: volume.get("RequestedCapacityMin")?,
-        capacity_max_bytes: volume.get("RequestedCapacityMax")?,
-        topologies: required.into_iter().map(|topology| topology.get("Segments")).collect::<Result<_, _>>()?,
-        secrets: volume.get("Secrets")?,
-        parameters: volume.get("Parameters")?,
-        context: volume.get("Context")?,
-    };
+    let spec = sandtable_cluster::json::csi_volume(volume, call.request.namespace())?;
     call.require(&spec.namespace, WRITE)?;
     may_read_plugins(call).then_some(spec).ok_or_else(denied)
 }

@@ -1,12 +1,11 @@
 //! Namespaces, node pools, the scheduler's configuration and housekeeping.
 
 use sandtable_cluster::Refusal;
-use sandtable_model::spec::{Namespace, NodePool};
-use sandtable_model::{Algorithm, Preemption, SchedulerConfig, api};
+use sandtable_model::api;
 use serde_json::json;
 
 use crate::body::Fields;
-use crate::call::{Answer, Call, bad_request, reply};
+use crate::call::{Answer, Call, reply};
 use crate::ledger::Kind;
 use crate::request::{Reply, denied};
 
@@ -33,17 +32,8 @@ pub(super) fn namespace(call: &mut Call) -> Answer {
 
 pub(super) fn put_namespace(call: &mut Call) -> Answer {
     let body = call.body()?;
-    let (fields, capabilities) = (body.fields(), body.fields().object("Capabilities")?);
-    let namespace = Namespace {
-        name: name(call, fields, "Namespace")?,
-        description: fields.get("Description")?,
-        meta: fields.get("Meta")?,
-        enabled_task_drivers: capabilities.get("EnabledTaskDrivers")?,
-        disabled_task_drivers: capabilities.get("DisabledTaskDrivers")?,
-        enabled_network_modes: capabilities.get("EnabledNetworkModes")?,
-        disabled_network_modes: capabilities.get("DisabledNetworkModes")?,
-        ..Namespace::default()
-    };
+    name(call, body.fields(), "Namespace")?;
+    let namespace = sandtable_cluster::json::namespace(body.fields())?;
     call.write().put_namespace(namespace)?;
     Ok(Reply::empty())
 }
@@ -72,14 +62,8 @@ pub(super) fn pool(call: &mut Call) -> Answer {
 
 pub(super) fn put_pool(call: &mut Call) -> Answer {
     let body = call.body()?;
-    let fields = body.fields();
-    let pool = NodePool {
-        name: name(call, fields, "Node pool")?,
-        description: fields.get("Description")?,
-        meta: fields.get("Meta")?,
-        has_scheduler_config: fields.object("SchedulerConfiguration")?.is_given(),
-        ..NodePool::default()
-    };
+    name(call, body.fields(), "Node pool")?;
+    let pool = sandtable_cluster::json::node_pool(body.fields())?;
     if !call.caller.rights.on_node_pool(&pool.name, "write") {
         return Err(denied().into());
     }
@@ -100,26 +84,7 @@ pub(super) fn scheduler(call: &mut Call) -> Answer {
 }
 
 pub(super) fn set_scheduler(call: &mut Call) -> Answer {
-    let body = call.body()?;
-    let (fields, preemption) = (body.fields(), body.fields().object("PreemptionConfig")?);
-    let config = SchedulerConfig {
-        scheduler_algorithm: match fields.text("SchedulerAlgorithm")? {
-            "" | "binpack" => Algorithm::Binpack,
-            "spread" => Algorithm::Spread,
-            other => return bad_request(format!("invalid scheduler algorithm: {other}")),
-        },
-        preemption_config: Preemption {
-            system_scheduler_enabled: preemption.get("SystemSchedulerEnabled")?,
-            sys_batch_scheduler_enabled: preemption.get("SysBatchSchedulerEnabled")?,
-            batch_scheduler_enabled: preemption.get("BatchSchedulerEnabled")?,
-            service_scheduler_enabled: preemption.get("ServiceSchedulerEnabled")?,
-        },
-        memory_oversubscription_enabled: fields.get("MemoryOversubscriptionEnabled")?,
-        reject_job_registration: fields.get("RejectJobRegistration")?,
-        pause_eval_broker: fields.get("PauseEvalBroker")?,
-        node_limit_for_feasibility_checks: fields.get("NodeLimitForFeasibilityChecks")?,
-        ..SchedulerConfig::default()
-    };
+    let config = sandtable_cluster::json::scheduler_config(call.body()?.fields())?;
     let current = call.state().scheduler_config().modify_index;
     let is_updated = call.request.number::<u64>("cas")?.is_none_or(|expected| expected == current);
     let cluster = call.write();

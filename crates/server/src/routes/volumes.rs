@@ -1,13 +1,11 @@
 //! Dynamic host volumes, and the claims of sticky groups on them.
 
 use sandtable_cluster::Refusal;
-use sandtable_model::job::Constraint;
-use sandtable_model::spec::{Capability, HostVolumeSpec};
+use sandtable_model::spec::HostVolumeSpec;
 use sandtable_model::volume::HostVolume;
 use sandtable_model::{State, api};
 use serde_json::{Value, json};
 
-use crate::body::Fields;
 use crate::call::{Answer, Call, by_uuid, failed, reply};
 use crate::ledger::Kind;
 use crate::list::merged;
@@ -51,37 +49,11 @@ pub(super) fn read(call: &mut Call) -> Answer {
     reply(&whole(call.state(), call.found(found, Kind::HostVolumes, "volume not found")?))
 }
 
-pub(super) fn capabilities(volume: Fields) -> Result<Vec<Capability>, Refusal> {
-    let read =
-        |it: Fields| Ok(Capability { access_mode: it.get("AccessMode")?, attachment_mode: it.get("AttachmentMode")? });
-    volume.objects("RequestedCapabilities")?.into_iter().map(read).collect()
-}
-
-/// The volume's own namespace, or else the request's.
-pub(super) fn namespace(call: &Call, volume: Fields) -> Result<String, Refusal> {
-    Ok(Some(volume.text("Namespace")?).filter(|name| !name.is_empty()).unwrap_or(call.request.namespace()).to_owned())
-}
-
 fn spec(call: &Call, needs: &[&str]) -> Result<HostVolumeSpec, Refusal> {
     let body = call.body()?;
     let volume = Some(body.fields().object("Volume")?).filter(|volume| volume.is_given());
     let volume = volume.ok_or_else(|| Refusal::bad_request("missing volume definition"))?;
-    let constraint = |it: Fields| Ok(Constraint::new(it.text("LTarget")?, it.text("Operand")?, it.text("RTarget")?));
-    let spec = HostVolumeSpec {
-        id: volume.get("ID")?,
-        name: volume.get("Name")?,
-        namespace: namespace(call, volume)?,
-        plugin_id: volume.get("PluginID")?,
-        node_id: volume.get("NodeID")?,
-        node_pool: volume.get("NodePool")?,
-        constraints: volume.objects("Constraints")?.into_iter().map(constraint).collect::<Result<_, Refusal>>()?,
-        capabilities: capabilities(volume)?,
-        capacity_min_bytes: volume.get("RequestedCapacityMinBytes")?,
-        capacity_max_bytes: volume.get("RequestedCapacityMaxBytes")?,
-        capacity_bytes: volume.get("CapacityBytes")?,
-        host_path: volume.get("HostPath")?,
-        parameters: volume.get("Parameters")?,
-    };
+    let spec = sandtable_cluster::json::host_volume(volume, call.request.namespace())?;
     call.require(&spec.namespace, needs)?;
     lookup(call, &spec.id, needs).map(|_| spec)
 }

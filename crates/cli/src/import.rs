@@ -1,0 +1,115 @@
+//! `sandtable import`: a live cluster to a scenario's folder.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use sandtable_scenario::printable;
+use sandtable_server::import::{Imported, Source, import};
+use sandtable_server::tls::{self, Identity};
+
+use crate::progress::Progress;
+use crate::run::{fail, finish, print};
+use crate::tls::{create, read_pem};
+
+#[derive(clap::Args)]
+#[command(after_help = "It sends only GET requests. NOMAD_TOKEN, NOMAD_REGION, NOMAD_CACERT, NOMAD_CAPATH, \
+    NOMAD_CLIENT_CERT, NOMAD_CLIENT_KEY, NOMAD_TLS_SERVER_NAME, NOMAD_SKIP_VERIFY and NOMAD_HTTP_AUTH mean what they do \
+    to Nomad's CLI.")]
+pub struct Args {
+    /// The cluster's address [default: NOMAD_ADDR, or http://127.0.0.1:4646]
+    #[arg(long, value_name = "URL")]
+    address: Option<String>,
+    /// The folder to write, which must be new or empty
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Keep env, templates, driver config and meta as they are, in place of their digests
+    #[arg(long)]
+    keep_secrets: bool,
+}
+
+pub fn main(args: &Args) -> ExitCode {
+    match run(args) {
+        Ok(()) => {
+            let out = args.out.display();
+            let secrets = match args.keep_secrets {
+                true => "It holds the jobs' env, templates, driver config and meta in the clear.",
+                false => "The jobs' env, templates, driver config and meta are replaced by digests.",
+            };
+            finish(print(&format!("Wrote {out}. {secrets}\nNext: sandtable run {out}\n")), 0)
+        }
+        Err(message) => fail(&format!("{message}\nNothing was written.")),
+    }
+}
+
+fn run(args: &Args) -> Result<(), String> {
+    let out = &args.out;
+    if out.symlink_metadata().is_ok() && !out.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+        return Err(format!("{} exists and is not an empty folder; import overwrites nothing", out.display()));
+    }
+    let line = std::cell::RefCell::new(Progress::on_terminal());
+    let watcher = |what: &str, done, all| {
+        if done < all {
+            return line.borrow().show(|| format!("reading {what}: {done} of {all}"));
+        }
+        line.replace(Progress::on_terminal());
+        let _ = writeln!(io::stderr(), "read {what}: {all}");
+    };
+    let Imported { files, warnings } = import(source(args)?, args.keep_secrets, crate::serve::wall_time(), &watcher)?;
+    for warning in warnings {
+        let _ = writeln!(io::stderr(), "warning: {}", printable(&warning));
+    }
+    save(out, &files).map_err(|error| format!("cannot write {}: {error}", out.display()))
+}
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_default()
+}
+
+fn source(args: &Args) -> Result<Source, String> {
+    let from_environment = Some(variable("NOMAD_ADDR")).filter(|address| !address.is_empty());
+    let address = args.address.clone().or(from_environment).unwrap_or_else(|| "http://127.0.0.1:4646".to_owned());
+    Ok(Source {
+        tls: address.to_ascii_lowercase().starts_with("https:").then(secure).transpose()?,
+        address,
+        region: variable("NOMAD_REGION"),
+        token: variable("NOMAD_TOKEN").trim().to_owned(),
+        basic_auth: variable("NOMAD_HTTP_AUTH"),
+        server_name: variable("NOMAD_TLS_SERVER_NAME"),
+    })
+}
+
+fn secure() -> Result<tls::ClientConfig, String> {
+    let path = |name| Some(variable(name)).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let authorities: Vec<PathBuf> = match (path("NOMAD_CACERT"), path("NOMAD_CAPATH")) {
+        (None, Some(folder)) => {
+            let entries = folder.read_dir().map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
+            entries.flatten().map(|entry| entry.path()).filter(|path| path.is_file()).collect()
+        }
+        (file, _) => file.into_iter().collect(),
+    };
+    let authorities: Vec<_> = authorities.iter().map(|path| read_pem(path)).collect::<Result<_, _>>()?;
+    let identity = match (path("NOMAD_CLIENT_CERT"), path("NOMAD_CLIENT_KEY")) {
+        (Some(certificate), Some(key)) => Some(Identity { certificate: read_pem(&certificate)?, key: read_pem(&key)? }),
+        (None, None) => None,
+        _ => return Err("set both NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY, or neither".to_owned()),
+    };
+    let trusts_anyone = ["1", "t", "true"].contains(&variable("NOMAD_SKIP_VERIFY").to_lowercase().as_str());
+    tls::client(&authorities, identity.as_ref(), trusts_anyone)
+}
+
+/// The files are written under a hidden name, and appear only when they are whole.
+fn save(out: &Path, files: &[(&str, String)]) -> io::Result<()> {
+    let (is_there, hidden) = (out.is_dir(), format!(".sandtable-import-{}", std::process::id()));
+    let draft = if is_there { out.join(hidden) } else { out.with_file_name(hidden) };
+    fs::create_dir_all(&draft)?;
+    let written = files.iter().try_for_each(|(name, text)| create(&draft.join(name), text, 0o600));
+    let published = written.and_then(|()| match is_there {
+        // The folder may be someone's working directory, so it stays. A link, unlike a rename, replaces nothing.
+        true => files.iter().try_for_each(|(name, _)| fs::hard_link(draft.join(name), out.join(name))),
+        false => fs::rename(&draft, out),
+    });
+    let _ = fs::remove_dir_all(&draft);
+    published
+}

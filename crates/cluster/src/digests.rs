@@ -1,0 +1,103 @@
+//! Digests in place of the parts of a job that may hold secrets.
+//!
+//! An imported job has them. When the same job is submitted again, each value whose digest it had becomes that digest
+//! again, so that what is unchanged compares as unchanged.
+
+use std::collections::BTreeSet;
+
+use sandtable_model::job::Job;
+use sandtable_model::written;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::Cluster;
+
+const MARK: &str = "digest:";
+/// Keys of a job's JSON, at any depth, under which all text is replaced.
+const SECRET_KEYS: &str = "Env Meta CanaryMeta EmbeddedTmpl GetterSource GetterOptions GetterHeaders Header Body \
+                           Command Args MountFlags";
+/// Durations and numbers that say how a task of `mock_driver` behaves.
+const MOCK_BEHAVIOUR: &str = "run_for exit_code exit_signal start_block_for start_error_recoverable kill_after";
+
+/// Replaces what may be secret in a job's JSON. What is a digest already stays as it is.
+pub fn conceal(job: &mut Value) {
+    visit(job, &mut |key, value| *value = digest(key, value).into());
+}
+
+/// The digests that a job's JSON holds.
+pub(crate) fn within(job: &mut Value) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    visit(job, &mut |_, value| found.extend(value.as_str().filter(|text| is_digest(text)).map(str::to_owned)));
+    found
+}
+
+/// Nomad writes the whole numbers of a driver's config as `80.0`, where the jobspec had `80`.
+pub(crate) fn unfloat(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(unfloat),
+        Value::Object(fields) => fields.values_mut().for_each(unfloat),
+        _ if value.is_f64() => {
+            let whole = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 9e15);
+            whole.into_iter().for_each(|whole| *value = (whole as i64).into());
+        }
+        _ => {}
+    }
+}
+
+fn is_digest(text: &str) -> bool {
+    text.strip_prefix(MARK).is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+fn digest(key: &str, value: &Value) -> String {
+    if let Some(text) = value.as_str().filter(|text| is_digest(text)) {
+        return text.to_owned();
+    }
+    let mut value = value.clone();
+    unfloat(&mut value);
+    value.sort_all_objects();
+    let hash = Sha256::digest(format!("{key}={value}"));
+    format!("{MARK}{:032x}", hash[..16].iter().fold(0, |number, &byte| number << 8 | u128::from(byte)))
+}
+
+/// Calls `act` with each value that may be secret, and its key.
+fn visit(block: &mut Value, act: &mut dyn FnMut(&str, &mut Value)) {
+    let is_mock = block.get("Driver").is_some_and(|driver| driver == "mock_driver");
+    let lists = |words: &str, key: &str| words.split_whitespace().any(|word| word == key);
+    match block {
+        Value::Array(items) => items.iter_mut().for_each(|item| visit(item, act)),
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                match value {
+                    Value::Object(config) if key == "Config" => {
+                        let secret = config.iter_mut().filter(|(key, _)| !(is_mock && lists(MOCK_BEHAVIOUR, key)));
+                        secret.for_each(|(key, value)| act(key, value));
+                    }
+                    _ if lists(SECRET_KEYS, key) => visit_texts(key, value, act),
+                    _ => visit(value, act),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn visit_texts(key: &str, value: &mut Value, act: &mut dyn FnMut(&str, &mut Value)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| visit_texts(key, item, act)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| visit_texts(key, value, act)),
+        Value::String(text) if !text.is_empty() => act(key, value),
+        _ => {}
+    }
+}
+
+impl Cluster {
+    /// The job with the digests that its imported namesake had, if it had any.
+    pub(crate) fn with_known_digests(&self, job: &Job) -> Option<written::Job> {
+        let known = self.digests.get(&self.state.job_id(&job.namespace, &job.id)?)?;
+        let mut json = serde_json::to_value(job).ok()?;
+        visit(&mut json, &mut |key, value| {
+            known.get(&digest(key, value)).into_iter().for_each(|digest| *value = digest.as_str().into());
+        });
+        written::Job::from_json(&json).ok()
+    }
+}
