@@ -117,16 +117,12 @@ test("markup in a name is shown as text", async ({ site, page }) => {
   await expect(page.locator("img")).toHaveCount(0);
 });
 
-test("an edit overtakes a long run", async ({ site, page }) => {
-  await site.openWith(job("web"), 'machine "m" {}');
-  await site.editor.press("ControlOrMeta+a");
-  await page.keyboard.insertText('machine "m" { count = 9000 }\nworkload "*" { run_for = "1s" }');
-  await site.tab("web.nomad.hcl").click();
-  await site.editor.press("ControlOrMeta+a");
-  await page.keyboard.insertText(job("web", "count = 45000"));
-  await page.waitForTimeout(400);
-  const replaced = page.waitForEvent("worker");
-  await site.replace(job("small", "count = 0"));
-  await replaced;
-  await expect(site.view).toContainText("small.app");
+test("an edit overtakes a run that does not end", async ({ site, page }) => {
+  await site.openWith(job("web"));
+  await page.workers()[0]?.evaluate("postMessage = () => { for (;;); }; 0");
+  await page.getByRole("textbox", { name: "Console" }).fill("sleep 1s");
+  await page.keyboard.press("Enter");
+  await expect(site.verdict).toHaveAttribute("data-phase", "running");
+  await site.replace(job("next"));
+  await expect(site.view).toContainText("next.app");
 });

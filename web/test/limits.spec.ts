@@ -16,9 +16,9 @@ const PAST_A_LIMIT: Record<string, [bundle: string, refusal: RegExp]> = {
   "a wide object": [withLocals(`last = {\n${lines(50_000, (n) => `k${n} = 1`)}\n}`), /limit on keys.* 5,000/],
   "strings that double": [withLocals(`s0 = "ab"\n${doubling}\nlast = local.s40`), /limit.* 64 MiB/],
   setproduct: [withLocals("r = range(1000)\nlast = setproduct(local.r, local.r, local.r)"), /limit.* 1,000,000/],
-  "a cycle among locals": [withLocals("first = local.last\nlast = local.first"), /cycle|circular/i],
+  "a cycle among locals": [withLocals("first = local.last\nlast = local.first"), /depends on itself/],
   "a deep agent config": [`-- client.hcl --\nclient {\n${"meta {\n".repeat(100_000)}`, /limit on nesting is 64/],
-  "a large file": [`-- web.nomad.hcl --\n${job("web")}${"\n".repeat(60 * 2 ** 20)}`, /limit on one file is 4 MiB/],
+  "a large file": [`-- web.nomad.hcl --\n${job("web")}${"\n".repeat(20 * 2 ** 20)}`, /limit on one file is 4 MiB/],
   "four billion machines": ['-- cluster.hcl --\nmachine "m" { count = 4000000000 }', /limit.* 10,000\b/],
   "four billion copies": [`-- web.nomad.hcl --\n${job("web", "count = 4000000000")}`, /limit|max_count/],
   "a crash loop for three centuries": [
@@ -36,7 +36,7 @@ async function expectAlive(site: Site): Promise<void> {
 }
 
 for (const [name, [bundle, refusal]] of Object.entries(PAST_A_LIMIT)) {
-  test(`${name} is refused`, async ({ site, page }) => {
+  test(`refused: ${name}`, async ({ site, page }) => {
     await site.open(link(bundle));
     await site.expectVerdict("error");
     const said = await page.locator(".verdict, .findings").allInnerTexts();
@@ -48,7 +48,7 @@ for (const [name, [bundle, refusal]] of Object.entries(PAST_A_LIMIT)) {
 
 test("a link is refused if it unpacks to too much, or to too many files", async ({ site, page }) => {
   for (const [bundle, refusal] of [
-    [Buffer.alloc(2 ** 30), "limit of 64 MiB"],
+    [Buffer.alloc(2 ** 28), "limit of 64 MiB"],
     [lines(200_000, (n) => `-- ${n % 10} --`), "2,000 files"],
     [`-- ${"n".repeat(2 ** 24)} --\n`, "1,000 letters"],
   ] as const) {

@@ -87,9 +87,9 @@ test("What if answers each question, and a sweep can be cancelled", async ({ sit
 test("the console runs commands, completes words, and can keep its steps", async ({ site, page }) => {
   await site.open();
   const prompt = page.getByRole("textbox", { name: "Console" });
-  await prompt.fill("nomad job sca");
+  await prompt.fill("nomad job stat");
   await prompt.press("Tab");
-  await expect(prompt).toHaveValue("nomad job scale ");
+  await expect(prompt).toHaveValue("nomad job status ");
   await site.command("nomad job scale shop cache 1");
   await expect(site.view).toContainText("1 of 1 running");
   await site.command("nomad job status shop");

@@ -38,7 +38,6 @@ fn json(value: &impl serde::Serialize) -> Result<String, Refusal> {
 }
 
 fn given<T: serde::de::DeserializeOwned>(value: JsValue, what: &str) -> Result<T, Refusal> {
-    serde_wasm_bindgen::from_value(value).map_err(|error| {
-        Refusal::argument(format!("{what}: {}", error.to_string().trim_start_matches("Error: ")))
-    })
+    serde_wasm_bindgen::from_value(value)
+        .map_err(|error| Refusal::argument(format!("{what}: {}", error.to_string().trim_start_matches("Error: "))))
 }

@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::arrange;
 use crate::tools::{Run, WASM_TARGET, cargo, npm, root, wasm_cargo, wasm_target_dir};
 
 pub fn dist() -> Result<()> {
@@ -27,12 +28,15 @@ pub fn package() -> Result<()> {
 
 fn wasm() -> Result<()> {
     // A crate that is both an rlib, for its tests, and a cdylib gets no link-time optimisation. So the type is set here.
-    let build = ["rustc", "-p", "sandtable-wasm", "--crate-type", "cdylib", "--profile", "wasm", "--target", WASM_TARGET];
+    let build =
+        ["rustc", "-p", "sandtable-wasm", "--crate-type", "cdylib", "--profile", "wasm", "--target", WASM_TARGET];
     wasm_cargo()?.args(build).run()?;
-    let flags = "wasm-bindgen --target web --out-name engine --remove-name-section --remove-producers-section \
-                 --omit-default-module-path --experimental-reset-state-function --out-dir";
+    let flags = "wasm-bindgen --target web --out-name engine --omit-default-module-path \
+                 --experimental-reset-state-function --out-dir";
     let paths = [root().join("pkg/wasm"), wasm_target_dir().join(WASM_TARGET).join("wasm/sandtable_wasm.wasm")];
-    wasm_bindgen_cli::wasm_bindgen::run_cli_with_args(flags.split(' ').map(Into::into).chain(paths))
+    wasm_bindgen_cli::wasm_bindgen::run_cli_with_args(flags.split(' ').map(Into::into).chain(paths))?;
+    let module = root().join("pkg/wasm/engine_bg.wasm");
+    Ok(fs::write(&module, arrange::by_name(&fs::read(&module)?)?)?)
 }
 
 /// Writes the TypeScript declarations of the Rust types that cross into JavaScript.

@@ -2,6 +2,7 @@
 //!
 //! This crate runs other programs and depends on no crate of the product, so it works while they are broken.
 
+mod arrange;
 mod build;
 mod tools;
 
@@ -19,7 +20,7 @@ Usage: cargo xtask COMMAND
   test             Rust, wasm-bindgen-test, the package under Node, the page in Chromium
   dist             the static site in dist/, and a package ready for `npm pack` in pkg/
   lint             rustfmt, clippy, Biome and tsc
-  bench [ARG...]   the benchmarks
+  bench [ARG...]   the benchmarks, or those named
 
 Set CHROMIUM to a browser's path if none is on PATH.";
 
@@ -41,7 +42,7 @@ fn dispatch(arguments: &[String]) -> Result<()> {
         ["test"] => test(),
         ["dist"] => build::dist(),
         ["lint"] => lint(),
-        ["bench", ref rest @ ..] => cargo().args(["bench", "-p", "sandtable", "--bench", "targets", "--"]).args(rest).run(),
+        ["bench", ref rest @ ..] => bench(rest),
         // Cargo calls this with a test binary, as the runner of the wasm target.
         ["wasm-test", ..] => wasm_bindgen_cli::wasm_bindgen_test_runner::run_cli_with_args(arguments),
         [] | ["help" | "-h" | "--help"] => {
@@ -67,6 +68,13 @@ fn test() -> Result<()> {
     // The workspace's tests have built this binary.
     let binary = tools::target_dir().join("debug").join(format!("sandtable{}", env::consts::EXE_SUFFIX));
     npm()?.args(["test", "--workspaces"]).env("SANDTABLE_BIN", binary).env("CHROMIUM", chromium).run()
+}
+
+fn bench(names: &[&str]) -> Result<()> {
+    if names.is_empty() || names.contains(&"wasm") {
+        build::package()?;
+    }
+    cargo().args(["bench", "-p", "sandtable", "--bench", "targets", "--"]).args(names).run()
 }
 
 fn lint() -> Result<()> {
