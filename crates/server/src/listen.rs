@@ -44,7 +44,7 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(TcpListener::bind(&settings.bind))?;
         let address = listener.local_addr()?;
-        let world = World::new(session, settings.speed, address.ip());
+        let world = World::new(session, settings.speed, address, settings.tls.is_some());
         let shared = Arc::new(Shared::new(world, address.ip().to_canonical().is_loopback()));
         let tls = settings.tls.map(|config| TlsAcceptor::from(Arc::new(config)));
         Ok(Server { runtime, listener, address, tls, shared })

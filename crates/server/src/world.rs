@@ -1,6 +1,7 @@
 //! All that the server holds: the cluster, and what only a server has beside it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -33,12 +34,13 @@ pub(crate) struct World {
     pub variables: BTreeMap<(String, String), Variable>,
     /// For each node whose meta has been changed: what its config says, and what has been set or unset since.
     pub node_meta: BTreeMap<NodeId, (Meta, BTreeMap<String, Option<String>>)>,
-    /// The address that the API gives for its one server.
-    pub address: std::net::IpAddr,
+    /// Where the server listens.
+    pub address: SocketAddr,
+    pub is_secure: bool,
 }
 
 impl World {
-    pub fn new(mut session: Session, speed: f64, address: std::net::IpAddr) -> World {
+    pub fn new(mut session: Session, speed: f64, address: SocketAddr, is_secure: bool) -> World {
         let acl = Acl::new(&session.server_agent());
         let cluster = session.cluster_mut();
         cluster.take_changes();
@@ -50,7 +52,7 @@ impl World {
         let events = Events::new(cluster.state());
         cluster.reserve_index();
         let (submissions, variables, node_meta) = Default::default();
-        World { session, clock, ledger, events, registry, acl, submissions, variables, node_meta, address }
+        World { session, clock, ledger, events, registry, acl, submissions, variables, node_meta, address, is_secure }
     }
 
     pub fn cluster(&self) -> &Cluster {

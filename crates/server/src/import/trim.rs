@@ -9,7 +9,7 @@ fn remove(object: &mut Value, keys: &str) {
 }
 
 pub(super) fn node(node: &mut Value) {
-    remove(node, "SecretID IdentitySigningKeyID Events");
+    remove(node, "SecretID IdentitySigningKeyID Events HTTPAddr");
 }
 
 pub(super) fn job(job: &mut Value, keeps_secrets: bool) {

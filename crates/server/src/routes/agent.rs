@@ -11,7 +11,7 @@ const ID: &str = "00000000-0000-4000-8000-000000000000";
 const DATACENTER: &str = "dc1";
 
 fn rpc_address(call: &Call) -> String {
-    SocketAddr::new(call.world.address, 4647).to_string()
+    SocketAddr::new(call.world.address.ip(), 4647).to_string()
 }
 
 fn region<'a>(call: &'a Call) -> &'a str {
@@ -21,13 +21,13 @@ fn region<'a>(call: &'a Call) -> &'a str {
 fn member(call: &Call) -> Value {
     json!({
         "Name": format!("{NAME}.{}", region(call)),
-        "Addr": call.world.address,
+        "Addr": call.world.address.ip(),
         "Port": 4648,
         "Status": "alive",
         "ProtocolCur": 2, "ProtocolMin": 1, "ProtocolMax": 5, "DelegateCur": 4, "DelegateMin": 2, "DelegateMax": 5,
         "Tags": {
             "id": ID, "role": "nomad", "region": region(call), "dc": DATACENTER, "build": call.state().release,
-            "port": "4647", "rpc_addr": call.world.address, "raft_vsn": "3", "vsn": "1", "expect": "1",
+            "port": "4647", "rpc_addr": call.world.address.ip(), "raft_vsn": "3", "vsn": "1", "expect": "1",
         },
     })
 }

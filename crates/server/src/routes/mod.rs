@@ -132,10 +132,8 @@ fn open_part<'a>(pattern: &str, path: &'a str) -> Option<&'a str> {
     (pattern.contains('*') || !part.contains('/')).then_some(part)
 }
 
-fn not_simulated(call: &mut Call) -> Answer {
-    let route = find(call.request)?.0.path.replace(['*', '?'], "...");
-    Err(refusal(501, format!("not simulated: sandtable runs no task and no real agent, so it has no /v1/{route}"))
-        .into())
+fn not_simulated(_: &mut Call) -> Answer {
+    Err(refusal(501, "not simulated: this is sandtable, which runs no task and no real agent").into())
 }
 
 fn enterprise_only(_: &mut Call) -> Answer {

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::acl::{Area, Level};
 use crate::call::{Answer, Call, check_prefix, check_uuid, failed, reply};
 use crate::ledger::Kind;
-use crate::list::to_value;
+use crate::list::{merged, to_value};
 use crate::request::denied;
 
 fn list_where(call: &Call, is_wanted: impl Fn(&&NodeEntry) -> bool) -> Answer {
@@ -40,7 +40,10 @@ pub(super) fn of_pool(call: &mut Call) -> Answer {
 pub(super) fn read(call: &mut Call) -> Answer {
     check_uuid("node", call.name)?;
     let found = call.state().node_by_uuid(call.name).map(|entry| (entry, entry.stamp.modify_index));
-    reply(&api::node(call.state(), call.found(found, Kind::Nodes, "node not found")?))
+    let node = api::node(call.state(), call.found(found, Kind::Nodes, "node not found")?);
+    // For logs and exec the CLI first calls this address, with its token. A simulated one may be a real host's.
+    let own = Some(call.world.address).filter(|own| !own.ip().is_unspecified()).map(|own| own.to_string());
+    reply(&merged(node, json!({ "HTTPAddr": own.unwrap_or_default(), "TLSEnabled": call.world.is_secure })))
 }
 
 fn named(call: &Call) -> Result<NodeId, Refusal> {
