@@ -14,7 +14,7 @@ use crate::Cluster;
 
 const MARK: &str = "digest:";
 /// Keys of a job's JSON, at any depth, under which all text is replaced.
-const SECRET_KEYS: &str = "Env Meta CanaryMeta EmbeddedTmpl GetterSource GetterOptions GetterHeaders Header Body \
+const SECRET_KEYS: &str = "Env Meta CanaryMeta EmbeddedTmpl GetterSource GetterHeaders Header Body \
                            Command Args MountFlags";
 /// Durations and numbers that say how a task of `mock_driver` behaves.
 const MOCK_BEHAVIOUR: &str = "run_for exit_code exit_signal start_block_for start_error_recoverable kill_after";
@@ -31,15 +31,25 @@ pub(crate) fn within(job: &mut Value) -> BTreeSet<String> {
     found
 }
 
-/// Nomad writes the whole numbers of a driver's config as `80.0`, where the jobspec had `80`.
-pub(crate) fn unfloat(value: &mut Value) {
+/// Nomad keeps the numbers of a driver's config as floats, and writes `80.0` where the jobspec had `80`.
+fn unfloat(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(unfloat),
         Value::Object(fields) => fields.values_mut().for_each(unfloat),
-        _ if value.is_f64() => {
-            let whole = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 9e15);
-            whole.into_iter().for_each(|whole| *value = (whole as i64).into());
+        Value::Number(number) => {
+            let float = number.as_f64().unwrap_or_default();
+            *value = if float.fract() == 0.0 && float.abs() < 9e15 { (float as i64).into() } else { float.into() };
         }
+        _ => {}
+    }
+}
+
+/// Gives the numbers in a stored job's free-form blocks the form that a jobspec gives them.
+pub(crate) fn restore_numbers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(restore_numbers),
+        Value::Object(fields) => fields.values_mut().for_each(restore_numbers),
+        _ if value.is_f64() => unfloat(value),
         _ => {}
     }
 }
@@ -72,6 +82,11 @@ fn visit(block: &mut Value, act: &mut dyn FnMut(&str, &mut Value)) {
                         let secret = config.iter_mut().filter(|(key, _)| !(is_mock && lists(MOCK_BEHAVIOUR, key)));
                         secret.for_each(|(key, value)| act(key, value));
                     }
+                    // A checksum is validated, and gives nothing away.
+                    Value::Object(options) if key == "GetterOptions" => {
+                        let secret = options.iter_mut().filter(|(key, _)| *key != "checksum");
+                        secret.for_each(|(key, value)| visit_texts(key, value, act));
+                    }
                     _ if lists(SECRET_KEYS, key) => visit_texts(key, value, act),
                     _ => visit(value, act),
                 }
@@ -99,5 +114,38 @@ impl Cluster {
             known.get(&digest(key, value)).into_iter().for_each(|digest| *value = digest.as_str().into());
         });
         written::Job::from_json(&json).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn concealed(mut task: Value) -> Value {
+        conceal(&mut task);
+        task
+    }
+
+    #[test]
+    fn a_value_has_one_digest_however_nomad_writes_its_numbers() {
+        let written = concealed(json!({ "Config": { "limits": [80, i64::MAX] } }));
+        assert_eq!(concealed(json!({ "Config": { "limits": [80.0, i64::MAX as f64] } })), written);
+        assert_ne!(concealed(json!({ "Config": { "limits": [81, i64::MAX] } })), written);
+        assert_eq!(concealed(written.clone()), written);
+    }
+
+    #[test]
+    fn only_what_the_simulation_needs_stays_readable() {
+        let task = concealed(json!({
+            "Driver": "mock_driver",
+            "Config": { "run_for": "1h", "stdout_string": "hunter2" },
+            "Env": { "checksum": "md5:hunter2", "run_for": "hunter2" },
+            "Artifacts": [{ "GetterSource": "hunter2", "GetterOptions": { "checksum": "md5:00", "key": "hunter2" } }],
+            "Services": [{ "Checks": [{ "Header": { "Authorization": ["hunter2"] } }] }],
+        }));
+        assert!(!task.to_string().contains("hunter2"), "{task}");
+        assert!(task["Config"]["run_for"] == "1h" && task["Artifacts"][0]["GetterOptions"]["checksum"] == "md5:00");
     }
 }

@@ -105,6 +105,10 @@ fn described(fields: Fields) -> Result<Node, Refusal> {
     if node.min_dynamic_port > node.max_dynamic_port {
         return Err(Refusal::bad_request("its MinDynamicPort is above its MaxDynamicPort"));
     }
+    if total.raw("NodeNetworks").is_none() {
+        node.networks = total.each("Networks", default_network)?;
+        add_host_networks(&mut node);
+    }
     if fields.raw("Version").is_some() {
         fill_in_short_form(&mut node, fields)?;
     }

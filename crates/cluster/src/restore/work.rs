@@ -7,7 +7,7 @@ use sandtable_model::deployment::{Deployment, GroupRollout, Progress, Revert};
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::job::{Job, VersionTag};
 use sandtable_model::spec::{Namespace, NodePool};
-use sandtable_model::{DeploymentId, Dur, JobId, ServerConfig, written};
+use sandtable_model::{DeploymentId, Dur, JobId, Release, ServerConfig, written};
 use serde_json::Value;
 
 use super::document::{Item, RestoreError};
@@ -22,7 +22,7 @@ impl Restorer {
         let mut jobs = Vec::new();
         for item in items {
             let mut json = item.value()?;
-            digests::unfloat(&mut json);
+            digests::restore_numbers(&mut json);
             let job = self.stored(&json).map_err(|refusal| item.error(refusal.message.trim_end()))?;
             jobs.push((job, digests::within(&mut json)));
         }
@@ -56,7 +56,11 @@ impl Restorer {
     /// The real servers have admitted it, so only what no server would take is refused.
     fn stored(&self, json: &Value) -> Result<Job, Refusal> {
         let fields = Fields::of("it", json)?;
-        let written = written::Job::from_json(json).map_err(|mismatch| Refusal::bad_request(mismatch.to_string()))?;
+        let mut written =
+            written::Job::from_json(json).map_err(|mismatch| Refusal::bad_request(mismatch.to_string()))?;
+        // The servers fill these in, and admission here does not.
+        let tasks = written.groups.iter_mut().flat_map(|group| &mut group.tasks);
+        tasks.flat_map(|task| &mut task.scaling_policies).for_each(|policy| policy.target = None);
         let region = self.cluster.server.region.clone();
         let context = Context {
             release: self.cluster.state.release,
@@ -71,7 +75,12 @@ impl Restorer {
             namespace: &|_| Some(Namespace::default()),
             has_node_pool: &|_| true,
         };
-        let admitted = sandtable_admission::admit(&written, &context).map_err(|rejection| {
+        // Servers keep what they admitted before they were upgraded.
+        let as_of = |release| sandtable_admission::admit(&written, &Context { release, ..context });
+        let earlier = || {
+            Release::all().filter(|it| it.number() < context.release.number()).filter_map(|it| as_of(it).ok()).last()
+        };
+        let admitted = as_of(context.release).or_else(|rejection| earlier().ok_or(rejection)).map_err(|rejection| {
             Refusal::bad_request(format!(
                 "job {:?} is not valid: {rejection}",
                 written.id.as_deref().unwrap_or_default()

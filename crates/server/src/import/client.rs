@@ -114,6 +114,10 @@ impl Client {
                 message: format!("GET /v1/{route} was answered with {status}: {}", said.trim()),
             });
         }
+        // This is how releases before 1.10 answer for host volumes.
+        if body.is_empty() && route.starts_with("volumes") {
+            return Ok((Value::Null, next_token));
+        }
         let value = serde_json::from_slice(&body);
         Ok((value.map_err(|error| format!("GET /v1/{route} did not give JSON ({error}); is this Nomad?"))?, next_token))
     }

@@ -108,7 +108,7 @@ impl Importer<'_> {
                 self.warnings.push(format!("The token lacks {right}, so {effect}."));
                 Ok(T::default())
             }
-            Err(Failure { status: 400 | 404 | 501, .. }) => Ok(T::default()),
+            Err(Failure { status: 400 | 404 | 405 | 501, .. }) => Ok(T::default()),
             // Before 1.6, `node/pools` is taken for a node.
             Err(Failure { status: 500, message }) if message.contains("UUID must be") => Ok(T::default()),
             answer => answer,

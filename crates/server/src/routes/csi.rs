@@ -62,7 +62,10 @@ fn spec(call: &Call, volume: Fields) -> Result<CsiVolumeSpec, Refusal> {
 pub(super) fn register(call: &mut Call) -> Answer {
     let body = call.body()?;
     let [volume] = body.fields().objects("Volumes")?[..] else { return bad_request("expected one volume in Volumes") };
-    let spec = spec(call, volume)?;
+    let mut spec = spec(call, volume)?;
+    if spec.external_id.is_empty() {
+        spec.external_id.clone_from(&spec.id);
+    }
     call.write().register_csi_volume(spec.clone())?;
     let stored = call.state().csi_volume(&spec.namespace, &spec.id).map(|volume| whole(call.state(), volume));
     reply(&json!({ "Volumes": [stored], "Warnings": "", "Index": call.written() }))

@@ -1,0 +1,13 @@
+job "report" {
+  type = "batch"
+
+  parameterized {
+    meta_required = ["day"]
+  }
+
+  group "report" {
+    task "report" {
+      driver = "exec"
+    }
+  }
+}
