@@ -36,12 +36,12 @@ pub(crate) struct Agents {
 
 #[derive(Debug, Default)]
 pub(crate) struct Started {
-    pub config: AgentConfig,
+    pub config: Arc<AgentConfig>,
     pub error: Option<StartupError>,
 }
 
 pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
-    let mut configs = Configs { setup, parsed: BTreeMap::new(), errors: Vec::new() };
+    let mut configs = Configs { setup, parsed: BTreeMap::new(), whole: BTreeMap::new(), errors: Vec::new() };
     let (server, started) = server(setup, &mut configs);
     let mut agents = Agents { server: started, clients: Vec::new() };
     let workloads = setup.layout.workloads.iter().map(|(workload, _)| workload.clone()).collect();
@@ -117,7 +117,7 @@ fn usual_id(ordinal: u32, taken: &BTreeSet<&str>) -> String {
 /// Servers without a config of their own use Vault if any machine has one.
 fn server(setup: &Setup, configs: &mut Configs) -> (ServerConfig, Started) {
     let agent = setup.layout.server.clone().unwrap_or_default();
-    let config = configs.merged(&agent, AgentConfig::default());
+    let config = Arc::new(configs.merged(&agent, AgentConfig::default()));
     let (mut server, error) = (config.server(), config.check_server().err());
     let has_vault = |machine: &Machine| machine.names_vault || agent.config.is_empty() && machine.host.vault.is_some();
     server.vault_enabled |= setup.layout.machines.iter().any(has_vault);
@@ -177,15 +177,24 @@ pub(crate) fn provide_volumes(cluster: &mut Cluster, block: &Machine, name: &str
 struct Configs<'a> {
     setup: &'a Setup,
     parsed: BTreeMap<&'a str, AgentConfig>,
+    /// Merged configs, by all that goes into them.
+    whole: BTreeMap<String, Arc<AgentConfig>>,
     errors: Vec<Finding>,
 }
 
 impl Configs<'_> {
-    fn client(&mut self, machine: &Machine) -> (AgentConfig, Result<Fingerprinter, StartupError>) {
+    fn client(&mut self, machine: &Machine) -> (Arc<AgentConfig>, Result<Fingerprinter, StartupError>) {
         let Setup { release, files, .. } = self.setup;
         let has_no_config = machine.agent.config.is_empty();
         let raw_exec = machine.host.drivers.iter().any(|driver| driver == "raw_exec");
-        let config = self.merged(&machine.agent, switches(raw_exec, has_no_config || machine.names_vault, release));
+        let vault = has_no_config || machine.names_vault;
+        let paths: Vec<&str> = machine.agent.config.iter().map(|path| path.text.as_str()).collect();
+        let key = format!("{raw_exec} {vault} {paths:?} {:?}", machine.agent.extra_config);
+        let config = match self.whole.get(&key) {
+            Some(config) => config.clone(),
+            None => Arc::new(self.merged(&machine.agent, switches(raw_exec, vault, release))),
+        };
+        self.whole.insert(key, config.clone());
         let mut host = machine.host.clone();
         if let Some(path) = &machine.ip_addr {
             match files.resolve(&path.place.file, &path.text).map(|(name, text)| parse_ip_addr(name, text)) {

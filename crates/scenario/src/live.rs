@@ -32,7 +32,7 @@ impl Session {
     /// The server's config. If the layout names none, it is all that are not a client's alone, so that an `acl` or
     /// `tls` block is never passed over.
     pub fn server_agent(&self) -> AgentConfig {
-        let mut config = self.agents.server.config.clone();
+        let mut config = (*self.agents.server.config).clone();
         if self.setup.layout.server.as_ref().is_none_or(|server| server.config.is_empty()) {
             let names = self.setup.all(FileKind::AgentConfig).into_iter();
             let parsed =

@@ -98,7 +98,7 @@ impl Session {
             job.parsed.warnings.iter().map(|it| incidents::diagnostic(self, line, it)).collect();
         found.extend(incidents::admission(self, job, &origin));
         if let Some((id, stored)) = job.id.zip(job.stored.clone()).filter(|_| job.action == JobAction::Run) {
-            self.origins.entry(id).or_default().push((stored, origin));
+            Arc::make_mut(&mut self.origins).entry(id).or_default().push((stored, origin));
             let subject = incidents::of_file(&job.file);
             self.incidents.iter_mut().filter(|it| it.subject == subject).for_each(soften);
         } else if !job.failures.is_empty() {

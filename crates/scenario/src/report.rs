@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 
 use crate::diagnose::{Problem, versions};
 use crate::steps::Action;
-use crate::words::count;
+use crate::words::{count, thousands};
 use crate::{Code, Finding, Session, Severity, Step, fix};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -139,7 +139,8 @@ impl Session {
         let busy = state.nodes().filter(|node| node.usage.occupants > 0).count();
         let nodes = count(state.nodes().count(), "node");
         let parts = [
-            (running > 0).then(|| format!("{} running on {busy} of {nodes}", count(running, "copy"))),
+            (running > 0)
+                .then(|| format!("{} running on {} of {nodes}", count(running, "copy"), thousands(busy as u64))),
             (starting > 0).then(|| format!("{} starting", count(starting, "copy"))),
             (done > 0).then(|| format!("{} of batch work complete", count(done, "copy"))),
             (rolling > 0).then(|| format!("{} under way", count(rolling, "deployment"))),

@@ -21,6 +21,8 @@ use crate::{FileKind, Files, Finding, Options, fix};
 /// Told now and then how far a long run has come.
 pub type Watcher = Arc<dyn Fn(sandtable_cluster::Progress) + Send + Sync>;
 
+type Registration = (Arc<Job>, Arc<Origin>);
+
 /// A clone is cheap, and goes its own way.
 #[derive(Clone)]
 pub struct Session {
@@ -39,7 +41,7 @@ pub struct Session {
     pub(crate) played: Vec<Played>,
     pub(crate) snapshots: Vec<(String, State)>,
     /// For each job, what was registered from which file, oldest first.
-    pub(crate) origins: BTreeMap<JobId, Vec<(Arc<Job>, Arc<Origin>)>>,
+    pub(crate) origins: Arc<BTreeMap<JobId, Vec<Registration>>>,
     /// What went wrong with files and steps.
     pub(crate) incidents: Vec<Problem>,
     pub(crate) journal: Journal,
@@ -74,6 +76,7 @@ pub(crate) struct Origin {
 #[derive(Clone, Default)]
 pub(crate) struct Memo {
     problems: OnceLock<Vec<Problem>>,
+    work: OnceLock<u64>,
     pub attributed: OnceLock<Vec<Problem>>,
 }
 
@@ -120,7 +123,7 @@ impl Session {
             steps: Vec::new(),
             played: Vec::new(),
             snapshots: Vec::new(),
-            origins: BTreeMap::new(),
+            origins: Arc::default(),
             incidents: errors.into_iter().map(|error| Problem::new("input", error)).collect(),
             journal: Journal::default(),
             memo: Memo::default(),
@@ -247,10 +250,17 @@ impl Session {
 
     /// A measure of what playing the scenario took, in about the cost of one event.
     pub(crate) fn work(&self) -> u64 {
+        *self.memo.work.get_or_init(|| self.count_work())
+    }
+
+    fn count_work(&self) -> u64 {
         let state = self.cluster.state();
         let bytes: u64 = self.setup.files.iter().map(|(_, text)| text.len() as u64).sum();
         let objects = 4 * (state.listings().len() + state.allocs().len()) as u64 + 20 * self.steps.len() as u64;
-        self.cluster.events() + objects + bytes / 10
+        let objects = objects + 400 * self.origins.values().map(Vec::len).sum::<usize>() as u64;
+        // Each group that lacks copies is held against every node, and each missing copy is planned again and again.
+        let lacking = self.unplaced().map(|it| 50 + state.listings().len() as u64 + u64::from(it.count)).sum::<u64>();
+        self.cluster.events() + objects + lacking + bytes / 10
     }
 
     fn began(&self) -> SimTime {
@@ -282,7 +292,7 @@ impl Session {
 
     pub(crate) fn record_origin(&mut self, id: JobId, origin: &Arc<Origin>) {
         if let Some(job) = self.cluster.state().job(id) {
-            self.origins.entry(id).or_default().push((job.clone(), origin.clone()));
+            Arc::make_mut(&mut self.origins).entry(id).or_default().push((job.clone(), origin.clone()));
         }
     }
 

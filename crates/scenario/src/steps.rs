@@ -3,6 +3,9 @@
 use sandtable_model::Dur;
 use sandtable_syntax::{Diagnostic, Source, did_you_mean, paste};
 
+/// Past this many, the file is something other than steps.
+const MOST_ERRORS: usize = 30;
+
 pub(crate) const VERBS: [&str; 9] =
     ["nomad", "expect", "sleep", "settle", "start", "stop", "partition", "heal", "snapshot"];
 
@@ -53,6 +56,9 @@ pub(crate) fn parse(file: &str, text: &str) -> Result<Vec<Line>, Vec<Diagnostic>
     let (mut lines, mut errors) = (Vec::<Line>::new(), Vec::new());
     let mut has_command = false;
     for (number, start, text) in logical_lines(source.text()) {
+        if errors.len() == MOST_ERRORS {
+            break;
+        }
         let first = source.text()[start..].lines().next().unwrap_or_default();
         let span = start + (first.len() - first.trim_start().len())..start + first.trim_end().len();
         match Line::parse(&text) {

@@ -21,9 +21,13 @@ pub(super) fn steps(setup: &Setup) -> Vec<Line> {
     lines.extend(
         sorted(FileKind::Volume).map(|name| format!("nomad volume {} {}", volume_verb(setup, name), path(name))),
     );
-    for wave in waves(setup) {
+    // Var files that the caller has chosen take the place of those that lie about.
+    let loose = sorted(FileKind::Variables).filter(|name| *name != INPUTS && setup.options.var_files.is_empty());
+    let loose: Vec<&str> = loose.collect();
+    for wave in waves(setup, &loose) {
         lines.extend(
-            wave.into_iter().map(|name| format!("nomad job run -detach {}{}", var_flags(setup, name), path(name))),
+            wave.into_iter()
+                .map(|name| format!("nomad job run -detach {}{}", var_flags(setup, &loose, name), path(name))),
         );
         lines.push("settle".to_owned());
     }
@@ -49,12 +53,13 @@ fn volume_verb(setup: &Setup, name: &str) -> &'static str {
 
 /// Files that define one job are its versions, in the order given, and each waits for the one before to settle.
 /// Within a wave names decide, so that a folder and a bundle of the same files run alike.
-fn waves(setup: &Setup) -> Vec<Vec<&str>> {
+fn waves<'a>(setup: &'a Setup, loose: &[&str]) -> Vec<Vec<&'a str>> {
     let names = setup.all(FileKind::Jobspec);
     let mut versions: BTreeMap<(String, String), usize> = BTreeMap::new();
     let mut waves: Vec<Vec<&str>> = Vec::new();
     for &name in &names {
-        let flags: Vec<String> = var_files(setup, name).into_iter().map(|it| format!("-var-file={it}")).collect();
+        let flags: Vec<String> =
+            var_files(setup, loose, name).into_iter().map(|it| format!("-var-file={it}")).collect();
         let job = (names.len() > 1).then(|| specs::job(setup, name, &flags)).flatten();
         let seen =
             versions.entry(job.map_or((String::new(), name.to_owned()), |job| (job.namespace, job.id))).or_default();
@@ -66,23 +71,16 @@ fn waves(setup: &Setup) -> Vec<Vec<&str>> {
     waves
 }
 
-/// The scenario's var files that set a variable of this job, unless the caller has chosen some.
-fn var_files<'a>(setup: &'a Setup, job: &str) -> Vec<&'a str> {
-    let mut names = setup.all(FileKind::Variables);
-    names.retain(|name| *name != INPUTS);
-    if names.is_empty() || !setup.options.var_files.is_empty() {
-        return Vec::new();
-    }
-    let declared = specs::variables(job, setup.text(job));
+/// Those of the `loose` var files that set a variable of this job.
+fn var_files<'a>(setup: &Setup, loose: &[&'a str], job: &str) -> Vec<&'a str> {
+    let declared = if loose.is_empty() { Vec::new() } else { specs::variables(job, setup.text(job)) };
     let sets_one =
         |name: &&str| specs::assigned(setup.text(name)).iter().any(|set| declared.iter().any(|it| it.name == *set));
-    names.retain(sets_one);
-    names.sort_unstable();
-    names
+    loose.iter().copied().filter(sets_one).collect()
 }
 
-fn var_flags(setup: &Setup, job: &str) -> String {
-    let names = var_files(setup, job);
+fn var_flags(setup: &Setup, loose: &[&str], job: &str) -> String {
+    let names = var_files(setup, loose, job);
     let declared = if names.is_empty() { Vec::new() } else { specs::variables(job, setup.text(job)) };
     let is_shared =
         |name: &&str| specs::assigned(setup.text(name)).iter().any(|set| declared.iter().all(|it| it.name != *set));

@@ -9,7 +9,7 @@ use sandtable_model::job::{Hook, Task};
 use sandtable_model::task_state::{EventKind, TaskPhase, TaskState};
 
 use super::lack::intended_deployment;
-use super::task::{Fault, failing_task, script};
+use super::task::{Fault, check_phrase, failing_task, script};
 use super::{Problem, Site};
 use crate::fix::ideas;
 use crate::words::{count, duration, list};
@@ -64,7 +64,7 @@ pub(crate) fn reason(alloc: &Alloc) -> Option<(String, Option<&str>)> {
         HealthCause::Given => return Some(("its health was set by hand".into(), None)),
         HealthCause::CheckNotPassing { ref check } => {
             return Some((
-                format!("the check {check:?} had not passed for {least} by healthy_deadline ({deadline})"),
+                format!("{} had not passed for {least} by healthy_deadline ({deadline})", check_phrase(check)),
                 None,
             ));
         }

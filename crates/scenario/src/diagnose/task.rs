@@ -38,7 +38,11 @@ impl Fault {
 
     pub fn clause(&self, task: &str) -> String {
         let what = match self {
-            Fault::CheckRestart(why) => format!("is restarted by check_restart ({why})"),
+            Fault::CheckRestart(why) => {
+                let name = why.strip_prefix("healthcheck: check \"").and_then(|rest| rest.strip_suffix("\" unhealthy"));
+                let check = name.map_or("a check".to_owned(), |name| check_phrase(&name.replace("\\\"", "\"")));
+                format!("is restarted by check_restart, since {check} fails")
+            }
             Fault::Start(why) => format!("cannot start: {why}"),
             Fault::Finished => "exits with 0, but must keep running".to_owned(),
             Fault::Exit(code) => format!("exits with {code}"),
@@ -61,6 +65,14 @@ impl Fault {
             _ => return None,
         };
         Some(rule.to_owned())
+    }
+}
+
+/// Nomad calls a check without a name `service: "NAME" check`.
+pub(super) fn check_phrase(name: &str) -> String {
+    match name.strip_prefix("service: ").and_then(|rest| rest.strip_suffix(" check")) {
+        Some(service) => format!("the check of service {service}"),
+        None => format!("the check {name:?}"),
     }
 }
 

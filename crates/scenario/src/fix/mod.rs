@@ -89,10 +89,13 @@ pub(crate) fn search(session: &Session, problems: &mut [Problem]) {
     }
     let mut lucky = Vec::new();
     for index in 0..problems.len() {
+        if !allowance.can_afford(session) {
+            break;
+        }
         let (target, mut has_worked) = (problems[index].clone(), false);
         for idea in &target.ideas {
             has_worked &= idea.is_fallback;
-            if has_worked || problems[index].finding.fixes.len() >= MOST_FIXES {
+            if has_worked || problems[index].finding.fixes.len() >= MOST_FIXES || !allowance.can_afford(session) {
                 continue;
             }
             let mut trial = Trial { base: session, target: &target, known: &known, allowance: &mut allowance };

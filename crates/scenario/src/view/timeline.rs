@@ -77,9 +77,11 @@ impl Session {
             );
             let is_pending = deployment.progress == Progress::DeadlinePassed && !group.is_complete();
             let deadline = group.require_progress_by.filter(|_| is_pending);
-            marks.extend(deadline.map(|at| self.mark(at, "deadline", format!("progress_deadline of {}", group.name))));
+            marks.extend(deadline.map(|at| {
+                self.mark(at, "deadline", format!("The progress_deadline of group {} has passed", group.name))
+            }));
         }
-        marks.sort_by_key(|mark| mark.time_ms);
+        marks.sort_by_key(|mark| (mark.time_ms, mark.kind != "deadline"));
         marks
     }
 
