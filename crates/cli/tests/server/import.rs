@@ -150,3 +150,19 @@ fn a_broken_state_is_refused_with_its_line() {
         assert!(output.contains(&format!("state.json:{line}")), "{output}");
     }
 }
+
+/// `node.json` is what Nomad 1.11.3's CLI printed, less what is not read. Unlike the API's, it has no `NodeNetworks`.
+#[test]
+fn a_node_as_the_cli_prints_it_has_its_networks_and_reservations() {
+    let desk = Desk::new("printed");
+    for (network, port, code, wanted) in
+        [("private", 81, 0, "ok"), ("dev", 80, 0, "ok"), ("private", 80, 2, "80"), ("dev", 22, 2, "22")]
+    {
+        let ports = json!([{ "ReservedPorts": [{ "Label": "p", "Value": port, "HostNetwork": network }] }]);
+        let task = json!({ "Name": "t", "Driver": "mock_driver", "Config": { "run_for": "1h" } });
+        let job = json!({ "ID": "one", "TaskGroups": [{ "Name": "g", "Networks": ports, "Tasks": [task] }] });
+        desk.write("one.json", &job.to_string());
+        let output = desk.expect(SANDTABLE, "run node.json one.json", code, "each is taken to have one");
+        assert!(output.lines().last().is_some_and(|verdict| verdict.contains(wanted)), "{output}");
+    }
+}

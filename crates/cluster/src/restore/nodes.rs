@@ -1,6 +1,7 @@
 //! Nodes, each with a machine behind it.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use sandtable_model::job::Meta;
@@ -162,11 +163,11 @@ fn ports(fields: Fields, key: &str) -> Result<PortList, Refusal> {
     fields.text(key)?.parse().map_err(|_| Refusal::bad_request(format!("its {key} is not a list of ports")))
 }
 
-pub(super) fn address(fields: Fields, key: &str) -> Result<std::net::IpAddr, Refusal> {
+pub(super) fn address(fields: Fields, key: &str) -> Result<IpAddr, Refusal> {
     fields.text(key)?.parse().map_err(|_| Refusal::bad_request(format!("its {key} is not an IP address")))
 }
 
-/// Releases before 1.7 have no topology, and their cores are all alike.
+/// Without a topology, which the CLI and releases before 1.7 leave out, the cores are all alike.
 fn cores(total: Fields, reserved: Fields) -> Result<Vec<Core>, Refusal> {
     let cpu = total.object("Cpu")?;
     let reservable: Vec<u16> = cpu.get("ReservableCpuCores")?;
@@ -178,9 +179,10 @@ fn cores(total: Fields, reserved: Fields) -> Result<Vec<Core>, Refusal> {
         Ok(Core { id, mhz: speeds.into_iter().find(|&speed| speed > 0).unwrap_or(0), usable })
     })?;
     let (count, compute) = (cpu.get::<u16>("TotalCpuCores")?, size(cpu, "CpuShares")?);
-    let alike =
-        |id| Core { id, mhz: compute / i64::from(count), usable: reservable.contains(&id) && !withheld.contains(&id) };
-    Ok(if cores.is_empty() { (0..count).map(alike).collect() } else { cores })
+    let ids = if reservable.is_empty() { (0..count).collect() } else { reservable.clone() };
+    let usable = |id| reservable.contains(&id) && !withheld.contains(&id);
+    let alike = |id| Core { id, mhz: compute / i64::from(count.max(1)), usable: usable(id) };
+    Ok(if cores.is_empty() { ids.into_iter().map(alike).collect() } else { cores })
 }
 
 fn driver(fields: Fields) -> Result<Driver, Refusal> {
@@ -200,6 +202,48 @@ fn network(fields: Fields) -> Result<NodeNetwork, Refusal> {
         })
     })?;
     Ok(NodeNetwork { mode: fields.get("Mode")?, device: fields.get("Device")?, speed: fields.get("Speed")?, addresses })
+}
+
+/// The CLI prints only the default address of a node.
+fn default_network(fields: Fields) -> Result<NodeNetwork, Refusal> {
+    let address = (!fields.text("IP")?.is_empty()).then(|| address(fields, "IP")).transpose()?;
+    let named = |address| NodeAddress { address, alias: "default".to_owned(), reserved_ports: PortList::default() };
+    Ok(NodeNetwork {
+        mode: or_usual(fields.text("Mode")?, "host").to_owned(),
+        device: fields.get("Device")?,
+        speed: fields.get("MBits")?,
+        addresses: address.map(named).into_iter().collect(),
+    })
+}
+
+/// Each host network gets the default address if that matches it, and else a stand-in of its own.
+fn add_host_networks(node: &mut Node) {
+    for (wanted, number) in node.host_networks.iter().zip((1..=u8::MAX).cycle()) {
+        let range: Option<(IpAddr, u32)> =
+            wanted.cidr.split_once('/').and_then(|(base, bits)| base.parse().ok().zip(bits.parse().ok()));
+        let is_in_range = |address: IpAddr| match (address, range) {
+            (IpAddr::V4(own), Some((IpAddr::V4(base), bits))) => {
+                (own.to_bits() ^ base.to_bits()).leading_zeros() >= bits
+            }
+            (IpAddr::V6(own), Some((IpAddr::V6(base), bits))) => {
+                (own.to_bits() ^ base.to_bits()).leading_zeros() >= bits
+            }
+            _ => wanted.cidr.is_empty(),
+        };
+        let reserved_ports = wanted.reserved_ports.parse().unwrap_or_default();
+        let mut own = NodeAddress { address: [192, 0, 2, number].into(), alias: wanted.name.clone(), reserved_ports };
+        let is_match = |network: &&mut NodeNetwork| {
+            ["", &network.device].contains(&&*wanted.interface)
+                && network.addresses.iter().any(|it| is_in_range(it.address))
+        };
+        if let Some(network) = node.networks.iter_mut().find(is_match) {
+            network.addresses.push(NodeAddress { address: network.addresses[0].address, ..own });
+        } else {
+            own.address = range.map_or(own.address, |(base, _)| base);
+            let (mode, device) = ("host".to_owned(), wanted.interface.clone());
+            node.networks.push(NodeNetwork { mode, device, speed: 1000, addresses: vec![own] });
+        }
+    }
 }
 
 fn host_network(fields: Fields) -> Result<HostNetwork, Refusal> {

@@ -12,6 +12,7 @@ use crate::{limits, specs};
 pub(super) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     let any_has = |part: &str| setup.state_files.iter().any(|name| setup.text(name).contains(part));
     let (is_whole, has_digests) = (any_has("\"allocations\""), any_has("\"digest:"));
+    let lacks_addresses = any_has("\"HostNetworks\": {") && !any_has("\"NodeNetworks\"");
     let is_short =
         |name: &String| setup.text(name).contains("\"Address\"") && !setup.text(name).contains("\"NodeResources\"");
     if !is_whole && setup.state_files.iter().any(is_short) {
@@ -21,6 +22,10 @@ pub(super) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     if !is_whole {
         let title = "Pasted nodes begin empty: what already runs on them is not known";
         setup.notes.push(note(title).details(["`sandtable import` reads a cluster with its allocations.".to_owned()]));
+    }
+    if lacks_addresses {
+        let title = "The CLI does not print the addresses of host networks, so each is taken to have one";
+        setup.notes.push(note(title).details(["`nomad operator api /v1/node/ID` prints them.".to_owned()]));
     }
     if has_digests {
         let title = "Imported driver configs are digests, so services keep running and new batch tasks succeed at once";
