@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_cluster::{Cluster, DrainRequest, Halt};
 use sandtable_model::eval::Trigger;
+use sandtable_model::job::JobType;
 use sandtable_model::state::{NodeEntry, NodeStatus};
 use sandtable_model::{Dur, JobId, NodeId};
 
@@ -11,6 +12,7 @@ use super::{Loss, unplaced};
 use crate::Session;
 use crate::diagnose::lack::Lack;
 use crate::diagnose::{Site, group_name, placement};
+use crate::words::count;
 
 /// Above this, a stranded group gets Nomad's account: ours would cost each trial a pass over every node.
 const MOST_NODES_EXPLAINED: usize = 200;
@@ -63,6 +65,11 @@ pub(super) fn run(session: &Session, event: Event, name: &str, nodes: &[NodeId])
     let drained =
         nodes.iter().filter_map(|node| Some(after.cluster.state().node(*node).last_drain.as_ref()?.updated_at));
     let mut causes = causes(&after);
+    let killed = killed_batch_work(session, &after, nodes).into_iter().filter(|_| event == Event::Drain);
+    for (group, copies) in killed {
+        let cause = format!("the drain's deadline kills {} before the work is done", count(copies, "copy"));
+        causes.entry(group).or_insert(cause);
+    }
     causes.extend(halt.map(|halt| ("the trial".to_owned(), halt.to_string())));
     Loss {
         name: name.to_owned(),
@@ -73,6 +80,18 @@ pub(super) fn run(session: &Session, event: Event, name: &str, nodes: &[NodeId])
         outage_seconds: hit.iter().filter_map(|(job, group)| outage(Site::of(&after, *job, group)?)).collect(),
         drain_seconds: drained.max().filter(|_| event == Event::Drain).map(|end| seconds(end - start)),
     }
+}
+
+/// A drain waits for batch work until its deadline, and recent releases do not run it again.
+fn killed_batch_work(before: &Session, after: &Session, nodes: &[NodeId]) -> BTreeMap<String, u32> {
+    let mut killed = BTreeMap::new();
+    let held = nodes.iter().flat_map(|node| before.cluster.state().allocs_on(*node));
+    for alloc in held.filter(|alloc| alloc.job.kind == JobType::Batch && !alloc.is_terminal()) {
+        if after.cluster.state().allocs().get(alloc.id).is_some_and(|alloc| alloc.is_stopped()) {
+            *killed.entry(group_name(&alloc.job, &alloc.group().name)).or_default() += 1;
+        }
+    }
+    killed
 }
 
 fn play(

@@ -69,7 +69,7 @@ wire! {
         pub unplaced: BTreeMap<String, u32>,
         /// Those that had none to begin with.
         pub unplaced_before: BTreeMap<String, u32>,
-        /// Why they have none.
+        /// Why they have none, and which batch work a drain's deadline kills.
         pub causes: BTreeMap<String, String>,
         /// Services that had nothing running, and for how many seconds; null for one that stays down.
         pub outage_seconds: BTreeMap<String, Option<f64>>,

@@ -72,6 +72,21 @@ fn an_outage_lasts_until_the_replacement_has_started() {
 }
 
 #[test]
+fn a_drain_kills_batch_work_that_outlasts_its_deadline() {
+    // Settling takes an hour and the deadline another.
+    let ask_of = |run_for: &str| {
+        let cluster = format!("-- cluster.hcl --\nmachine \"n\" {{}}\nworkload \"*\" {{ run_for = {run_for:?} }}\n");
+        let job = job("etl", "", 100).replacen(" group", " type = \"batch\"\n group", 1);
+        ask(
+            &play(&files(&(job + &cluster + "-- steps.txt --\nnomad job run -detach etl.nomad.hcl\n"))),
+            Question::DrainEach("node".into()),
+        )
+    };
+    assert!(!ask_of("110m").has_problem);
+    assert!(ask_of("130m").text().contains("etl.app: the drain's deadline kills 1 copy"));
+}
+
+#[test]
 fn headroom_is_what_each_node_has_left() {
     // big: (8192 - 1000) / 1000 = 7 more by memory. slow: 250 / 100 = 2 by CPU. far: none, by the constraint.
     let group = "constraint {\n attribute = \"${node.class}\"\n operator = \"!=\"\n value = \"far\"\n}";
