@@ -134,11 +134,13 @@ impl Cluster {
             self.register_machine(id);
             return self.rejoin(id);
         }
-        if self.state.node(node).node.meta != described.meta {
+        let has_new_meta = self.state.node(node).node.meta != described.meta;
+        if has_new_meta {
             self.register_machine(id);
+        }
+        if self.report_volumes(node) || has_new_meta {
             self.evaluate_node(node);
         }
-        self.report_volumes(node);
         self.unblock(node);
     }
 

@@ -109,11 +109,13 @@ impl Cluster {
     }
 
     /// The node's client lists the volumes that it has.
-    pub(crate) fn report_volumes(&mut self, node: NodeId) {
+    /// Returns whether they have changed.
+    pub(crate) fn report_volumes(&mut self, node: NodeId) -> bool {
         let ids = self.volumes_on(node);
         let named: BTreeMap<_, _> =
             ids.iter().map(|&id| (self.state.host_volumes()[id].spec.name.clone(), id)).collect();
-        if named != self.state.node(node).volumes {
+        let has_changed = named != self.state.node(node).volumes;
+        if has_changed {
             self.state.begin("NodeRegistration");
             self.state.update_node(node, |entry| entry.volumes = named);
         }
@@ -123,6 +125,7 @@ impl Cluster {
                 self.state.put_host_volume(HostVolume { state: VolumeState::Ready, ..(**volume).clone() });
             }
         }
+        has_changed
     }
 
     /// Its claims stay, and no evaluation follows.

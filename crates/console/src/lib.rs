@@ -21,9 +21,9 @@ use std::sync::Arc;
 use sandtable_admission::Warnings;
 use sandtable_cluster::{Cluster, Halt, Refusal};
 use sandtable_jobspec::{Options, Parsed};
-use sandtable_model::JobId;
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Failure;
+use sandtable_model::{JobId, Quirk};
 use sandtable_syntax::{Diagnostic, did_you_mean};
 
 use crate::call::{Call, Done, Exit};
@@ -159,6 +159,19 @@ pub fn commands() -> impl Iterator<Item = &'static Command> + Clone {
     .flatten()
 }
 
+fn check_release(command: &Command, call: &Call) -> Done {
+    let release = call.state().release;
+    let rows = [
+        ("node pool", Quirk::NoNodePools),
+        ("volume claim", Quirk::NoDynamicHostVolumes),
+        ("service", Quirk::NoNomadServices),
+    ];
+    match rows.into_iter().find(|&(family, row)| command.path.starts_with(family) && release.has(row)) {
+        Some((family, _)) => Err(format!("Nomad {release} has no `nomad {family}` commands.").into()),
+        None => Ok(()),
+    }
+}
+
 /// Runs one command. `words` are those after `nomad`.
 pub fn execute(cluster: &mut Cluster, words: &[String], workspace: &dyn Workspace) -> Outcome {
     let is_short = words.first().is_some_and(|first| SHORTHANDS.contains(&first.as_str()));
@@ -182,7 +195,7 @@ pub fn execute(cluster: &mut Cluster, words: &[String], workspace: &dyn Workspac
         }
     };
     let mut call = Call { cluster, workspace, flags: &flags, outcome: Outcome::default() };
-    match (command.run)(&mut call) {
+    match check_release(command, &call).and_then(|()| (command.run)(&mut call)) {
         Ok(()) => {}
         Err(Exit::With(code, message)) => call.end(code, &message),
         Err(Exit::Refused(context, refusal)) => {

@@ -7,7 +7,7 @@ use sandtable_model::{NodeId, Quirk};
 
 use crate::draft::Draft;
 use crate::filter::volume::has_contested_volume;
-use crate::fit::ports::has_overlapping_reservations;
+use crate::fit::ports::{collides_with_itself, has_overlapping_reservations};
 
 /// Takes the share of each node that refuses out of the plan.
 pub(crate) fn check(job: &Job, draft: &mut Draft) {
@@ -39,5 +39,6 @@ fn refuses(node: NodeId, draft: &Draft) -> bool {
     !entry.capacity.covers(view.used())
         || entry.max_allocs > 0 && view.occupant_count() > entry.max_allocs
         || has_contested_volume(&view)
+        || view.placements().any(collides_with_itself)
         || entry.reserves_per_network && has_overlapping_reservations(&view) && draft.meets(Quirk::ReservedPortsOverlap)
 }

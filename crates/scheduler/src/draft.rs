@@ -201,8 +201,13 @@ impl<'d> NodeView<'d> {
     }
 
     pub fn occupants(&self) -> impl Iterator<Item = &'d Alloc> + Clone {
+        self.stored_occupants().chain(self.placements())
+    }
+
+    /// What this plan has placed here.
+    pub fn placements(&self) -> impl Iterator<Item = &'d Alloc> + Clone {
         let placements = &self.draft.plan.placements;
         let planned = self.planned.iter().flat_map(|planned| &planned.placed);
-        self.stored_occupants().chain(planned.map(move |&position| &placements[position as usize]))
+        planned.map(move |&position| &placements[position as usize])
     }
 }

@@ -22,6 +22,14 @@ pub(crate) enum Purpose {
     Explain,
 }
 
+/// What the node would hold with the allocation on it, in the usual case that needs no [`Fitting`] to tell that it fits.
+#[inline]
+pub(crate) fn plain_fit(ask: &Ask, view: &NodeView) -> Option<Amount> {
+    let (entry, used) = (view.entry, view.used() + ask.demand);
+    let is_plain = !ask.varies_by_node && entry.max_allocs == 0 && entry.usage.stopping == 0;
+    (is_plain && entry.capacity.covers(used) && ports::surely_fit(&ask.ports, view)).then_some(used)
+}
+
 /// An allocation being fitted to one node.
 pub(crate) struct Fitting<'d> {
     ask: &'d Ask<'d>,
@@ -83,10 +91,13 @@ impl<'d> Fitting<'d> {
 
     fn fit_ports(&mut self, asks: &[PortAsk], task: Option<u16>) -> Result<(), Rejection> {
         for ask in asks {
-            let mut port = ports::assign(ask, task, &self.ports, &self.view);
+            // Nomad's scheduler does not test a group's static ports against each other. The commit check does.
+            let is_blind = task.is_none() && ask.port.value != 0 && self.purpose != Purpose::Explain;
+            let own = if is_blind { &[] } else { &self.ports[..] };
+            let mut port = ports::assign(ask, task, own, &self.view);
             if port.is_err() && self.may_preempt {
                 self.view.evicted.extend(preempt::for_ports(asks, self.ask.job, &self.view).unwrap_or_default());
-                port = ports::assign(ask, task, &self.ports, &self.view);
+                port = ports::assign(ask, task, own, &self.view);
             }
             match port {
                 Ok(port) => self.ports.push(port),

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use sandtable_model::Quirk;
-use sandtable_model::alloc::GrantedPort;
+use sandtable_model::alloc::{Alloc, GrantedPort};
 
 use crate::ask::PortAsk;
 use crate::draft::NodeView;
@@ -80,6 +80,19 @@ fn holder(address: IpAddr, port: u16, granted: &[GrantedPort], view: &NodeView) 
     }
     let is_planned = view.planned.is_some_and(|planned| planned.ports.binary_search(&(port, address)).is_ok());
     (is_planned || granted.iter().any(|own| (own.value, own.address) == (port, address))).then_some(Holder::Planned)
+}
+
+/// Whether an allocation was given one number twice on one address.
+pub(crate) fn collides_with_itself(alloc: &Alloc) -> bool {
+    let ports = &alloc.resources.ports;
+    let is_shared = |port: &GrantedPort| {
+        let mut asks = alloc.group().networks.iter().flat_map(|network| &network.reserved_ports);
+        asks.any(|ask| *ask.label == *port.label && ask.ignore_collision)
+    };
+    ports.iter().enumerate().filter(|(_, port)| port.is_static).any(|(position, port)| {
+        ports[..position].iter().any(|other| (other.value, other.address) == (port.value, port.address))
+            && !is_shared(port)
+    })
 }
 
 /// Whether some port is on two of the lists that reserve ports for one address.

@@ -11,7 +11,7 @@ use crate::draft::Draft;
 use crate::filter::distinct::Distinct;
 use crate::filter::volume::Volumes;
 use crate::filter::{group_rejections, job_rejections};
-use crate::fit::{Fitting, Purpose, preempt};
+use crate::fit::{Fitting, Purpose, plain_fit, preempt};
 use crate::score::binpack::Packer;
 use crate::score::spread::{SpreadMemory, Spreader};
 use crate::score::{affinity, anti_affinity};
@@ -101,6 +101,34 @@ impl<'a> Judge<'a> {
         self.volumes = (!self.ask.group.volumes.is_empty()).then(|| Volumes::new(self.ask, index, draft));
     }
 
+    /// Charges the leading nodes that are known to be refused, and returns how many they are.
+    /// In a cluster that is nearly full, or of which little suits the group, that is most of an attempt's work.
+    #[inline]
+    pub fn charge_known(&self, nodes: &[NodeId], may_preempt: bool, shared: &mut Shared) -> usize {
+        let is_room_next = !may_preempt
+            && self.volumes.is_none()
+            && self.ask.distinct_hosts.is_empty()
+            && !self.distinct.has_properties();
+        let (mut cause, mut run, mut total) = (UNKNOWN, 0, 0);
+        for node in nodes {
+            let verdict = match self.filters[node.index()] {
+                PASSES if is_room_next => self.rooms[node.index()].verdict,
+                verdict => verdict,
+            };
+            if verdict <= PASSES {
+                break;
+            }
+            if verdict != cause {
+                shared.tally.charge_many(cause, run);
+                (cause, run) = (verdict, 0);
+            }
+            run += 1;
+            total += 1;
+        }
+        shared.tally.charge_many(cause, run);
+        total
+    }
+
     /// The first filter that the node fails, or `PASSES`.
     #[inline]
     pub fn filter(&mut self, node: NodeId, shared: &mut Shared, draft: &Draft) -> Verdict {
@@ -166,7 +194,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The scores that come of fitting the node, or why it has no room.
-    #[inline]
+    #[inline(always)]
     pub fn fit(
         &mut self,
         node: NodeId,
@@ -175,15 +203,28 @@ impl<'a> Judge<'a> {
         draft: &Draft,
     ) -> Result<Scored, Verdict> {
         if self.rooms[node.index()].verdict == UNKNOWN {
-            self.rooms[node.index()] = self.probe(node, false, shared, draft).0;
+            self.rooms[node.index()] = self.measure(node, shared, draft);
         }
         let room = self.rooms[node.index()];
-        if room.verdict == PASSES {
-            return Ok(room.scored(node));
+        match room.verdict {
+            PASSES => Ok(room.scored(node)),
+            _ if may_preempt => self.fit_by_evicting(node, shared, draft),
+            refusal => Err(refusal),
         }
-        if !may_preempt {
-            return Err(room.verdict);
+    }
+
+    fn measure(&self, node: NodeId, shared: &mut Shared, draft: &Draft) -> Room {
+        let view = draft.view(node);
+        match plain_fit(self.ask, &view) {
+            Some(used) => {
+                Room { verdict: PASSES, binpack: shared.packer.score(used, view.entry.capacity), devices: f64::NAN }
+            }
+            None => self.probe(node, false, shared, draft).0,
         }
+    }
+
+    #[cold]
+    fn fit_by_evicting(&mut self, node: NodeId, shared: &mut Shared, draft: &Draft) -> Result<Scored, Verdict> {
         self.cleared_rooms.resize(self.rooms.len(), Default::default());
         if self.cleared_rooms[node.index()].0.verdict == UNKNOWN {
             self.cleared_rooms[node.index()] = self.probe(node, true, shared, draft);
@@ -213,7 +254,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Adds the scores that only service and batch jobs have.
-    #[inline]
+    #[inline(always)]
     pub fn rank(&mut self, scored: &mut Scored, is_penalised: bool, shared: &mut Shared, draft: &Draft) {
         let (ask, node) = (self.ask, scored.node);
         [ScoreKind::AntiAffinity, ScoreKind::Penalty, ScoreKind::Affinity]

@@ -60,7 +60,7 @@ pub(crate) struct Placer<'a> {
     shared: Shared,
     /// Only the judge of the latest group is kept, since each is as large as the cluster.
     judge: Option<Judge<'a>>,
-    walk: Option<Walk>,
+    walk: Option<Walk<'a>>,
     sample: Sample,
     /// Once a group has needed the large sample, it stays in force.
     large_sample: Option<u32>,
@@ -94,7 +94,7 @@ impl<'a> Placer<'a> {
     }
 
     /// The job's candidates.
-    pub fn walk(&mut self, job: &Job) -> &mut Walk {
+    pub fn walk(&mut self, job: &Job) -> &mut Walk<'a> {
         self.walk.get_or_insert_with(|| Walk::new(job, &self.draft))
     }
 
@@ -173,6 +173,16 @@ impl<'a> Placer<'a> {
             (if only.is_some() { 1 } else { walk.len() as u32 }, !judge.ask.job.kind.is_per_node());
         let mut evaluated = 0;
         while evaluated < limit && !sample.is_full() {
+            if only.is_none() {
+                let ahead = walk.ahead();
+                let known =
+                    judge.charge_known(&ahead[..ahead.len().min((limit - evaluated) as usize)], may_preempt, shared);
+                if known > 0 {
+                    walk.skip(known);
+                    evaluated += known as u32;
+                    continue;
+                }
+            }
             evaluated += 1;
             let node = only.unwrap_or_else(|| walk.step());
             let refusal = judge.filter(node, shared, draft);

@@ -13,15 +13,18 @@ pub(crate) struct Sample {
     room: u32,
     winner: Option<(f64, NodeId)>,
     set_aside: Vec<(f64, NodeId)>,
-    /// Best first, set aside or not.
-    best: Vec<(f64, Scored)>,
+    /// The nodes that have been among the best, set aside or not.
+    contenders: Vec<Scored>,
+    /// The means and positions of those that still are, best first.
+    best: [(f64, usize); KEPT],
 }
 
 impl Sample {
     pub fn reset(&mut self, size: u32) {
         (self.room, self.winner) = (size, None);
         self.set_aside.clear();
-        self.best.clear();
+        self.contenders.clear();
+        self.best = [(f64::NEG_INFINITY, 0); KEPT];
     }
 
     #[inline]
@@ -32,9 +35,14 @@ impl Sample {
     #[inline]
     pub fn offer(&mut self, scored: &Scored) {
         let mean = scored.mean();
-        if self.best.len() < KEPT || mean > self.best[KEPT - 1].0 {
-            self.best.truncate(KEPT - 1);
-            self.best.insert(self.best.partition_point(|(other, _)| *other >= mean), (mean, *scored));
+        if mean > self.best[KEPT - 1].0 {
+            let mut place = KEPT - 1;
+            while place > 0 && mean > self.best[place - 1].0 {
+                self.best[place] = self.best[place - 1];
+                place -= 1;
+            }
+            self.best[place] = (mean, self.contenders.len());
+            self.contenders.push(*scored);
         }
         if mean <= 0.0 && self.set_aside.len() < SET_ASIDE {
             self.set_aside.push((mean, scored.node));
@@ -57,6 +65,7 @@ impl Sample {
             let (mean, node) = self.set_aside[position];
             self.admit(mean, node);
         }
-        (self.winner.map(|(_, node)| node), self.best.iter().map(|(_, scored)| *scored).collect())
+        let best = &self.best[..KEPT.min(self.contenders.len())];
+        (self.winner.map(|(_, node)| node), best.iter().map(|&(_, position)| self.contenders[position]).collect())
     }
 }

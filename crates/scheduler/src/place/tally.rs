@@ -48,10 +48,18 @@ impl Tally {
 
     #[inline]
     pub fn charge(&mut self, verdict: Verdict) {
+        self.charge_many(verdict, 1);
+    }
+
+    #[inline]
+    pub fn charge_many(&mut self, verdict: Verdict, nodes: u32) {
+        if nodes == 0 {
+            return;
+        }
         if self.counts[verdict as usize] == 0 {
             self.charged.push(verdict);
         }
-        self.counts[verdict as usize] += 1;
+        self.counts[verdict as usize] += nodes;
     }
 
     /// What has been charged since the last call.

@@ -1,17 +1,22 @@
 //! A job's candidate nodes, shuffled once for an evaluation and only as far as they are visited.
 
 use std::collections::BTreeMap;
+use std::hint::black_box;
 use std::sync::Arc;
 
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Candidates;
 use sandtable_model::state::Listing;
-use sandtable_model::{Id, NodeId, Rng};
+use sandtable_model::{Id, NodeId, Rng, State};
 
 use crate::draft::Draft;
 use crate::filter::{is_in_datacenters, is_in_pool};
 
-pub(crate) struct Walk {
+/// How many nodes are drawn together.
+const BATCH: usize = 32;
+
+pub(crate) struct Walk<'a> {
+    state: &'a State,
     nodes: Vec<NodeId>,
     shuffled: usize,
     offset: usize,
@@ -21,8 +26,8 @@ pub(crate) struct Walk {
     pub summary: Arc<Candidates>,
 }
 
-impl Walk {
-    pub fn new(job: &Job, draft: &Draft) -> Walk {
+impl<'a> Walk<'a> {
+    pub fn new(job: &Job, draft: &Draft<'a>) -> Walk<'a> {
         let sites = draft.state.sites();
         let is_covered: Vec<bool> = sites
             .iter()
@@ -41,7 +46,8 @@ impl Walk {
             *by_datacenter.entry(site.datacenter.clone()).or_default() += count;
         }
         let summary = Arc::new(Candidates { pool: job.node_pool.clone(), by_datacenter });
-        Walk { nodes, shuffled: 0, offset: 0, rng: Rng::new(draft.rng.borrow_mut().next_u64()), is_covered, summary }
+        let rng = Rng::new(draft.rng.borrow_mut().next_u64());
+        Walk { state: draft.state, nodes, shuffled: 0, offset: 0, rng, is_covered, summary }
     }
 
     /// Whether the node is in the job's pool and datacenters, ready or not.
@@ -56,17 +62,39 @@ impl Walk {
     /// The next node, wrapping around. There must be at least one.
     #[inline]
     pub fn step(&mut self) -> NodeId {
-        if self.offset == self.shuffled {
-            if self.offset == self.nodes.len() {
-                self.offset = 0;
-            } else {
-                let drawn = self.offset + self.rng.below((self.nodes.len() - self.offset) as u32) as usize;
-                self.nodes.swap(self.offset, drawn);
-                self.shuffled += 1;
-            }
+        let node = self.ahead()[0];
+        self.skip(1);
+        node
+    }
+
+    /// Some of the nodes that come next, without passing them.
+    #[inline]
+    pub fn ahead(&mut self) -> &[NodeId] {
+        if self.offset == self.nodes.len() {
+            self.offset = 0;
         }
-        self.offset += 1;
-        self.nodes[self.offset - 1]
+        if self.offset == self.shuffled {
+            self.draw();
+        }
+        &self.nodes[self.offset..self.shuffled]
+    }
+
+    #[inline]
+    pub fn skip(&mut self, count: usize) {
+        self.offset += count;
+    }
+
+    fn draw(&mut self) {
+        let batch = self.shuffled..self.nodes.len().min(self.shuffled + BATCH);
+        for position in batch.clone() {
+            let drawn = position + self.rng.below((self.nodes.len() - position) as u32) as usize;
+            self.nodes.swap(position, drawn);
+        }
+        self.shuffled = batch.end;
+        // Judging a node is mostly waiting for its entry to come from memory. Read together, the waits overlap.
+        for entry in self.nodes[batch].iter().map(|&node| self.state.node(node)) {
+            black_box((entry.profile, entry.capacity.cpu, entry.usage.amount.cpu, entry.usage.ports.len()));
+        }
     }
 
     pub fn rewind(&mut self) {

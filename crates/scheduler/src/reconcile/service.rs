@@ -41,6 +41,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let wants = groups.iter().flat_map(|(name, group)| group.wants.iter().map(move |want| (name.as_str(), want)));
     let (updates, others) =
         (wants.clone().filter(|(_, w)| w.need == Need::Update), wants.filter(|(_, w)| w.need != Need::Update));
+    placer.draft.plan.placements.reserve(groups.iter().map(|(_, group)| group.wants.len()).sum::<usize>().min(4096));
     let mut failed: BTreeMap<&str, usize> = BTreeMap::new();
     for (group, want) in updates.chain(others) {
         let is_placed = match failed.get(group) {
