@@ -45,7 +45,7 @@ export function generation(): number {
   return resets;
 }
 
-/** Runs `use` on the loaded engine. */
+/** @internal Runs `use` on the loaded engine. */
 export function call<T>(use: (engine: typeof wasm) => T): T {
   if (!isLoaded) throw new SandtableError("load", "the engine is not loaded: await load() first");
   try {
@@ -59,7 +59,7 @@ export function call<T>(use: (engine: typeof wasm) => T): T {
   }
 }
 
-/** The same, for an export that answers in JSON. */
+/** @internal The same, for an export that answers in JSON. */
 export function ask<T>(use: (engine: typeof wasm) => string): T {
   return JSON.parse(call(use)) as T;
 }

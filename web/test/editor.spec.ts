@@ -35,6 +35,16 @@ test("a job pasted over the sample starts a scenario of its own, without the sam
   await expect(site.files).toHaveText(["mine.nomad.hcl"]);
 });
 
+test("a second cluster.hcl takes the place of the first, until that is undone", async ({ site }) => {
+  await site.openWith(job("web"), 'machine "first" {}');
+  await site.button("New file").click();
+  await site.replace('machine "second" {}');
+  await expect(site.files).toHaveText(["web.nomad.hcl", "cluster.hcl"]);
+  await expect(site.view.locator(".card")).toContainText("second");
+  await site.button("Undo").click();
+  await expect(site.view.locator(".card")).toContainText("first");
+});
+
 for (const way of ["picked", "dropped"]) {
   test(`a folder that is ${way} opens as a scenario, without its hidden and binary files`, async ({ site, page }) => {
     const folder = test.info().outputPath("infra");

@@ -81,7 +81,7 @@ function extensions(onFormat: () => void) {
     closeBrackets(),
     syntaxHighlighting(highlighting),
     language.of([]),
-    placeholder("Paste or drop a jobspec, an agent config or the output of `ip addr`."),
+    placeholder("Paste or drop a jobspec or an agent config."),
     keymap.of([formatKey, ...closeBracketsKeymap, ...defaultKeymap, ...searchKeymap, ...historyKeymap, ...lintKeymap]),
     keymap.of([indentWithTab]),
     EditorView.contentAttributes.of({ "aria-label": "File text. Press Escape, then Tab, to leave.", tabindex: "0" }),

@@ -4,9 +4,9 @@ import { autocompletion, type CompletionContext, snippetCompletion } from "@code
 import { StreamLanguage, syntaxTree } from "@codemirror/language";
 import type { EditorState, Extension } from "@codemirror/state";
 import { type EditorView, hoverTooltip, type Tooltip } from "@codemirror/view";
-import { hcl } from "codemirror-lang-hcl";
 import type { FileKind, Key } from "sandtable";
 import { keysAt } from "sandtable/editor";
+import { hcl } from "./hcl";
 
 const steps = StreamLanguage.define({
   token(stream) {
@@ -25,7 +25,7 @@ export function languageOf(kind: FileKind): Extension {
   if (kind === "steps") return steps;
   if (kind === "ip-addr" || kind === "data" || kind === "state") return [];
   return [
-    hcl(),
+    hcl,
     autocompletion({ override: [(context) => complete(kind, context)], icons: false }),
     hoverTooltip((view, position) => hover(kind, view, position)),
   ];

@@ -55,7 +55,7 @@ export function engine(): Engine {
   return current;
 }
 
-export function rerun(): Promise<void> {
+function rerun(): Promise<void> {
   // A worker in the middle of a run cannot be interrupted, only replaced.
   if (current && !current.isIdle) {
     current.stop();

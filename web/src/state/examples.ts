@@ -8,7 +8,7 @@ const sources = import.meta.glob<string>("../../../examples/*.txtar", {
 
 const LONGEST_COMMENT = 1000;
 
-export interface Example {
+interface Example {
   id: string;
   title: string;
   blurb: string;

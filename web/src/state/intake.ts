@@ -6,7 +6,7 @@ import { isSample, openBundle, openNew } from "./address";
 import { folderOf, fromDrop, fromPicker, type Picked, read } from "./disk";
 import { checkBundle, checkSizes, FILE_BYTES } from "./limits";
 import { attempt, notice } from "./notices";
-import { add, type File, rename, textOf, UNTITLED } from "./workspace";
+import { activeFile, add, type File, isSingular, rename, textOf, UNTITLED } from "./workspace";
 
 export function acceptPastesAndDrops(): void {
   document.addEventListener("paste", (event) => {
@@ -30,8 +30,11 @@ export function acceptPastesAndDrops(): void {
 
 /** Takes a paste into the editor that is more than an edit of the open file, and says whether it did. */
 export function takePaste(text: string, replacesAll: boolean): boolean {
-  const isOwnScenario = () => isBundle(text) || replacesSample([{ name: suggestName(text), text }]);
-  const isTaken = text.length > FILE_BYTES || (replacesAll && isOwnScenario());
+  const belongsElsewhere = (name: string) =>
+    isBundle(text) ||
+    replacesSample([{ name, text }]) ||
+    (isSingular(name) && textOf(name) !== undefined && activeFile.peek().name !== name);
+  const isTaken = text.length > FILE_BYTES || (replacesAll && belongsElsewhere(suggestName(text)));
   if (isTaken) void addText(text);
   return isTaken;
 }
@@ -64,7 +67,8 @@ function bring(files: File[]): void {
     openNew({ comment: "", files });
     notice.value = { text: `Started a new scenario with ${what}. Paste or drop more files to add to it.` };
   } else {
-    add(files, `Added ${what}.`);
+    const replaced = files.flatMap(({ name }) => (isSingular(name) && textOf(name) ? [name] : []));
+    add(files, `Added ${what}${replaced.length > 0 ? `, in place of the earlier ${replaced.join(" and ")}` : ""}.`);
   }
 }
 

@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import { messageOf } from "../words";
 
-export interface Notice {
+interface Notice {
   text: string;
   /** It stays until it is dismissed. */
   isProblem?: boolean;

@@ -6,7 +6,7 @@ import { store, stored } from "./drafts";
 import { opening } from "./workspace";
 
 export const VIEWS = ["Cluster", "Why", "Ports", "Deployments", "What if"] as const;
-export type View = (typeof VIEWS)[number];
+type View = (typeof VIEWS)[number];
 
 export const view = signal<View>("Cluster");
 /** Milliseconds since the run began, or null for its end. */

@@ -102,10 +102,16 @@ export function writeAttribute(name: string, attribute: string, expression: stri
   });
 }
 
-/** Adds files under names that are free. They take the place of empty new tabs. */
+/** A scenario reads only one of each, so a second would go unread. */
+export function isSingular(name: string): boolean {
+  return name === "cluster.hcl" || name === "steps.txt";
+}
+
+/** Adds files under names that are free. They take the place of empty new tabs, and of singular namesakes. */
 export function add(added: File[], said: string | null): void {
   const { comment } = workspace.peek();
-  const list = workspace.peek().files.filter((file) => Object.hasOwn(files.peek(), file.name));
+  const isReplaced = (name: string) => isSingular(name) && added.some((file) => file.name === name);
+  const list = workspace.peek().files.filter(({ name }) => Object.hasOwn(files.peek(), name) && !isReplaced(name));
   for (const { name, text } of added) list.push({ name: freeName(name, list), text });
   change({ comment, files: list }, said, list.at(-1)?.name);
 }
