@@ -154,11 +154,11 @@ fn usual_node(setup: &Setup) -> Node {
     fingerprint(&config, &Host::default(), &identity, &setup.release).unwrap_or_default()
 }
 
-/// Blocks for machines with room for so many copies of one group, and how many machines those are.
-pub(crate) fn machines_for(setup: &Setup, job: &Job, group: &Group, copies: u32) -> (String, usize) {
-    let group = Group { count: copies.max(1), update: None, spreads: Vec::new(), ..group.clone() };
+/// Blocks for machines with room for these groups of a job, and how many machines those are.
+pub(crate) fn machines_for(setup: &Setup, job: &Job, groups: &[Group]) -> (String, usize) {
+    let task_groups = groups.iter().map(|group| Group { update: None, spreads: Vec::new(), ..group.clone() }).collect();
     let datacenters = job.datacenters.iter().take(1).cloned().collect();
-    let job = Job { task_groups: vec![group], spreads: Vec::new(), datacenters, ..job.clone() };
+    let job = Job { task_groups, spreads: Vec::new(), datacenters, ..job.clone() };
     let drafts = suit::machines(&[job], &usual_node(setup), 1);
     (draft::write(&drafts, &setup.layout.unused_name("extra")).text, drafts.len())
 }

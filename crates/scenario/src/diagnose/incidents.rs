@@ -1,5 +1,6 @@
 //! What goes wrong with one step: a file that cannot be read, a job that is refused, a command or an `expect` that fails.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use sandtable_cluster::{Halt, Refusal, RegisterOptions};
@@ -13,7 +14,7 @@ use crate::fix::ideas::for_refusal;
 use crate::session::Origin;
 use crate::setup::unreadable;
 use crate::steps::Line;
-use crate::words::spaced;
+use crate::words::{list, spaced};
 use crate::{Code, Finding, Place, Session, Severity};
 
 /// How much of a command's output a finding quotes.
@@ -68,9 +69,14 @@ pub(crate) fn admission(session: &Session, job: &LoadedJob, origin: &Arc<Origin>
         (Some(refusal), None) => vec![refused(&refusal.message, &Path::job(), refusal)],
         (None, _) => Vec::new(),
     };
-    for warning in job.warnings.problems() {
+    let warnings = job.warnings.problems();
+    let mut told = BTreeSet::new();
+    for warning in warnings.iter().filter(|it| told.insert(&it.message)).take(20) {
+        let others = warnings.iter().filter(|it| it.message == warning.message).skip(1);
+        let lines = Some(list(others.filter_map(|it| Some(at(&it.path)?.line)), 6)).filter(|lines| !lines.is_empty());
         let finding =
-            Finding::new(Severity::Warning, Code::FileWarning, format!("Nomad warns of {name}: {}", warning.message));
+            Finding::new(Severity::Warning, Code::FileWarning, format!("Nomad warns of {name}: {}", warning.message))
+                .details(lines.map(|lines| format!("Likewise at line {lines}.")));
         problems.push(faceted(of_file(map.file()), finding.at(at(&warning.path))));
     }
     problems

@@ -182,6 +182,11 @@ impl Trial<'_> {
     fn is_new(&self, problem: &Problem) -> bool {
         let was = self.known.get(&(problem.subject.clone(), problem.finding.code)).copied().unwrap_or(Severity::Note);
         let is_in_the_past = problem.subject == self.target.subject && self.target.is_error() && !problem.is_error();
+        // Preferences are not held against assumed machines, which a fix may write out.
+        let is_of_preference = matches!(problem.finding.code, Code::SpreadIneffective | Code::AffinityIneffective);
+        if is_of_preference && !self.base.setup.assumed.is_empty() {
+            return false;
+        }
         let waits = problem.finding.code == Code::NotSettled;
         problem.finding.severity < was && (!is_in_the_past || waits) && problem.finding.code != Code::ExpectFailed
     }

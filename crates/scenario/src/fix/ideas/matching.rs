@@ -75,8 +75,11 @@ fn respell(site: Site, path: Path, what: &str, near: &str) -> Option<Idea> {
     idea(format!("Correct the {what} to {near:?}"), MISSPELT, [set(site, path, quote(near))])
 }
 
+/// Values that differ only in a number, such as `rack1` and `rack2`, are different on purpose.
 fn slip_for<'a>(wanted: &str, found: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
-    found.clone().find(|value| SYNONYMS.contains(&(wanted, value))).or_else(|| did_you_mean(wanted, found))
+    let letters = |text: &str| text.replace(|it: char| it.is_ascii_digit(), "");
+    let synonym = found.clone().find(|value| SYNONYMS.contains(&(wanted, value)));
+    synonym.or_else(|| did_you_mean(wanted, found.filter(|value| letters(value) != letters(wanted))))
 }
 
 /// What `wanted` is likely a slip for or else what most nodes have, and what taking it gives up.
@@ -97,7 +100,7 @@ fn datacenter(site: Site, nodes: &[&Node]) -> Option<Idea> {
     let mut names: Vec<&str> = site.job.datacenters.iter().map(String::as_str).collect();
     let is_unknown =
         |name: &&str| site.state().sites().iter().all(|it| !sandtable_model::glob_matches(name, &it.datacenter));
-    let slip = names.iter().position(|name| is_unknown(name) && did_you_mean(name, found()).is_some());
+    let slip = names.iter().position(|name| is_unknown(name) && slip_for(name, found()).is_some());
     let (name, gives_up) = choose("the datacenter", names.get(slip.unwrap_or(0))?, found());
     match slip {
         Some(position) => names[position] = name,
@@ -123,7 +126,7 @@ pub(crate) fn near_miss(site: Site, wish: &Wish, nodes: &[&Node]) -> Option<Idea
     let Wish { path, attribute, value } = wish;
     let found = nodes.iter().filter_map(|node| node.resolve(attribute)).filter(|it| !it.is_empty());
     if attribute.starts_with("${") && found.clone().next().is_some() {
-        let near = slip_for(value, found).filter(|near| near != value)?;
+        let near = slip_for(value, found)?;
         let title = format!("Correct the value for {attribute} to {near:?}");
         return idea(title, MISSPELT, [set(site, path.child("value"), quote(near))]);
     }

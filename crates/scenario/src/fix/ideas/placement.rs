@@ -1,5 +1,6 @@
 //! Ideas for a group that finds no room.
 
+use sandtable_model::job::Group;
 use sandtable_model::state::NodeEntry;
 use sandtable_scheduler::{Holder, Rejection, VolumeProblem};
 
@@ -35,12 +36,10 @@ fn of_the_wrong_kind(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea
     let is_removal = |idea: &Idea| matches!(idea.edits[0], Edit::Job { change: Change::Remove, .. });
     let (removals, changes): (Vec<_>, Vec<_>) =
         matching::ideas(shortfall.site, cause).into_iter().partition(is_removal);
-    let ideas: Vec<Idea> =
-        changes.into_iter().chain(equipped).chain(removals).chain(suited_machines(shortfall)).collect();
+    let machines = alternatives([suited_machines(shortfall), machines_for_job(shortfall.site)]);
+    let ideas: Vec<Idea> = changes.into_iter().chain(equipped).chain(removals).chain(machines).collect();
     match ideas.first() {
-        Some(first) if first.gives_up == MISSPELT && !first.title.contains("datacenter") => {
-            alternatives(ideas.into_iter().map(Some))
-        }
+        Some(first) if first.gives_up == MISSPELT => alternatives(ideas.into_iter().map(Some)),
         _ => ideas,
     }
 }
@@ -194,7 +193,18 @@ fn more_machines(shortfall: &Shortfall, node: &NodeEntry, rejection: &Rejection)
 fn suited_machines(shortfall: &Shortfall) -> Option<Idea> {
     let Shortfall { site, unplaced, .. } = *shortfall;
     let copies = Some(unplaced).filter(|copies| *copies <= MOST_NEW_MACHINES)?;
-    let (blocks, machines) = assume::machines_for(&site.session.setup, site.job, site.group, copies);
-    let title = format!("Add {} made for this group", count(machines, "machine"));
+    made_for(site, "group", &[Group { count: copies.max(1), ..site.group.clone() }])
+}
+
+/// The groups of one job may compete for a machine that was made for one of them.
+fn machines_for_job(site: Site) -> Option<Idea> {
+    let groups = &site.job.task_groups;
+    let copies: u64 = groups.iter().map(|group| u64::from(group.count)).sum();
+    (groups.len() > 1 && copies <= MOST_NEW_MACHINES.into()).then(|| made_for(site, "job", groups))?
+}
+
+fn made_for(site: Site, what: &str, groups: &[Group]) -> Option<Idea> {
+    let (blocks, machines) = assume::machines_for(&site.session.setup, site.job, groups);
+    let title = format!("Add {} made for this {what}", count(machines, "machine"));
     idea(title, "More machines to pay for.", [Some(Edit::Cluster(blocks))])
 }
