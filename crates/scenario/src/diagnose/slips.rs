@@ -16,6 +16,10 @@ pub(super) fn problems(session: &Session) -> Vec<Problem> {
 }
 
 fn unknown_port(site: Site, task: &Task) -> Option<Finding> {
+    // In a group's own network namespace it is Nomad that maps the ports, and not the driver.
+    if site.group.networks.iter().any(|network| network.mode() != "host") {
+        return None;
+    }
     let networks = || site.group.networks.iter().chain(&task.resources.networks);
     let labels = || networks().flat_map(|it| it.reserved_ports.iter().chain(&it.dynamic_ports)).map(|it| &*it.label);
     let named = task.config["ports"].as_array().filter(|_| ["docker", "podman"].contains(&task.driver.as_str()))?;
