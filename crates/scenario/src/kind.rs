@@ -64,7 +64,7 @@ impl FileKind {
         let has = |names: &[&str]| has_block(names) || has_value(names);
         if has_block(&["job", "Job"]) || has(&["TaskGroups"]) {
             FileKind::Jobspec
-        } else if is_state(&text, &items) {
+        } else if is_state(&text) {
             FileKind::State
         } else if is_steps(&text) {
             FileKind::Steps
@@ -120,13 +120,23 @@ pub fn suggested_name(text: &str) -> String {
 }
 
 /// An imported cluster, a node in JSON, or a list of nodes.
-fn is_state(text: &str, items: &[Item]) -> bool {
+fn is_state(text: &str) -> bool {
+    let text = after_prompt(text);
     let has = |items: &[Item], name: &str| items.iter().any(|item| item.name == name);
     match text.trim_start().split_at_checked(1) {
         Some(("[", entries)) => has(&top_level(entries), "SchedulingEligibility"),
-        Some(("{", _)) => has(items, "SchedulingEligibility") || has(items, "nodes") && has(items, "allocations"),
+        Some(("{", _)) => {
+            let items = top_level(text);
+            has(&items, "SchedulingEligibility") || has(&items, "nodes") && has(&items, "allocations")
+        }
         _ => false,
     }
+}
+
+/// A command's output, without the prompt or comments that were copied above it.
+pub(crate) fn after_prompt(text: &str) -> &str {
+    let is_above = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with(['$', '#', '/']);
+    &text[text.split_inclusive('\n').take_while(is_above).map(str::len).sum()..]
 }
 
 fn is_steps(text: &str) -> bool {
@@ -226,6 +236,7 @@ mod tests {
             ("# go\n$ nomad job run x.hcl", FileKind::Steps),
             ("name = \"v\"\ntype = \"host\"\nplugin_id = \"mkdir\"", FileKind::Volume),
             (r#"[ {"ID": "a", "SchedulingEligibility": "eligible"}]"#, FileKind::State),
+            ("$ nomad node status -json 0a\n{\"SchedulingEligibility\": \"\"}", FileKind::State),
             ("node_pool \"gpu\" {}", FileKind::NodePool),
             ("name = \"prod\"\ndescription = \"x\"", FileKind::Namespace),
             ("image = \"x\"\nsizes = {\n job = 1 }", FileKind::Variables),

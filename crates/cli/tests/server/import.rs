@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Desk, SANDTABLE, Server};
+use crate::harness::{Desk, Response, SANDTABLE, Server};
 
 /// Allocations that run, that wait for promotion, that have ended and that have nowhere to go, and a node that is down.
 const STEPS: &str = "nomad volume create data.volume.hcl
@@ -165,4 +165,49 @@ fn a_node_as_the_cli_prints_it_has_its_networks_and_reservations() {
         let output = desk.expect(SANDTABLE, "run node.json one.json", code, "each is taken to have one");
         assert!(output.lines().last().is_some_and(|verdict| verdict.contains(wanted)), "{output}");
     }
+}
+
+#[test]
+fn a_token_that_sees_only_a_part_gets_warnings_and_one_that_sees_no_node_a_refusal() {
+    let mut desk = Desk::new("partial");
+    desk.write("server.hcl", "acl { enabled = true }");
+    let server = desk.serve("server.hcl web.nomad.hcl");
+    let header =
+        format!("X-Nomad-Token: {}\r\n", server.put("acl/bootstrap", &json!({}))["SecretID"].as_str().unwrap());
+    let put = |route, body: Value| {
+        Response::from(server.send(&format!("PUT /v1/{route}"), &header, &body.to_string())).json()
+    };
+    put(
+        "acl/policy/part",
+        json!({ "Name": "part", "Rules": "namespace \"default\" { policy = \"read\" }\nnode { policy = \"read\" }" }),
+    );
+    let token = put("acl/token", json!({ "Type": "client", "Policies": ["part"] }));
+
+    desk.expect(SANDTABLE, "import --out saved", 1, "NOMAD_TOKEN needs `node` read");
+    desk.set("NOMAD_TOKEN", token["SecretID"].as_str().unwrap());
+    desk.expect(SANDTABLE, "import --out saved", 0, "warning: The token may read only some namespaces");
+    assert!(desk.read("saved/cluster.hcl").contains("# The token lacks `operator` read"));
+}
+
+#[test]
+fn an_https_server_must_be_trusted_and_may_ask_for_a_certificate() {
+    let mut desk = Desk::new("https");
+    for words in ["tls ca create", "tls cert create -server", "tls cert create -cli"] {
+        desk.expect(SANDTABLE, words, 0, "saved to");
+    }
+    let files =
+        [("ca_file", "nomad-agent-ca"), ("cert_file", "global-server-nomad"), ("key_file", "global-server-nomad-key")];
+    let files = files.map(|(key, stem)| format!("{key} = \"{stem}.pem\"\n")).concat();
+    desk.write("server.hcl", &format!("tls {{\nhttp = true\nverify_https_client = true\n{files}}}"));
+    let _server = desk.serve("server.hcl");
+
+    desk.expect(SANDTABLE, "import --out saved", 1, "see NOMAD_CACERT");
+    desk.set("NOMAD_CACERT", "nomad-agent-ca.pem");
+    desk.expect(SANDTABLE, "import --out saved", 1, "Nothing was written");
+    desk.set("NOMAD_CLIENT_CERT", "global-cli-nomad.pem");
+    desk.set("NOMAD_CLIENT_KEY", "global-cli-nomad-key.pem");
+    desk.set("NOMAD_TLS_SERVER_NAME", "server.other.nomad");
+    desk.expect(SANDTABLE, "import --out saved", 1, "not valid for name");
+    desk.set("NOMAD_SKIP_VERIFY", "true");
+    desk.expect(SANDTABLE, "import --out saved", 0, "Wrote saved");
 }

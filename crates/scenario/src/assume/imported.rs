@@ -4,6 +4,7 @@ use sandtable_cluster::{Cluster, Settings};
 use sandtable_syntax::{Diagnostic, Source, Span, paste};
 
 use super::{agents, note, surroundings};
+use crate::kind::after_prompt;
 use crate::layout::Layout;
 use crate::setup::Setup;
 use crate::{limits, specs};
@@ -12,7 +13,8 @@ use crate::{limits, specs};
 pub(super) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     let any_has = |part: &str| setup.state_files.iter().any(|name| setup.text(name).contains(part));
     let (is_whole, has_digests) = (any_has("\"allocations\""), any_has("\"digest:"));
-    let lacks_addresses = any_has("\"HostNetworks\": {") && !any_has("\"NodeNetworks\"");
+    let lacks_addresses =
+        (any_has("\"HostNetworks\": {") || any_has("\"HostNetworks\":{")) && !any_has("\"NodeNetworks\"");
     let is_short =
         |name: &String| setup.text(name).contains("\"Address\"") && !setup.text(name).contains("\"NodeResources\"");
     if !is_whole && setup.state_files.iter().any(is_short) {
@@ -44,8 +46,7 @@ pub(super) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
 }
 
 pub(crate) fn restore(setup: &Setup, settings: Settings) -> Result<Cluster, Diagnostic> {
-    let cleaned =
-        |name: &String| Some(setup.text(name)).filter(|text| text.len() <= limits::FILE_BYTES).map(paste::clean);
+    let cleaned = |name: &String| Some(setup.text(name)).filter(|text| text.len() <= limits::FILE_BYTES).map(as_pasted);
     let cleaned: Vec<Option<String>> = setup.state_files.iter().map(cleaned).collect();
     let files = setup.state_files.iter().zip(&cleaned);
     let files: Vec<(&str, &str)> =
@@ -54,4 +55,11 @@ pub(crate) fn restore(setup: &Setup, settings: Settings) -> Result<Cluster, Diag
         let text = files.iter().find(|(name, _)| *name == error.file).map_or("", |(_, text)| text);
         Source::new(&error.file, text).error(Span::new(error.offset, error.offset), error.message)
     })
+}
+
+/// Line numbers are kept.
+fn as_pasted(text: &str) -> String {
+    let text = paste::clean(text);
+    let output = after_prompt(&text);
+    "\n".repeat(text[..text.len() - output.len()].matches('\n').count()) + output
 }

@@ -33,6 +33,14 @@ impl Rights {
         }
     }
 
+    /// Whether it is held in any namespace that there could be.
+    pub fn in_every_namespace(&self, capabilities: &[&str]) -> bool {
+        let Rights::Of(policies) = self else { return true };
+        let rules = || policies.iter().flat_map(|rules| &rules.namespaces);
+        let mut patterns = rules().map(|rule| rule.pattern.as_str()).chain(["*"]);
+        patterns.all(|pattern| grant(rules().filter(|rule| rule.pattern == pattern), capabilities))
+    }
+
     pub fn on_host_volume(&self, name: &str, capabilities: &[&str]) -> bool {
         let Rights::Of(policies) = self else { return true };
         grant(closest(policies.iter().flat_map(|rules| &rules.host_volumes), name), capabilities)

@@ -5,6 +5,7 @@ mod trim;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::sync::Arc;
 
 use sandtable_cluster::{Cluster, STATE_FORMAT, Settings};
 use sandtable_model::{Release, SimTime};
@@ -12,6 +13,7 @@ use sandtable_scenario::limits;
 use serde_json::{Value, json};
 
 use self::client::{Client, Failure, escaped};
+use crate::acl::{Rights, Rules};
 
 const EVERY_NAMESPACE: &[(&str, &str)] = &[("namespace", "*")];
 
@@ -87,6 +89,7 @@ impl Importer<'_> {
             let all = self.client.list(route, &[]);
             self.optional(all, "", "")?.iter().try_for_each(|object| self.keep(list, object))?;
         }
+        self.check_sight();
         self.read_jobs()?;
         self.each("nodes", &nodes, Importer::read_node)?;
         for list in ["deployments", "evaluations"] {
@@ -112,6 +115,23 @@ impl Importer<'_> {
             // Before 1.6, `node/pools` is taken for a node.
             Err(Failure { status: 500, message }) if message.contains("UUID must be") => Ok(T::default()),
             answer => answer,
+        }
+    }
+
+    /// Nomad hides other namespaces without a word, so the token's own policies are asked whether it may be hiding any.
+    fn check_sight(&mut self) {
+        let token = self.client.get("acl/token/self", &[]).unwrap_or_default();
+        if token["Type"] != "client" {
+            return;
+        }
+        let Ok(own) = self.client.list("acl/policies", &[]) else { return };
+        let rules = own.iter().filter_map(|stub| {
+            let policy = self.client.get(&format!("acl/policy/{}", escaped(&stub["Name"])), &[]).ok()?;
+            Rules::parse(policy["Rules"].as_str()?).ok().map(Arc::new)
+        });
+        if !Rights::Of(rules.collect()).in_every_namespace(&["read-job"]) {
+            let effect = "The jobs of any others are left out, and their nodes look emptier than they are.";
+            self.warnings.push(format!("The token may read only some namespaces. {effect}"));
         }
     }
 
