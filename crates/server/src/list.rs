@@ -70,7 +70,7 @@ impl Call<'_> {
         whole: impl Fn(T) -> Value,
         view: impl Fn(T) -> V,
     ) -> Answer {
-        let (page, next_token) = self.page(items, whole)?;
+        let (page, next_token) = self.page(items, whole, self.request.number("per_page")?)?;
         Ok(Reply { next_token, ..Reply::json(&page.into_iter().map(view).collect::<Vec<_>>()) })
     }
 
@@ -79,13 +79,14 @@ impl Call<'_> {
         &self,
         items: impl Iterator<Item = (K, T)>,
         whole: impl Fn(T) -> Value,
+        size: Option<usize>,
     ) -> Result<(Vec<T>, Option<String>), Refusal> {
         let request = self.request;
         let unreadable = |cause| Refusal::bad_request(format!("failed to create result paginator: {cause}"));
         let filter = Some(request.text("filter")).filter(|text| !text.is_empty()).map(Filter::parse).transpose();
         let filter = filter.map_err(|cause| unreadable(format!("failed to read filter expression: {cause}")))?;
         self.has_filtered.set(true);
-        let size = request.number::<usize>("per_page")?.filter(|&size| size > 0).unwrap_or(usize::MAX);
+        let size = size.filter(|&size| size > 0).unwrap_or(usize::MAX);
         let first = match request.text("next_token") {
             "" => None,
             token => Some(K::from_token(token).ok_or_else(|| unreadable(format!("invalid next_token {token:?}")))?),

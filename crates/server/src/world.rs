@@ -19,7 +19,7 @@ use crate::registry::{Registry, Service};
 use crate::routes::{Submission, Variable};
 
 /// When the simulation cannot keep up with its speed, the clock falls behind and requests are still answered.
-const LONGEST_CATCHING_UP: Duration = Duration::from_millis(250);
+const LONGEST_CATCHING_UP: Duration = Duration::from_millis(100);
 
 pub(crate) struct World {
     pub session: Session,
@@ -37,6 +37,7 @@ pub(crate) struct World {
     /// Where the server listens.
     pub address: SocketAddr,
     pub is_secure: bool,
+    rests_until: Instant,
 }
 
 impl World {
@@ -52,7 +53,20 @@ impl World {
         let events = Events::new(cluster.state());
         cluster.reserve_index();
         let (submissions, variables, node_meta) = Default::default();
-        World { session, clock, ledger, events, registry, acl, submissions, variables, node_meta, address, is_secure }
+        World {
+            session,
+            clock,
+            ledger,
+            events,
+            registry,
+            acl,
+            submissions,
+            variables,
+            node_meta,
+            address,
+            is_secure,
+            rests_until: Instant::now(),
+        }
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -63,12 +77,17 @@ impl World {
         self.session.cluster_mut()
     }
 
-    /// Does all that has fallen due.
+    /// Does all that has fallen due, in no more than half of the wall's time.
     pub fn catch_up(&mut self) {
-        let deadline = Instant::now() + LONGEST_CATCHING_UP;
+        let began = Instant::now();
+        if began < self.rests_until {
+            return;
+        }
+        let deadline = began + LONGEST_CATCHING_UP;
         if self.advance(self.clock.due(), |_| Instant::now() > deadline) != Ok(true) {
             self.clock.reset(self.cluster().now());
         }
+        self.rests_until = Instant::now() + began.elapsed();
     }
 
     /// How long nothing will be due.

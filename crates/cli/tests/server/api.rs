@@ -25,6 +25,8 @@ fn lists_have_prefixes_pages_and_filters() {
     assert_eq!(ids(&server.get("jobs?reverse=true&per_page=1")), ["c"]);
     assert_eq!(server.get("job/b%2Fplan-b").json()["ID"], "b/plan-b");
 
+    assert_eq!(server.get("evaluations/count?per_page=1").json()["Count"], 4);
+
     let filtered = "jobs?per_page=2&filter=Meta[%22pack.name%22]==%22one%22";
     let first = server.get(filtered);
     assert_eq!(

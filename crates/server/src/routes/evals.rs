@@ -35,7 +35,7 @@ pub(super) fn list(call: &mut Call) -> Answer {
 }
 
 pub(super) fn count(call: &mut Call) -> Answer {
-    let (evals, _) = call.page(listed(call)?, |eval| to_value(api::eval(call.state(), eval)))?;
+    let (evals, _) = call.page(listed(call)?, |eval| to_value(api::eval(call.state(), eval)), None)?;
     reply(&json!({ "Count": evals.len(), "Index": call.index.get() }))
 }
 

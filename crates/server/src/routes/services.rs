@@ -51,7 +51,7 @@ pub(super) fn read(call: &mut Call) -> Answer {
     let Some((Ok(count), key)) = choice.split_once('|').map(|(count, key)| (count.parse(), key)) else {
         return bad_request("failed to choose services: Parameter for choose must be in form '<number>|<key>'");
     };
-    let (mut services, _) = call.page(named, to_value)?;
+    let (mut services, _) = call.page(named, to_value, None)?;
     services.sort_by_key(|service| BuildHasherDefault::<DefaultHasher>::default().hash_one((key, &service.id)));
     services.truncate(count);
     reply(&services)
