@@ -32,6 +32,11 @@ export function suggestName(content: string): string {
   return call((engine) => engine.suggest_name(text(content, "a file")));
 }
 
+/** The jobs, configs and `ip addr` listings within a text such as a bug report, or null unless it has several. */
+export function excerpts(content: string): Files | null {
+  return ask((engine) => engine.excerpts(text(content, "a text")));
+}
+
 /** Formats HCL as `nomad fmt` does. */
 export function format(name: string, content: string): string {
   return call((engine) => engine.format(text(name, "a name"), text(content, "a file")));

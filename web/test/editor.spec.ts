@@ -45,6 +45,15 @@ test("a second cluster.hcl takes the place of the first, until that is undone", 
   await expect(site.view.locator(".card")).toContainText("first");
 });
 
+test("a bug report is taken apart into its files, or kept whole", async ({ site }) => {
+  await site.open();
+  await site.replace(`It fails. My job:\n\n${job("web")}\nMy client:\n\nclient {\n  enabled = true\n}\n\nAny idea?\n`);
+  await expect(site.files).toHaveText(["web.nomad.hcl", "client.hcl"]);
+  await site.expectVerdict("ok");
+  await site.button("Keep it whole").click();
+  await expect(site.editor).toContainText("Any idea?");
+});
+
 for (const way of ["picked", "dropped"]) {
   test(`a folder that is ${way} opens as a scenario, without its hidden and binary files`, async ({ site, page }) => {
     const folder = test.info().outputPath("infra");

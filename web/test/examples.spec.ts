@@ -16,6 +16,8 @@ test("a static port takes the second address once the release is fixed", async (
 
 test("a poststart hook fails the deployment until 1.2.7", async ({ site }) => {
   await site.open("#example=report-poststart");
+  await site.tab("Why").click();
+  await expect(site.view.getByRole("listitem").first()).toContainText("unhealthy at");
   await site.tab("Deployments").click();
   await expect(site.view).toContainText("Failed due to progress deadline");
   await site.pickRelease("1.2.7");

@@ -56,6 +56,12 @@ test("the static port", async ({ site }) => {
   expect(ports.map((port) => `${port.HostIP}:${port.Value}`).sort()).toEqual(["10.0.1.249:7000", "10.0.1.250:7000"]);
 });
 
+test("the static port, as the whole text of its report", async ({ site }) => {
+  await site.openWith(readFileSync(join(folder, "static-port-two-addresses.txt"), "utf8"));
+  await site.pickRelease("1.8.0");
+  await expect(site.findings).toContainText("reserved port collision scylla=7000");
+});
+
 test("the poststart hook", async ({ site }) => {
   const files = { "nginx.nomad.hcl": excerpt("poststart-health", /^job "nginx".*?^}/) };
   const affected = await play(site, "1.0.3", files);

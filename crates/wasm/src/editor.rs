@@ -29,6 +29,12 @@ pub fn suggest_name(text: &str) -> String {
 }
 
 #[wasm_bindgen]
+pub fn excerpts(text: &str) -> Result<String, Refusal> {
+    let found = sandtable_scenario::excerpts(text);
+    json(&found.map(|found| found.iter().map(|it| (it.name.as_str(), it.text.as_str())).collect::<Files>()))
+}
+
+#[wasm_bindgen]
 pub fn format(name: &str, text: &str) -> Result<String, Refusal> {
     Ok(hcl::format(&Source::new(name, text))?)
 }

@@ -49,11 +49,13 @@ export function openBundle(text: string): void {
   openNew(parse(text));
 }
 
-export function openNew(next: Workspace): void {
-  if (!mayLeave()) return;
+/** Returns false if the user chose to stay with unsaved work. */
+export function openNew(next: Workspace): boolean {
+  if (!mayLeave()) return false;
   history.pushState(null, "", "#new");
   show({ workspace: BLANK });
   open(next, firstJob(next));
+  return true;
 }
 
 async function visit(isFirst: boolean): Promise<void> {

@@ -1,12 +1,12 @@
 // Text and files that arrive by paste, drop or the file picker.
 
-import { fileKind, readBundle, suggestName } from "sandtable/editor";
+import { excerpts, fileKind, readBundle, suggestName } from "sandtable/editor";
 import { count } from "../words";
 import { isSample, openBundle, openNew } from "./address";
 import { folderOf, fromDrop, fromPicker, type Picked, read } from "./disk";
 import { checkBundle, checkSizes, FILE_BYTES } from "./limits";
 import { attempt, notice } from "./notices";
-import { activeFile, add, type File, isSingular, rename, textOf, UNTITLED } from "./workspace";
+import { activeFile, add, type File, fromFiles, isSingular, rename, textOf, UNTITLED } from "./workspace";
 
 export function acceptPastesAndDrops(): void {
   document.addEventListener("paste", (event) => {
@@ -32,6 +32,7 @@ export function acceptPastesAndDrops(): void {
 export function takePaste(text: string, replacesAll: boolean): boolean {
   const belongsElsewhere = (name: string) =>
     isBundle(text) ||
+    excerpts(text) !== null ||
     replacesSample([{ name, text }]) ||
     (isSingular(name) && textOf(name) !== undefined && activeFile.peek().name !== name);
   const isTaken = text.length > FILE_BYTES || (replacesAll && belongsElsewhere(suggestName(text)));
@@ -43,7 +44,7 @@ function addText(text: string): Promise<void> {
   return attempt("The pasted text could not be added", () => {
     checkSizes([{ name: "", size: text.length }]);
     if (isBundle(text)) openBundle(text);
-    else if (text.trim() !== "") bring([{ name: suggestName(text), text }]);
+    else if (text.trim() !== "") bringText({ name: suggestName(text), text });
   });
 }
 
@@ -57,8 +58,20 @@ export function addFiles(pending: Picked[] | Promise<Picked[]>): Promise<void> {
     const folder = folderOf(picked);
     if (folder) openNew({ comment: folder, files });
     else if (files.length === 1 && first.name.endsWith(".txtar")) openBundle(first.text);
+    else if (files.length === 1 && /\.(txt|md)$/.test(first.name) && first.name !== "steps.txt") bringText(first);
     else bring(files);
   });
+}
+
+/** A text with several files in it, such as a bug report, is taken apart, and opens as a scenario of its own. */
+function bringText(whole: File): void {
+  const found = excerpts(whole.text);
+  if (!found) bring([whole]);
+  if (!found || !openNew(fromFiles("", found))) return;
+  notice.value = {
+    text: `Found ${count(Object.keys(found).length, "file")} in the text, and left out the rest of it.`,
+    action: { label: "Keep it whole", run: () => openNew({ comment: "", files: [whole] }) },
+  };
 }
 
 function bring(files: File[]): void {

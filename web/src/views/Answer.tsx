@@ -44,16 +44,18 @@ function Rows({ heads, rows }: { heads: string[]; rows: ComponentChildren[][] })
 }
 
 function Losses({ outcomes }: { outcomes: Loss[] }) {
-  const harm = (loss: Loss) => Object.keys(loss.unplaced).length + Object.keys(loss.outage_seconds).length;
+  const harm = (loss: Loss) => Object.keys(loss.causes).length + Object.keys(loss.outage_seconds).length;
   const isDrain = outcomes.some((loss) => loss.drain_seconds !== null);
   const rows = outcomes
     .toSorted((a, b) => harm(b) - harm(a))
     .map((loss) => [
       loss.nodes.length > 1 ? `${loss.name} (${count(loss.nodes.length, "node")})` : loss.name,
-      orNothing(loss.unplaced, (group, copies) => (
+      // Batch work that a drain kills has a cause, and no copy that waits for a place.
+      orNothing({ ...loss.causes, ...loss.unplaced }, (group) => (
         <>
-          <Badge tone="error">{`${copies} of ${group}`}</Badge>
+          <Badge tone="error">{loss.unplaced[group] ? `${loss.unplaced[group]} of ${group}` : group}</Badge>
           <small>{loss.causes[group]}</small>
+          {group in loss.unplaced_before && <small>{loss.unplaced_before[group]} had no place before</small>}
         </>
       )),
       orNothing(loss.outage_seconds, (group, seconds) => (

@@ -1,8 +1,12 @@
-import type { GridRow } from "sandtable";
+import type { GridRow, HealthAccount } from "sandtable";
 import { Badge, Empty, Icon, Scroller, Source, usePage } from "../parts";
 import { useView } from "../run/useView";
 import { explained, inspected } from "../state/ui";
 import { count } from "../words";
+
+const HEALTHY = ["ok", "healthy"] as const;
+const UNHEALTHY = ["error", "unhealthy"] as const;
+const UNDECIDED = ["waiting", "not decided yet"] as const;
 
 /** Every node against every check, for one more copy of a group. */
 export function Why() {
@@ -79,6 +83,34 @@ function Grid({ group }: { group: string }) {
           {grid.nomad}
         </pre>
       )}
+      {grid.deployment && <Health account={grid.deployment} />}
+    </>
+  );
+}
+
+/** What decided each copy's health. */
+function Health({ account: { version, status, copies } }: { account: HealthAccount }) {
+  const [shown, more] = usePage(copies, 10);
+  if (copies.length === 0) return null;
+  return (
+    <>
+      <p class="lead">
+        Health in the deployment of version {version} ({status})
+      </p>
+      <ul class="events">
+        {shown.map(({ name, node, healthy, reason }, index) => {
+          const [tone, word] = healthy === null ? UNDECIDED : healthy ? HEALTHY : UNHEALTHY;
+          return (
+            <li key={index} class={`tone-${tone}`}>
+              <Icon name={tone} />
+              <span>
+                <b>{name}</b> on {node}: {[word, reason].filter(Boolean).join(" ")}
+              </span>
+            </li>
+          );
+        })}
+      </ul>
+      {more}
     </>
   );
 }
