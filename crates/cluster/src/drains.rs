@@ -6,7 +6,7 @@ use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::{JobType, Meta};
 use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeEntry};
-use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, SimTime};
+use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, SimTime, State};
 
 use crate::timers::Timer;
 use crate::{Cluster, Refusal};
@@ -110,7 +110,7 @@ impl Cluster {
         let mut emptied = Vec::new();
         for &node in &self.drainer.nodes {
             self.clock.charge_scan(state.node(node).allocs.len());
-            if state.allocs_on(node).all(|alloc| alloc.is_finished() || alloc.job.kind == JobType::System) {
+            if is_seen_empty(state, node) {
                 emptied.push(node);
             }
             for alloc in state.allocs_on(node).filter(|alloc| alloc.job.kind == JobType::Service && is_unmarked(alloc))
@@ -179,6 +179,15 @@ impl Cluster {
             self.evaluate_job(job, Trigger::NodeDrain);
         }
     }
+}
+
+/// Only system jobs are left. The drainer does not notice when the last to end is sysbatch work.
+fn is_seen_empty(state: &State, node: NodeId) -> bool {
+    let others = state.allocs_on(node).filter(|alloc| alloc.job.kind != JobType::System);
+    let began = state.node(node).last_drain.as_ref().map(|drain| drain.updated_at);
+    let is_unseen = |last: &Alloc| last.job.kind == JobType::Sysbatch && Some(last.stamp.modify_time) > began;
+    others.clone().all(Alloc::is_finished)
+        && !others.max_by_key(|alloc| alloc.stamp.modify_index).is_some_and(is_unseen)
 }
 
 fn is_unmarked(alloc: &Alloc) -> bool {

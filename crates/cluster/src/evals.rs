@@ -132,7 +132,12 @@ impl Cluster {
             let mut plan = sandtable_scheduler::schedule(&self.state, eval, self.rng.next_u64());
             let attempts = plan.placements.len() + plan.failures.len();
             let scanned_nodes = if attempts > 0 || eval.kind.is_per_node() { self.state.listings().len() } else { 0 };
-            self.clock.events += 4 + 10 * plan.rejected as u64;
+            self.clock.events += 4 + 10 * plan.vetoes.len() as u64;
+            let is_whole = plan.vetoes.is_empty();
+            match is_whole {
+                true => self.vetoes.remove(&eval.job),
+                false => self.vetoes.insert(eval.job, std::mem::take(&mut plan.vetoes).into()),
+            };
             self.clock.charge_scan(self.state.job_entry(eval.job).allocs.len() + scanned_nodes);
             for &quirk in &plan.met {
                 self.meets(quirk, eval.job);
@@ -142,7 +147,7 @@ impl Cluster {
             }
             fruitless_rounds = if plan.placements.is_empty() { fruitless_rounds + 1 } else { 0 };
             let deployment = self.apply(&mut plan, eval);
-            if plan.rejected == 0 {
+            if is_whole {
                 self.state.begin("EvaluationUpdated");
                 self.state.update_eval(eval.id, |stored| stored.deployment = deployment.or(stored.deployment));
                 return self.conclude(eval, plan);

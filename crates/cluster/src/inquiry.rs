@@ -6,7 +6,7 @@ use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::metrics::Failure;
 use sandtable_model::{JobId, NodeId, State};
-use sandtable_scheduler::{Explanation, explain, schedule};
+use sandtable_scheduler::{Explanation, Veto, explain, schedule};
 
 use crate::{Cluster, MAX_ALLOCS};
 
@@ -61,6 +61,11 @@ impl Cluster {
         }
         found.sort_by(|a, b| a.group.cmp(&b.group));
         found
+    }
+
+    /// The placements of the job's latest plan that the servers refused. Nomad reports no failure for them.
+    pub fn vetoes(&self, job: JobId) -> &[Veto] {
+        self.vetoes.get(&job).map_or(&[], |vetoes| vetoes)
     }
 
     /// Every node against every check, for the allocation that the group is waiting to place, or else for one more.

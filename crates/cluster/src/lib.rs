@@ -34,7 +34,7 @@ use sandtable_model::{
     AllocId, DeploymentId, JobId, Quirk, Release, Rng, ServerConfig, SimTime, State, Table, Workload,
 };
 pub use sandtable_scheduler::{
-    Check, ConstraintAt, CsiProblem, Explanation, Holder, Level, NodeVerdict, Rejection, VolumeProblem,
+    Check, ConstraintAt, CsiProblem, Explanation, Holder, Level, NodeVerdict, Rejection, Veto, VolumeProblem,
 };
 
 pub use abandoned::Abandoned;
@@ -98,6 +98,7 @@ pub struct Cluster {
     last_script: Option<client::LastScript>,
     availability: availability::Availability,
     abandoned: BTreeMap<JobId, Arc<Abandoned>>,
+    vetoes: BTreeMap<JobId, Arc<[Veto]>>,
     met: BTreeMap<Quirk, Option<JobId>>,
     /// The digests that each imported job came with.
     digests: Arc<BTreeMap<JobId, BTreeSet<String>>>,
@@ -125,6 +126,7 @@ impl Cluster {
             last_script: None,
             availability: Default::default(),
             abandoned: BTreeMap::new(),
+            vetoes: BTreeMap::new(),
             met: BTreeMap::new(),
             digests: Arc::default(),
         }

@@ -145,7 +145,7 @@ impl Scored {
 }
 
 /// A group's first failed attempt in an evaluation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Failure {
     pub group: String,
     pub metrics: Metrics,

@@ -60,6 +60,7 @@ pub enum EventKind {
     LeaderDead,
     MainTasksDead,
     ShutdownDelay(Dur),
+    SkippingDelay(Dur),
     Killing(Dur),
     Killed,
     Reconnected,
@@ -85,6 +86,7 @@ impl EventKind {
             EventKind::LeaderDead => "Leader Task Dead",
             EventKind::MainTasksDead => "Main Tasks Dead",
             EventKind::ShutdownDelay(_) => "Waiting for shutdown delay",
+            EventKind::SkippingDelay(_) => "Skipping shutdown delay",
             EventKind::Killing(_) => "Killing",
             EventKind::Killed => "Killed",
             EventKind::Reconnected => "Reconnected",
@@ -119,6 +121,9 @@ impl EventKind {
             EventKind::MainTasksDead => "Main tasks in the group died".into(),
             EventKind::ShutdownDelay(delay) => {
                 format!("Waiting for shutdown_delay of {delay} before killing the task.").into()
+            }
+            EventKind::SkippingDelay(delay) => {
+                format!("Skipping shutdown_delay of {delay} before killing the task.").into()
             }
             EventKind::Killing(timeout) => format!("Sent interrupt. Waiting {timeout} before force killing").into(),
             EventKind::Killed => "Task successfully killed".into(),

@@ -63,6 +63,7 @@ codes! {
     DevicesExhausted = "devices-exhausted",
     AllocationsExhausted = "allocations-exhausted",
     NotRetried = "not-retried",
+    PlanRejected = "plan-rejected",
     Unplaced = "unplaced",
     TaskFailed = "task-failed",
     Unhealthy = "unhealthy",

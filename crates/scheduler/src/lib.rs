@@ -22,6 +22,7 @@ use sandtable_model::job::Constraint;
 use sandtable_model::node::{Amount, Node};
 use sandtable_model::{Id, JobId, State};
 
+pub use commit::{PlanFault, Veto};
 pub use explain::{Explanation, NodeVerdict, explain};
 pub use fill::fill;
 pub use plan::{Blocked, Eviction, Followup, InPlace, Plan, Stop};

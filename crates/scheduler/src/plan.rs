@@ -8,6 +8,8 @@ use sandtable_model::eval::{Annotations, Trigger};
 use sandtable_model::metrics::Failure;
 use sandtable_model::{AllocId, DeploymentId, NodeId, Quirk, SimTime};
 
+use crate::Veto;
+
 #[derive(Debug, Default)]
 pub struct Plan {
     pub stops: Vec<Stop>,
@@ -30,8 +32,8 @@ pub struct Plan {
     /// Present if a blocked evaluation should wait for room.
     pub blocked: Option<Blocked>,
     pub annotations: Annotations,
-    /// How many placements the commit check took out of the plan. If any, the evaluation must start over.
-    pub rejected: usize,
+    /// The placements that the commit check refused. If there are any, the evaluation must start over.
+    pub vetoes: Vec<Veto>,
     /// The servers cannot store this plan at all.
     pub is_unstorable: bool,
     /// The rows of the version table that decided something, whether or not they affect this release.

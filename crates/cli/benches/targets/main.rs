@@ -55,15 +55,18 @@ fn lose_each() {
     verdict("times the CPU time", sweep.cpu_seconds / one.cpu_seconds, 50.0);
 }
 
-/// Both sides read the files, play them and give the whole report as JSON.
+/// First both sides play the files and sum the run up. Then both give the whole report, which Node also parses.
 fn wasm() {
     let scenario = Scenario::new(1_000, 10, 1_000);
-    let native = measure("native, 1,000 machines, 10,000 allocations", 9, scenario.command(&["run", "--json"]));
-    match scenario.seconds_under_node() {
-        Ok(seconds) => {
-            println!("  under Node: {seconds:.3} s");
-            verdict("times the time", seconds / native.wall_seconds, 2.5);
-        }
-        Err(reason) => println!("  skipped; it needs Node and `cargo xtask dist`: {reason}"),
+    let under_node = match scenario.seconds_under_node() {
+        Ok(seconds) => seconds,
+        Err(reason) => return println!("  skipped; it needs Node and `cargo xtask dist`: {reason}"),
+    };
+    for ((what, words), seconds) in
+        [("verdict", &["run"][..]), ("report", &["run", "--json"])].into_iter().zip(under_node)
+    {
+        let native = measure(&format!("the {what} of 10,000 allocations, natively"), 9, scenario.command(words));
+        println!("  under Node: {seconds:.3} s");
+        verdict("times the time", seconds / native.wall_seconds, 2.5);
     }
 }

@@ -54,14 +54,12 @@ impl Scenario {
         command
     }
 
-    /// The least time that the npm package's `simulate` takes, once it is loaded.
-    pub fn seconds_under_node(&self) -> Result<f64, String> {
+    /// The least times that the loaded npm package takes for the overview and for the report.
+    pub fn seconds_under_node(&self) -> Result<[f64; 2], String> {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/targets/simulate.mjs");
         let output = Command::new("node").arg(script).arg(&self.folder).output().map_err(|error| error.to_string())?;
-        String::from_utf8_lossy(&output.stdout)
-            .trim()
-            .parse()
-            .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())
+        let seconds: Vec<f64> = String::from_utf8_lossy(&output.stdout).lines().flat_map(str::parse).collect();
+        seconds.try_into().map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())
     }
 }
 

@@ -35,7 +35,8 @@ impl Runner {
             JobType::System => !env.meets(Quirk::SystemNoDeployment),
             JobType::Batch | JobType::Sysbatch => false,
         };
-        self.watch = is_judged.then_some(Watch { since: env.now, count: None });
+        let has_no_policy = self.deployment.is_some() && self.group().rolling_update().is_none();
+        self.watch = (is_judged && !has_no_policy).then_some(Watch { since: env.now, count: None });
     }
 
     /// Outside a deployment, health is judged for drains, by the `migrate` block.

@@ -173,6 +173,9 @@ impl Runner {
         if self.runs[task].step != Step::Running {
             return self.die(task, false, now);
         }
+        if delay.is_positive() && self.skips_delays && !env.release.has(Quirk::RunsThroughShutdownDelay) {
+            self.record(task, EventKind::SkippingDelay(delay), now);
+        }
         let delay = if self.skips_delays { Dur::ZERO } else { delay };
         if delay.is_positive() && !env.release.has(Quirk::RunsThroughShutdownDelay) {
             self.record(task, EventKind::ShutdownDelay(delay), now);

@@ -232,6 +232,7 @@ fn event_kind(event: Fields) -> Result<Option<EventKind>, Refusal> {
         EventKind::LeaderDead,
         EventKind::MainTasksDead,
         EventKind::ShutdownDelay(delay),
+        EventKind::SkippingDelay(delay),
         EventKind::Killing(Dur(event.get("KillTimeout")?)),
         EventKind::Killed,
         EventKind::Reconnected,

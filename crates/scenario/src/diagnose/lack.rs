@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sandtable_cluster::{Cluster, Unplaced};
 use sandtable_model::deployment::{Deployment, Revert};
+use sandtable_model::metrics::Failure;
 use sandtable_model::{JobId, State};
 use sandtable_scheduler::Explanation;
 
@@ -76,6 +77,15 @@ impl Session {
 
     /// What is missing now.
     pub(crate) fn unplaced(&self) -> impl Iterator<Item = Unplaced> + use<> {
-        self.lacks().into_iter().filter(|lack| !lack.is_reverted).map(|lack| lack.unplaced)
+        let lacking = self.lacks().into_iter().filter(|lack| !lack.is_reverted).map(|lack| lack.unplaced);
+        let mut unplaced: Vec<Unplaced> = lacking.collect();
+        for (site, vetoes) in super::vetoes::by_group(self) {
+            let (group, count) = (site.group.name.clone(), vetoes.len() as u32);
+            match unplaced.iter_mut().find(|it| it.job == site.id && it.group == group) {
+                Some(known) => known.count = known.count.max(count),
+                None => unplaced.push(Unplaced { job: site.id, group, count, failure: Failure::default() }),
+            }
+        }
+        unplaced.into_iter()
     }
 }

@@ -13,6 +13,7 @@ mod site;
 mod slips;
 pub(crate) mod task;
 pub(crate) mod versions;
+mod vetoes;
 pub(crate) mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -128,7 +129,7 @@ impl Journal {
 
 /// What is wrong with the jobs now.
 fn present(session: &Session) -> Vec<Problem> {
-    [placement::problems(session), health::problems(session)].concat()
+    [placement::problems(session), vetoes::problems(session), health::problems(session)].concat()
 }
 
 /// Everything that the run has to say, short of what takes another run to learn. Errors come first.

@@ -188,15 +188,16 @@ fn check_csi(request: &VolumeRequest, volume: &CsiVolume, view: &NodeView) -> Re
     }
 }
 
-/// Whether a single-writer volume on the node is asked for by a second stored allocation.
+/// A single-writer volume on the node that a second stored allocation asks for.
 /// The commit check then refuses everything new on that node.
-pub(crate) fn has_contested_volume(view: &NodeView) -> bool {
+pub(crate) fn contested_volume<'d>(view: &NodeView<'d>) -> Option<&'d str> {
     if view.entry.volumes.is_empty() {
-        return false;
+        return None;
     }
     let requests: Vec<_> = view.stored_occupants().flat_map(|alloc| host_requests(alloc.group())).collect();
     let users = |source: &str| requests.iter().filter(|request| request.source == source).count();
     requests
         .iter()
-        .any(|request| request.access_mode == SINGLE_WRITER && !request.per_alloc && users(&request.source) > 1)
+        .find(|request| request.access_mode == SINGLE_WRITER && !request.per_alloc && users(&request.source) > 1)
+        .map(|request| request.source.as_str())
 }

@@ -82,17 +82,18 @@ fn holder(address: IpAddr, port: u16, granted: &[GrantedPort], view: &NodeView) 
     (is_planned || granted.iter().any(|own| (own.value, own.address) == (port, address))).then_some(Holder::Planned)
 }
 
-/// Whether an allocation was given one number twice on one address.
-pub(crate) fn collides_with_itself(alloc: &Alloc) -> bool {
+/// A port whose number and address the allocation was given twice.
+pub(crate) fn repeated_port(alloc: &Alloc) -> Option<&GrantedPort> {
     let ports = &alloc.resources.ports;
     let is_shared = |port: &GrantedPort| {
         let mut asks = alloc.group().networks.iter().flat_map(|network| &network.reserved_ports);
         asks.any(|ask| *ask.label == *port.label && ask.ignore_collision)
     };
-    ports.iter().enumerate().filter(|(_, port)| port.is_static).any(|(position, port)| {
-        ports[..position].iter().any(|other| (other.value, other.address) == (port.value, port.address))
-            && !is_shared(port)
-    })
+    let repeats = |&(position, port): &(usize, &GrantedPort)| {
+        let is_same = |other: &GrantedPort| (other.value, other.address) == (port.value, port.address);
+        port.is_static && ports[..position].iter().any(is_same) && !is_shared(port)
+    };
+    ports.iter().enumerate().find(repeats).map(|(_, port)| port)
 }
 
 /// Whether some port is on two of the lists that reserve ports for one address.

@@ -14,7 +14,7 @@ use sandtable_syntax::hcl::quote;
 
 pub(crate) use health::{for_failed_task, for_healthy_deadline, for_stalled_deployment};
 pub(crate) use matching::{Wish, near_miss};
-pub(crate) use placement::{for_empty_cluster, for_placement, for_stale_evaluation};
+pub(crate) use placement::{for_empty_cluster, for_placement, for_stale_evaluation, for_veto};
 pub(crate) use refusal::for_refusal;
 
 use super::{Change, Edit, Idea, MachineChange};

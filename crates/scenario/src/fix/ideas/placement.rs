@@ -2,7 +2,7 @@
 
 use sandtable_model::job::Group;
 use sandtable_model::state::NodeEntry;
-use sandtable_scheduler::{Holder, Rejection, VolumeProblem};
+use sandtable_scheduler::{Holder, PlanFault, Rejection, VolumeProblem};
 
 use super::{MISSPELT, alternatives, equipment, idea, matching, on_machine, set, sizes};
 use crate::assume;
@@ -126,6 +126,18 @@ fn without_canaries(site: Site) -> Option<Idea> {
         edits.push(set(site, site.update_path("auto_promote"), false));
     }
     idea("Roll out without canaries", "An old copy stops before its successor has proved itself.", edits)
+}
+
+pub(crate) fn for_veto(site: Site, fault: &PlanFault) -> Vec<Idea> {
+    Vec::from_iter(match fault {
+        PlanFault::PortTwice(port) => dynamic_port(site, &port.label, port.value),
+        PlanFault::StickyOnStatic(label) => idea(
+            format!("Remove sticky from the volume {label:?}"),
+            "A replacement may go to another node that has a volume of that name.",
+            [site.edit(site.path().labelled("volume", label).child("sticky"), Change::Remove)],
+        ),
+        _ => None,
+    })
 }
 
 fn dynamic_port(site: Site, label: &str, port: u16) -> Option<Idea> {
