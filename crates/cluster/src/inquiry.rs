@@ -84,7 +84,7 @@ impl Cluster {
 }
 
 /// Explains the placement that a fresh evaluation would fail on.
-pub fn explain_next(state: &State, job: JobId, group: &str) -> Option<Explanation> {
+fn explain_next(state: &State, job: JobId, group: &str) -> Option<Explanation> {
     let plan = schedule(state, &Eval::new(state, job, Trigger::JobRegister), 0);
     let Some(failure) = plan.failures.iter().find(|failure| failure.group == group) else {
         return explain(state, job, group, state.job(job)?.group(group)?.count.saturating_sub(1), None);

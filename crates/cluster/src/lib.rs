@@ -43,7 +43,7 @@ pub use client::{CheckStatus, RestartScope};
 pub use clock::{DEFAULT_EVENT_BUDGET, EVENTS_PER_ALLOC, Progress, ProgressListener};
 pub use digests::conceal;
 pub use drains::DrainRequest;
-pub use inquiry::{Headroom, Unplaced, explain_next};
+pub use inquiry::{Headroom, Unplaced};
 pub use jobs::{DispatchRequest, Dispatched, DryRun, RegisterOptions, Registered, ScaleRequest, StopOptions};
 pub use machines::Machine;
 pub use refusal::{Halt, Refusal};

@@ -37,7 +37,7 @@ impl Alloc {
     }
 
     /// It has failed, and a replacement is still to come.
-    pub fn awaits_reschedule(&self) -> bool {
+    pub(crate) fn awaits_reschedule(&self) -> bool {
         self.client == ClientStatus::Failed
             && !self.is_stopped()
             && self.next.is_none()

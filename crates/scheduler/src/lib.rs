@@ -34,10 +34,20 @@ use crate::place::Placer;
 
 /// Compares the evaluation's job with the cluster. The work depends on the state, not on the trigger.
 pub fn schedule(state: &State, eval: &Eval, seed: u64) -> Plan {
+    evaluate(state, eval, seed, true)
+}
+
+/// The same plan, for a caller that will not store it. Its placements lack the best nodes' scores.
+pub fn rehearse(state: &State, eval: &Eval, seed: u64) -> Plan {
+    evaluate(state, eval, seed, false)
+}
+
+fn evaluate(state: &State, eval: &Eval, seed: u64, keeps_scores: bool) -> Plan {
     let Some(job) = state.job(eval.job) else { return Plan::default() };
     let allocs = by_slot(state, eval.job);
     let asks = typed_arena::Arena::new();
     let mut placer = Placer::new(Draft::new(state, eval.job, seed), eval, &allocs, &asks);
+    placer.sample.keeps_scores = keeps_scores;
     reconcile::lose_stopping(&allocs, &mut placer.draft);
     if job.kind.is_per_node() {
         reconcile::system::schedule(job, eval, &allocs, &mut placer);

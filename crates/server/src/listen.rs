@@ -41,6 +41,8 @@ pub struct Server {
 impl Server {
     pub fn bind(session: Session, settings: Settings) -> io::Result<Server> {
         // Every request needs the one cluster, so more threads would only add hand-overs.
+        // Once glibc has seen a block this large freed, it keeps the memory of one request for the next.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(TcpListener::bind(&settings.bind))?;
         let address = listener.local_addr()?;

@@ -100,12 +100,6 @@ impl Row {
     }
 }
 
-impl Quirk {
-    pub fn from_id(id: &str) -> Option<Quirk> {
-        Quirk::ALL.iter().copied().find(|quirk| quirk.row().id == id)
-    }
-}
-
 /// A release of Nomad, as the set of rows that affect it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Release {

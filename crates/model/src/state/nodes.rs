@@ -15,21 +15,26 @@ words! {
     NodeStatus { Initializing = "initializing", Ready = "ready", Down = "down", Disconnected = "disconnected" }
 }
 
+/// What a placement reads of every node that it visits comes first, in two cache lines.
 #[derive(Clone, Debug)]
+#[repr(C, align(64))]
 pub struct NodeEntry {
-    pub id: NodeId,
-    pub node: Arc<Node>,
+    pub capacity: Amount,
     /// Equal for nodes that nothing but a `unique.` target or a volume can tell apart in a filter.
     pub profile: u32,
-    /// Nomad's computed class, which is in practice new for each node and at each of its starts.
-    pub class: u32,
-    pub capacity: Amount,
     pub max_allocs: u32,
+    pub usage: Usage,
+    pub id: NodeId,
     /// No address has fewer unreserved ports in the dynamic range.
     pub dynamic_ports: u32,
+    pub dynamic_range: (u16, u16),
+    /// The first address of the default network, unless the node reserves ports.
+    pub open_address: Option<IpAddr>,
     /// Some host network has `reserved_ports`.
     pub reserves_per_network: bool,
-    pub usage: Usage,
+    pub node: Arc<Node>,
+    /// Nomad's computed class, which is in practice new for each node and at each of its starts.
+    pub class: u32,
     /// Every stored allocation on it, oldest first.
     pub allocs: Vec<AllocId>,
     pub status: NodeStatus,
@@ -73,6 +78,7 @@ impl NodeEntry {
 
 /// What a node's occupants hold.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[repr(C)]
 pub struct Usage {
     pub amount: Amount,
     pub occupants: u32,
@@ -273,6 +279,10 @@ impl State {
             (entry.profile, entry.class, entry.max_allocs) = (profile, class, node.max_allocs);
             (entry.capacity, entry.dynamic_ports) = (node.capacity(), unreserved_dynamic_ports(&node));
             entry.reserves_per_network = node.addresses().any(|address| !address.reserved_ports.ranges().is_empty());
+            let is_open = !entry.reserves_per_network && node.reserved_ports.ranges().is_empty();
+            entry.open_address =
+                node.addresses().find(|name| is_open && name.alias == "default").map(|name| name.address);
+            entry.dynamic_range = (node.min_dynamic_port, node.max_dynamic_port);
             entry.node = node;
         });
         id
@@ -288,6 +298,8 @@ impl State {
             capacity: Amount::default(),
             max_allocs: 0,
             dynamic_ports: 0,
+            dynamic_range: (0, 0),
+            open_address: None,
             reserves_per_network: false,
             usage,
             allocs,

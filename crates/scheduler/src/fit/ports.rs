@@ -26,6 +26,23 @@ pub(crate) fn assign(
     granted: &[GrantedPort],
     view: &NodeView,
 ) -> Result<GrantedPort, Rejection> {
+    let wanted = ask.port.value;
+    // The usual case is settled from the node's entry, without reading its description.
+    let usual = view.entry.open_address.filter(|_| wanted == 0 && ask.port.host_network == "default");
+    let (address, value) = match usual.and_then(|address| Some((address, free_dynamic_port(address, granted, view)?))) {
+        Some(found) => found,
+        None => search(ask, task, granted, view)?,
+    };
+    let to = if wanted == 0 && ask.port.to == -1 { value.into() } else { ask.port.to };
+    Ok(GrantedPort { label: ask.label.clone(), address, value, to, is_static: wanted != 0, task })
+}
+
+fn search(
+    ask: &PortAsk,
+    task: Option<u16>,
+    granted: &[GrantedPort],
+    view: &NodeView,
+) -> Result<(IpAddr, u16), Rejection> {
     let node = &*view.entry.node;
     let network =
         node.resolve(&ask.port.host_network).filter(|name| task.is_none() && !name.is_empty()).unwrap_or("default");
@@ -34,9 +51,9 @@ pub(crate) fn assign(
     let Some(first) = addresses.clone().next() else {
         return Err(Rejection::NoAddress { label: label(), network: network.to_owned() });
     };
-    let (address, value) = if wanted == 0 {
+    if wanted == 0 {
         let found = addresses.find_map(|address| Some((address, free_dynamic_port(address, granted, view)?)));
-        found.ok_or_else(|| Rejection::NoDynamicPort { label: label(), network: network.to_owned() })?
+        found.ok_or_else(|| Rejection::NoDynamicPort { label: label(), network: network.to_owned() })
     } else {
         let holder = |address| holder(address, wanted, granted, view).filter(|_| !ask.port.ignore_collision);
         let free = addresses.clone().find(|&address| holder(address).is_none());
@@ -45,15 +62,12 @@ pub(crate) fn assign(
             let taken = addresses.map_while(|address| Some((address, holder(address)?))).collect();
             Rejection::PortCollision { label: label(), port: wanted, network: network.to_owned(), taken }
         };
-        (free.ok_or_else(collision)?, wanted)
-    };
-    let to = if wanted == 0 && ask.port.to == -1 { value.into() } else { ask.port.to };
-    Ok(GrantedPort { label: ask.label.clone(), address, value, to, is_static: wanted != 0, task })
+        Ok((free.ok_or_else(collision)?, wanted))
+    }
 }
 
 fn free_dynamic_port(address: IpAddr, granted: &[GrantedPort], view: &NodeView) -> Option<u16> {
-    let node = &view.entry.node;
-    let (low, high) = (node.min_dynamic_port, node.max_dynamic_port);
+    let (low, high) = view.entry.dynamic_range;
     let size = u32::from(high.checked_sub(low)?) + 1;
     let draw = || view.draft.rng.borrow_mut().below(size);
     let in_order = std::iter::once_with(draw).flat_map(|start| (0..size).map(move |step| (start + step) % size));
@@ -61,7 +75,7 @@ fn free_dynamic_port(address: IpAddr, granted: &[GrantedPort], view: &NodeView) 
     numbers.find(|&port| granted.iter().all(|own| own.value != port) && holder(address, port, &[], view).is_none())
 }
 
-fn holder(address: IpAddr, port: u16, granted: &[GrantedPort], view: &NodeView) -> Option<Holder> {
+fn reserver(address: IpAddr, port: u16, view: &NodeView) -> Option<Holder> {
     let node = &view.entry.node;
     let mut names = node.addresses().filter(|name| name.address == address);
     if node.reserved_ports.contains(port)
@@ -69,8 +83,14 @@ fn holder(address: IpAddr, port: u16, granted: &[GrantedPort], view: &NodeView) 
     {
         return Some(Holder::Client);
     }
-    if let Some(name) = names.find(|name| name.reserved_ports.contains(port)) {
-        return Some(Holder::HostNetwork(name.alias.clone()));
+    names.find(|name| name.reserved_ports.contains(port)).map(|name| Holder::HostNetwork(name.alias.clone()))
+}
+
+fn holder(address: IpAddr, port: u16, granted: &[GrantedPort], view: &NodeView) -> Option<Holder> {
+    if view.entry.open_address.is_none()
+        && let Some(reserver) = reserver(address, port, view)
+    {
+        return Some(reserver);
     }
     let held = &view.entry.usage.ports;
     let from = &held[held.partition_point(|held| (held.value, held.address) < (port, address))..];

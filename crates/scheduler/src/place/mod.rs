@@ -61,7 +61,7 @@ pub(crate) struct Placer<'a> {
     /// Only the judge of the latest group is kept, since each is as large as the cluster.
     judge: Option<Judge<'a>>,
     walk: Option<Walk<'a>>,
-    sample: Sample,
+    pub sample: Sample,
     /// Once a group has needed the large sample, it stays in force.
     large_sample: Option<u32>,
     last_network: Option<&'a Network>,

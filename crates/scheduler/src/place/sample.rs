@@ -10,6 +10,7 @@ const KEPT: usize = 5;
 
 #[derive(Default)]
 pub(crate) struct Sample {
+    pub keeps_scores: bool,
     room: u32,
     winner: Option<(f64, NodeId)>,
     set_aside: Vec<(f64, NodeId)>,
@@ -35,7 +36,7 @@ impl Sample {
     #[inline]
     pub fn offer(&mut self, scored: &Scored) {
         let mean = scored.mean();
-        if mean > self.best[KEPT - 1].0 {
+        if self.keeps_scores && mean > self.best[KEPT - 1].0 {
             let mut place = KEPT - 1;
             while place > 0 && mean > self.best[place - 1].0 {
                 self.best[place] = self.best[place - 1];

@@ -93,7 +93,7 @@ impl<'a> Walk<'a> {
         self.shuffled = batch.end;
         // Judging a node is mostly waiting for its entry to come from memory. Read together, the waits overlap.
         for entry in self.nodes[batch].iter().map(|&node| self.state.node(node)) {
-            black_box((entry.profile, entry.capacity.cpu, entry.usage.amount.cpu, entry.usage.ports.len()));
+            black_box((entry.profile, entry.dynamic_ports));
         }
     }
 
