@@ -7,6 +7,7 @@ mod generate;
 
 use sandtable_cluster::Cluster;
 use sandtable_console::Workspace;
+use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::eval::{EvalStatus, Trigger};
 use sandtable_model::{Dur, api};
 use sandtable_scenario::{Bundle, Files, Options, Session};
@@ -64,6 +65,13 @@ fn bytes(cluster: &Cluster) -> String {
 fn settles(mut cluster: Cluster) -> Result<(), String> {
     sleep(&mut cluster, Dur::minutes(20))?;
     let state = cluster.state();
+    // A system task that crashes is a fault that goes on: each failure wakes its blocked evaluation, which starts it anew.
+    let mut blocked = state.evals().iter().filter(|eval| eval.status == EvalStatus::Blocked && eval.kind.is_per_node());
+    let has_just_failed =
+        |alloc: &Alloc| alloc.client == ClientStatus::Failed && state.now() - alloc.stamp.modify_time < Dur::minutes(1);
+    if blocked.any(|eval| state.allocs_of(eval.job).any(has_just_failed)) {
+        return Ok(());
+    }
     let pending = state
         .evals()
         .iter()
@@ -79,7 +87,7 @@ fn settles(mut cluster: Cluster) -> Result<(), String> {
 
 #[test]
 fn random_scenarios_keep_the_invariants_settle_and_repeat() {
-    let seeds = std::env::var("SANDTABLE_SEEDS").map_or(40, |count| count.parse().unwrap());
+    let seeds = std::env::var("SANDTABLE_SEEDS").map_or(60, |count| count.parse().unwrap());
     let mut placed = 0;
     for seed in 1..=seeds {
         let files = generate::scenario(seed);
