@@ -1,12 +1,11 @@
 //! Stores a plan, and tells the clients.
 
-use std::collections::BTreeSet;
-
 use sandtable_model::alloc::{Alloc, ClientStatus, DesiredStatus, StopReason};
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::volume::Claim;
 use sandtable_model::{AllocId, DeploymentId, Stamp};
 use sandtable_scheduler::{Eviction, Followup, InPlace, Plan, Stop};
+use sandtable_sorted::SortedSet;
 
 use crate::Cluster;
 
@@ -128,7 +127,7 @@ impl Cluster {
     }
 
     fn evict(&mut self, evictions: &[Eviction]) {
-        let mut jobs = BTreeSet::new();
+        let mut jobs = SortedSet::new();
         for eviction in evictions {
             self.change_alloc(eviction.victim, |victim| {
                 (victim.desired, victim.stop_reason) = (DesiredStatus::Evict, StopReason::Preempted);

@@ -1,12 +1,11 @@
 //! Drains: services move in steps, batch work is left to finish, and system jobs go last.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::{JobType, Meta};
 use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeEntry};
 use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, SimTime, State};
+use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use crate::timers::Timer;
 use crate::{Cluster, Refusal};
@@ -30,7 +29,7 @@ impl Default for DrainRequest {
 
 #[derive(Clone, Default)]
 pub(crate) struct Drainer {
-    nodes: BTreeSet<NodeId>,
+    nodes: SortedSet<NodeId>,
     is_step_set: bool,
 }
 
@@ -106,7 +105,7 @@ impl Cluster {
         self.drainer.is_step_set = false;
         let state = &self.state;
         self.drainer.nodes.retain(|&node| state.node(node).drain.is_some());
-        let mut movable: BTreeMap<(JobId, u32), Vec<&Alloc>> = BTreeMap::new();
+        let mut movable: SortedMap<(JobId, u32), Vec<&Alloc>> = SortedMap::new();
         let mut emptied = Vec::new();
         for &node in &self.drainer.nodes {
             self.clock.charge_scan(state.node(node).allocs.len());
@@ -120,7 +119,7 @@ impl Cluster {
         }
         let mut marked = Vec::new();
         for ((job, slot), mut allocs) in movable {
-            allocs.sort_by_key(|alloc| state.uuid(alloc.id));
+            allocs.order_by_key(|alloc| state.uuid(alloc.id));
             marked.extend(allocs.iter().take(self.migration_allowance(job, slot)).map(|alloc| alloc.id));
         }
         self.mark_for_migration(&marked);
@@ -168,7 +167,7 @@ impl Cluster {
             return;
         }
         self.state.begin("AllocationUpdateDesiredStatus");
-        let mut jobs = BTreeSet::new();
+        let mut jobs = SortedSet::new();
         for &id in allocs {
             self.state.update_alloc(id, |alloc| {
                 (alloc.marks.migrate, alloc.marks.migrate_disable_placement) = (true, alloc.job.kind.is_batch());

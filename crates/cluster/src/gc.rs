@@ -1,12 +1,11 @@
 //! Garbage collection. A pass runs on the collector's tick only if something has changed or come of age.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::eval::Eval;
 use sandtable_model::job::{Job, JobStatus, JobType};
 use sandtable_model::state::NodeStatus;
 use sandtable_model::{AllocId, DeploymentId, Dur, EvalId, JobId, NodeId, Quirk, SimTime};
+use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::Cluster;
 
@@ -110,12 +109,12 @@ impl Cluster {
     }
 
     /// Allocations go through their evaluation, even if the evaluation itself has to stay.
-    fn old_evals(&mut self, ages: &mut Ages) -> BTreeMap<JobId, (Vec<EvalId>, Vec<AllocId>)> {
+    fn old_evals(&mut self, ages: &mut Ages) -> SortedMap<JobId, (Vec<EvalId>, Vec<AllocId>)> {
         let (state, server) = (&self.state, &self.server);
         let threshold = |eval: &Eval| {
             if eval.kind == JobType::Batch { server.batch_eval_gc_threshold } else { server.eval_gc_threshold }
         };
-        let mut found: BTreeMap<JobId, (Vec<EvalId>, Vec<AllocId>)> = BTreeMap::new();
+        let mut found: SortedMap<JobId, (Vec<EvalId>, Vec<AllocId>)> = SortedMap::new();
         for eval in state
             .evals()
             .iter()
@@ -133,7 +132,7 @@ impl Cluster {
             if batch.is_some() && state.release.has(Quirk::BatchEvalsKept) {
                 evals.retain(|&eval| state.evals()[eval].kind != JobType::Batch);
             }
-            let mut needed = BTreeSet::new();
+            let mut needed = SortedSet::new();
             for alloc in state.allocs_of(id).filter(|alloc| evals.binary_search(&alloc.eval).is_ok()) {
                 let is_current = batch.is_some_and(|job| alloc.stamp.create_index >= job.job_modify_index);
                 if !is_current && ages.may_collect(alloc, job, threshold(&state.evals()[alloc.eval])) {

@@ -1,12 +1,11 @@
 //! Questions about the cluster that Nomad has no answer to: what is unplaced, why, and how much more would fit.
 
-use std::collections::BTreeMap;
-
 use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::metrics::Failure;
 use sandtable_model::{JobId, NodeId, State};
 use sandtable_scheduler::{Explanation, Veto, explain, schedule};
+use sandtable_sorted::{Sort, SortedMap};
 
 use crate::{Cluster, MAX_ALLOCS};
 
@@ -25,7 +24,7 @@ pub struct Headroom {
     /// How many more than now would be placed.
     pub copies: u32,
     /// Where they would go.
-    pub by_node: BTreeMap<NodeId, u32>,
+    pub by_node: SortedMap<NodeId, u32>,
     /// What stops each node once they are.
     pub explanation: Explanation,
 }
@@ -59,7 +58,7 @@ impl Cluster {
                 });
             }
         }
-        found.sort_by(|a, b| a.group.cmp(&b.group));
+        found.order_by(|a, b| a.group.cmp(&b.group));
         found
     }
 
@@ -77,7 +76,7 @@ impl Cluster {
     pub fn headroom(&self, id: JobId, group: &str) -> Option<Headroom> {
         let (filled, copies, index) =
             sandtable_scheduler::fill(&self.state, id, group, MAX_ALLOCS as u32, self.rng.clone().next_u64())?;
-        let mut by_node = BTreeMap::new();
+        let mut by_node = SortedMap::new();
         filled.allocs_of(id).rev().take(copies as usize).for_each(|alloc| *by_node.entry(alloc.node).or_default() += 1);
         Some(Headroom { copies, by_node, explanation: explain(&filled, id, group, index, None)? })
     }

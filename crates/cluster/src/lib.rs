@@ -26,7 +26,6 @@ mod settings;
 mod timers;
 mod volumes;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use sandtable_model::state::Change;
@@ -36,6 +35,7 @@ use sandtable_model::{
 pub use sandtable_scheduler::{
     Check, ConstraintAt, CsiProblem, Explanation, Holder, Level, NodeVerdict, Rejection, Veto, VolumeProblem,
 };
+use sandtable_sorted::{SortedMap, SortedSet};
 
 pub use abandoned::Abandoned;
 pub use availability::Sample;
@@ -84,24 +84,24 @@ pub struct Cluster {
     clock: clock::Clock,
     timers: timers::Timers,
     broker: evals::Broker,
-    watchers: BTreeMap<DeploymentId, deployments::Watcher>,
+    watchers: SortedMap<DeploymentId, deployments::Watcher>,
     drainer: drains::Drainer,
     collector: gc::Collector,
     /// When each periodic job next launches.
-    launches: BTreeMap<JobId, SimTime>,
+    launches: SortedMap<JobId, SimTime>,
     /// The system jobs that are not stopped.
-    system_jobs: BTreeSet<JobId>,
+    system_jobs: SortedSet<JobId>,
     fleet: machines::Fleet,
     runners: Table<AllocId, client::Runner>,
     /// How many of them are starting, stopping, being judged or doing work that will end.
     busy_runners: u64,
     last_script: Option<client::LastScript>,
     availability: availability::Availability,
-    abandoned: BTreeMap<JobId, Arc<Abandoned>>,
-    vetoes: BTreeMap<JobId, Arc<[Veto]>>,
-    met: BTreeMap<Quirk, Option<JobId>>,
+    abandoned: SortedMap<JobId, Arc<Abandoned>>,
+    vetoes: SortedMap<JobId, Arc<[Veto]>>,
+    met: SortedMap<Quirk, Option<JobId>>,
     /// The digests that each imported job came with.
-    digests: Arc<BTreeMap<JobId, BTreeSet<String>>>,
+    digests: Arc<SortedMap<JobId, SortedSet<String>>>,
 }
 
 impl Cluster {
@@ -115,19 +115,19 @@ impl Cluster {
             clock: clock::Clock::new(settings.start),
             timers: Default::default(),
             broker: Default::default(),
-            watchers: BTreeMap::new(),
+            watchers: SortedMap::new(),
             drainer: Default::default(),
             collector: Default::default(),
-            launches: BTreeMap::new(),
-            system_jobs: BTreeSet::new(),
+            launches: SortedMap::new(),
+            system_jobs: SortedSet::new(),
             fleet: Default::default(),
             runners: Table::default(),
             busy_runners: 0,
             last_script: None,
             availability: Default::default(),
-            abandoned: BTreeMap::new(),
-            vetoes: BTreeMap::new(),
-            met: BTreeMap::new(),
+            abandoned: SortedMap::new(),
+            vetoes: SortedMap::new(),
+            met: SortedMap::new(),
             digests: Arc::default(),
         }
     }
@@ -158,7 +158,7 @@ impl Cluster {
 
     /// The rows of the version table that have decided something, whether or not they affect this release,
     /// each with the first job that met it.
-    pub fn met(&self) -> &BTreeMap<Quirk, Option<JobId>> {
+    pub fn met(&self) -> &SortedMap<Quirk, Option<JobId>> {
         &self.met
     }
 

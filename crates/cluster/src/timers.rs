@@ -1,8 +1,9 @@
 //! What is due to happen, in one total order.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use sandtable_model::{AllocId, DeploymentId, EvalId, JobId, NodeId, SimTime};
+use sandtable_sorted::SortedMap;
 
 use crate::machines::MachineId;
 
@@ -60,7 +61,7 @@ impl Timer {
 /// Timers due at the same instant fire in the order they were set.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Timers {
-    pending: BTreeMap<SimTime, VecDeque<Timer>>,
+    pending: SortedMap<SimTime, VecDeque<Timer>>,
     awaited: u64,
 }
 
@@ -71,14 +72,14 @@ impl Timers {
     }
 
     pub fn next_due(&self) -> Option<SimTime> {
-        self.pending.first_key_value().map(|(&due, _)| due)
+        self.pending.keys().next().copied()
     }
 
     pub fn pop_due(&mut self, until: SimTime) -> Option<Timer> {
-        let mut first = self.pending.first_entry().filter(|entry| *entry.key() <= until)?;
-        let timer = first.get_mut().pop_front()?;
-        if first.get().is_empty() {
-            first.remove();
+        let (_, first) = self.pending.iter_mut().next().filter(|(due, _)| **due <= until)?;
+        let timer = first.pop_front()?;
+        if first.is_empty() {
+            self.pending.pop_first();
         }
         self.awaited -= u64::from(timer.is_awaited());
         Some(timer)

@@ -1,11 +1,10 @@
 //! Dynamic host volumes, their claims, and CSI volumes.
 
-use std::collections::BTreeMap;
-
 use sandtable_model::spec::{Capability, CsiVolumeSpec, HostVolumeSpec};
 use sandtable_model::state::NodeEntry;
 use sandtable_model::volume::{HostVolume, VolumeState};
 use sandtable_model::{ClaimId, NodeId, Quirk, Stamp, Uuid, VolumeId};
+use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::{Cluster, Refusal};
 
@@ -84,7 +83,7 @@ impl Cluster {
     /// The lowest node id that suits. Readiness, eligibility and free space play no part.
     fn choose_volume_node(&self, spec: &HostVolumeSpec) -> Result<&NodeEntry, Refusal> {
         let namesakes = self.state.host_volumes().iter().filter(|other| other.spec.name == spec.name);
-        let taken: std::collections::BTreeSet<NodeId> = namesakes.map(|other| other.node).collect();
+        let taken: SortedSet<NodeId> = namesakes.map(|other| other.node).collect();
         let plugin = format!("plugins.host_volume.{}.version", spec.plugin_id);
         let (mut existing, mut infeasible) = (0, 0);
         for entry in self.state.nodes_by_uuid("") {
@@ -112,7 +111,7 @@ impl Cluster {
     /// Returns whether they have changed.
     pub(crate) fn report_volumes(&mut self, node: NodeId) -> bool {
         let ids = self.volumes_on(node);
-        let named: BTreeMap<_, _> =
+        let named: SortedMap<_, _> =
             ids.iter().map(|&id| (self.state.host_volumes()[id].spec.name.clone(), id)).collect();
         let has_changed = named != self.state.node(node).volumes;
         if has_changed {

@@ -2,10 +2,9 @@
 //!
 //! What neither the config nor the machine says is that of a current Debian host on amd64.
 
-use std::collections::BTreeMap;
-
 use sandtable_model::node::{Amount, Core, Driver};
 use sandtable_model::{Quirk, Release};
+use sandtable_sorted::SortedMap;
 
 use crate::config::Settings;
 use crate::{AgentConfig, Host};
@@ -44,7 +43,7 @@ pub(crate) struct Survey<'a> {
     pub config: &'a AgentConfig,
     pub host: &'a Host,
     pub release: &'a Release,
-    pub found: BTreeMap<String, String>,
+    pub found: SortedMap<String, String>,
 }
 
 impl<'a> Survey<'a> {
@@ -137,8 +136,8 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn drivers(&mut self) -> BTreeMap<String, Driver> {
-        let mut drivers = BTreeMap::new();
+    pub fn drivers(&mut self) -> SortedMap<String, Driver> {
+        let mut drivers = SortedMap::new();
         let host = self.host;
         for name in host.drivers.iter().map(String::as_str).chain(["raw_exec"]) {
             if !is_allowed(self.client(), "driver", name) {

@@ -1,7 +1,6 @@
 //! Which file is which. What refers to a file decides first, then its name, then its content.
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use sandtable_sorted::{SortedMap, SortedSet};
 use sandtable_syntax::Diagnostic;
 
 use crate::files::{base_name, beside};
@@ -15,8 +14,8 @@ const READERS: [&str; 4] = ["file(", "filebase64(", "fileexists(", "templatefile
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inventory {
-    kinds: BTreeMap<String, FileKind>,
-    referred_to: BTreeSet<String>,
+    kinds: SortedMap<String, FileKind>,
+    referred_to: SortedSet<String>,
 }
 
 impl Inventory {
@@ -25,7 +24,7 @@ impl Inventory {
             let is_readable = text.len() <= limits::FILE_BYTES;
             (name.to_owned(), FileKind::of(name, if is_readable { text } else { "" }))
         };
-        let mut inventory = Inventory { kinds: files.iter().map(guess).collect(), referred_to: BTreeSet::new() };
+        let mut inventory = Inventory { kinds: files.iter().map(guess).collect(), referred_to: SortedSet::new() };
         if let [(name, text)] = files.iter().take(2).collect::<Vec<_>>()[..]
             && inventory.kind(name) == FileKind::Data
             && text.len() <= limits::FILE_BYTES
@@ -144,9 +143,9 @@ fn read_by_job(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The files and folders that these files name and do not include. A caller that has a disk may fetch them.
-pub fn missing_files(files: &Files) -> BTreeSet<String> {
+pub fn missing_files(files: &Files) -> SortedSet<String> {
     let inventory = Inventory::new(files, &Options::default());
-    let mut missing = BTreeSet::new();
+    let mut missing = SortedSet::new();
     for (from, text) in files.iter() {
         let paths: Vec<String> = match inventory.kind(from) {
             FileKind::Jobspec => read_by_job(text).map(str::to_owned).collect(),

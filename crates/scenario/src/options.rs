@@ -1,7 +1,6 @@
 //! What a caller may lay over a scenario's files.
 
-use std::collections::BTreeMap;
-
+use sandtable_sorted::SortedMap;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -13,7 +12,7 @@ pub struct Options {
     /// In place of the `nomad_version` of `cluster.hcl`.
     pub nomad_version: Option<String>,
     /// Values for every job that declares these variables. A step's own `-var` wins.
-    pub vars: BTreeMap<String, String>,
+    pub vars: SortedMap<String, String>,
     /// Likewise, the names of var files among the scenario's files.
     pub var_files: Vec<String>,
     /// The most simulated events in one step.

@@ -1,6 +1,5 @@
 //! A scenario that has been played, and can be played further.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use sandtable_cluster::Cluster;
@@ -8,6 +7,7 @@ use sandtable_fingerprint::AgentConfig;
 use sandtable_jobspec::SourceMap;
 use sandtable_model::job::Job;
 use sandtable_model::{Dur, JobId, NodeId, Release, SimTime, State};
+use sandtable_sorted::SortedMap;
 use sandtable_syntax::Diagnostic;
 use serde::Serialize;
 
@@ -41,7 +41,7 @@ pub struct Session {
     pub(crate) played: Vec<Played>,
     pub(crate) snapshots: Vec<(String, State)>,
     /// For each job, what was registered from which file, oldest first.
-    pub(crate) origins: Arc<BTreeMap<JobId, Vec<Registration>>>,
+    pub(crate) origins: Arc<SortedMap<JobId, Vec<Registration>>>,
     /// What went wrong with files and steps.
     pub(crate) incidents: Vec<Problem>,
     pub(crate) journal: Journal,

@@ -6,6 +6,7 @@ use sandtable_jobspec::{Parsed, Variable, parse_job, parse_volume};
 use sandtable_model::job::Job;
 use sandtable_model::spec::VolumeSpec;
 use sandtable_model::written;
+use sandtable_sorted::SortedSet;
 use sandtable_syntax::{Diagnostic, hcl};
 
 use crate::files::beside;
@@ -119,7 +120,7 @@ pub(crate) fn jobs_of_steps(setup: &Setup) -> Vec<Job> {
         Action::Nomad(words) => Some(words),
         _ => None,
     });
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = SortedSet::new();
     let read = |words: &Vec<String>| match steps::file_use(words)? {
         (FileUse::Run | FileUse::Check, name, _) => job(setup, name, words),
         _ => None,

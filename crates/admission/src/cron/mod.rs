@@ -4,6 +4,7 @@ mod zone;
 
 use sandtable_model::civil_date;
 use sandtable_model::job::Periodic;
+use sandtable_sorted::SortedSet;
 
 pub(crate) use self::zone::Zone;
 
@@ -76,7 +77,7 @@ impl Field {
 
     /// In order, each once.
     fn values(&self, text: &str) -> Result<Vec<i64>, String> {
-        let mut values = std::collections::BTreeSet::new();
+        let mut values = SortedSet::new();
         for item in text.split(',') {
             values.extend(self.item(item)?);
         }
@@ -147,7 +148,7 @@ pub(crate) struct Schedule {
     minutes: Vec<i64>,
     hours: Vec<i64>,
     /// A day must meet any one. With none, every day does.
-    days: std::collections::BTreeSet<DayRule>,
+    days: SortedSet<DayRule>,
     months: Vec<i64>,
     years: Vec<i64>,
 }

@@ -9,11 +9,10 @@ mod policies;
 mod service;
 mod task;
 
-use std::collections::BTreeMap;
-
 use sandtable_model::job::JobType;
 use sandtable_model::written::{Job, Parameterized, Periodic};
 use sandtable_model::{Dur, Quirk, Release};
+use sandtable_sorted::{SortedMap, SortedSet};
 
 pub(crate) use self::mesh::proxy;
 use crate::cron::{Schedule, Zone};
@@ -90,7 +89,7 @@ fn own_rules(job: &Job, release: Release, list: &mut List) {
 }
 
 fn groups(job: &Job, setting: Setting, list: &mut List) {
-    let mut numbers = BTreeMap::new();
+    let mut numbers = SortedMap::new();
     for (number, group) in (1..).zip(&job.groups) {
         let (name, count, first) = (&group.name, value(group.count), *numbers.entry(&group.name).or_insert(number));
         list.each(group_path(group), format_args!(""), |list| {
@@ -150,7 +149,7 @@ fn parameterized(parameterized: &Parameterized, list: &mut List) {
         "payload",
         "Unknown payload requirement: {payload:?}"
     );
-    let optional: std::collections::BTreeSet<_> = parameterized.meta_optional.iter().flatten().collect();
+    let optional: SortedSet<_> = parameterized.meta_optional.iter().flatten().collect();
     let both: Vec<_> =
         parameterized.meta_required.iter().flatten().filter(|key| optional.contains(key)).cloned().collect();
     let keys = both.join(" ");

@@ -1,10 +1,9 @@
 //! A task and its blocks.
 
-use std::collections::BTreeSet;
-
 use sandtable_model::job::Hook;
 use sandtable_model::written::{Device, Group, Identity, Resources, Task, VolumeMount};
 use sandtable_model::{Dur, Quirk, Release};
+use sandtable_sorted::SortedSet;
 
 use super::files::{escapes, files};
 use super::{Setting, placement, service};
@@ -171,7 +170,7 @@ fn logs(task: &Task, group: &Group, list: &mut List) {
 }
 
 fn actions(task: &Task, list: &mut List) {
-    let mut seen = BTreeSet::new();
+    let mut seen = SortedSet::new();
     for action in &task.actions {
         let (name, path) = (&action.name, list.path.labelled("action", &action.name));
         list.under(path.clone(), format_args!("Action {name} validation failed: "), |list| {
@@ -249,7 +248,7 @@ fn identity(identity: &Identity, list: &mut List) {
 }
 
 fn secrets(task: &Task, list: &mut List) {
-    let mut seen = BTreeSet::new();
+    let mut seen = SortedSet::new();
     for secret in &task.secrets {
         let (name, provider, path) =
             (&secret.name, secret.provider.as_str(), list.path.labelled("secret", &secret.name));

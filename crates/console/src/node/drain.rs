@@ -1,11 +1,10 @@
 //! `nomad node drain`, and its monitor.
 
-use std::collections::BTreeMap;
-
 use sandtable_cluster::{Cluster, DrainRequest};
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::job::JobType;
 use sandtable_model::{AllocId, Dur, NodeId};
+use sandtable_sorted::SortedMap;
 
 use crate::call::{Call, Done, Exit, OrRefused};
 
@@ -79,7 +78,7 @@ fn monitor(call: &mut Call, id: NodeId) -> Done {
             && !(spares_system && alloc.job.kind == JobType::System)
     };
     let look = |cluster: &Cluster| {
-        let allocs: BTreeMap<AllocId, Seen> =
+        let allocs: SortedMap<AllocId, Seen> =
             cluster.state().allocs_on(id).map(|alloc| (alloc.id, seen(alloc))).collect();
         (cluster.state().node(id).drain.is_some(), allocs)
     };

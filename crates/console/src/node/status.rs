@@ -3,6 +3,7 @@
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::api;
 use sandtable_model::state::NodeEntry;
+use sandtable_sorted::Sort;
 
 use crate::alloc;
 use crate::call::{Call, Done, json};
@@ -34,7 +35,7 @@ pub(super) fn status(call: &mut Call) -> Done {
     sections.push(format!("Allocations\n{}", alloc::listing(call, state.allocs_on(entry.id).rev())));
     if call.is_verbose() {
         let sorted = |mut rows: Vec<Row>| {
-            rows.sort();
+            rows.order();
             text::pairs(rows)
         };
         sections.push(format!(

@@ -1,5 +1,6 @@
 //! Allocations and their metrics.
 
+use sandtable_sorted::SortedMap;
 use serde::Serialize;
 
 use super::json::{Entries, List, Map, NULL, OrEmpty, list, map, object};
@@ -200,7 +201,7 @@ fn event(event: &TaskEvent) -> impl Serialize + '_ {
 
 /// The metrics of a placement, or of `failure`.
 pub fn metrics<'a>(state: &'a State, metrics: &'a Metrics, failure: Option<&'a Failure>) -> impl Serialize + 'a {
-    let or_null = |counts: std::collections::BTreeMap<&'a str, u32>| (!counts.is_empty()).then_some(counts);
+    let or_null = |counts: SortedMap<&'a str, u32>| (!counts.is_empty()).then_some(counts);
     let candidates = metrics.candidates.as_deref();
     let scores = metrics.scores.iter().map(|scored| {
         object! {

@@ -1,7 +1,6 @@
 //! A task group and its policies.
 
-use std::collections::BTreeMap;
-
+use sandtable_sorted::SortedMap;
 use serde::Serialize;
 
 use super::{Affinity, Constraint, Meta, Opaque, Service, Spread, Task, Update, or_null};
@@ -24,7 +23,7 @@ pub struct Group {
     #[serde(serialize_with = "or_null")]
     pub services: Vec<Service>,
     #[serde(serialize_with = "or_null")]
-    pub volumes: BTreeMap<String, VolumeRequest>,
+    pub volumes: SortedMap<String, VolumeRequest>,
     pub ephemeral_disk: EphemeralDisk,
     pub restart_policy: RestartPolicy,
     pub reschedule_policy: Option<ReschedulePolicy>,

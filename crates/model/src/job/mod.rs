@@ -6,8 +6,7 @@ mod group;
 mod service;
 mod task;
 
-use std::collections::BTreeMap;
-
+use sandtable_sorted::SortedMap;
 use serde::{Serialize, Serializer};
 
 pub use group::*;
@@ -20,7 +19,7 @@ use crate::{Dur, SimTime};
 /// Part of a job in Nomad's API JSON. `Null` when absent.
 pub type Opaque = serde_json::Value;
 
-pub type Meta = BTreeMap<String, String>;
+pub type Meta = SortedMap<String, String>;
 
 /// Nomad writes an empty list or map as `null`.
 pub(crate) fn or_null<T: Serialize + Default + PartialEq, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {

@@ -1,6 +1,6 @@
 //! Allocations, and the counters that follow them.
 
-use std::collections::BTreeSet;
+use sandtable_sorted::SortedSet;
 
 use super::{HeldPort, Object, State};
 use crate::alloc::{Alloc, ClientStatus};
@@ -83,7 +83,7 @@ impl State {
     }
 
     pub fn remove_allocs(&mut self, ids: &[AllocId]) {
-        let (mut nodes, mut jobs) = (BTreeSet::new(), BTreeSet::new());
+        let (mut nodes, mut jobs) = (SortedSet::new(), SortedSet::new());
         for &id in ids {
             self.note(Object::Alloc(id));
             self.recount(id, Some(self.footprint(&self.allocs[id])), None);

@@ -1,7 +1,8 @@
 //! Jobs with their versions and summaries, and their evaluations and deployments.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use sandtable_sorted::SortedMap;
 
 use super::{Object, State};
 use crate::alloc::{Alloc, ClientStatus};
@@ -19,7 +20,7 @@ pub struct JobEntry {
     pub versions: Vec<Arc<Job>>,
     /// Every group that any version has had, by slot.
     pub groups: Vec<GroupEntry>,
-    slots: BTreeMap<String, u32>,
+    slots: SortedMap<String, u32>,
     /// Each of these lists is oldest first.
     pub allocs: Vec<AllocId>,
     pub evals: Vec<EvalId>,
@@ -115,7 +116,7 @@ impl State {
         namespace: &'a str,
         prefix: &'a str,
     ) -> impl Iterator<Item = (&'a JobEntry, &'a Arc<Job>)> {
-        let from = self.job_index.range((namespace.to_owned(), prefix.to_owned())..);
+        let from = self.job_index.iter_from(&(namespace.to_owned(), prefix.to_owned()));
         let matches = from.take_while(move |((within, name), _)| within == namespace && name.starts_with(prefix));
         matches.filter_map(|(_, &id)| Some((self.job_entry(id), self.job(id)?)))
     }
@@ -172,7 +173,7 @@ impl State {
             name: job.id.clone(),
             versions: Vec::new(),
             groups: Vec::new(),
-            slots: BTreeMap::new(),
+            slots: SortedMap::new(),
             allocs: Vec::new(),
             evals: Vec::new(),
             deployments: Vec::new(),
@@ -211,7 +212,7 @@ impl State {
         (entry.versions, entry.groups, entry.slots, entry.scaling_events, entry.children) = Default::default();
     }
 
-    pub fn set_queued(&mut self, id: JobId, queued: &BTreeMap<String, u32>) {
+    pub fn set_queued(&mut self, id: JobId, queued: &SortedMap<String, u32>) {
         let wanted = |group: &GroupEntry| queued.get(&group.name).copied().unwrap_or(0);
         if self.job_entry(id).groups.iter().any(|group| group.summary.queued != wanted(group)) {
             let index = self.index;

@@ -8,8 +8,9 @@ mod jobs;
 mod nodes;
 mod volumes;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use sandtable_sorted::SortedMap;
 
 pub use jobs::{GroupEntry, JobEntry, ScalingEvent, Summary};
 pub use nodes::{Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, Site, Usage};
@@ -73,20 +74,20 @@ pub struct State {
     cause: &'static str,
     changes: Option<Vec<Change>>,
     scheduler_config: SchedulerConfig,
-    namespaces: Arc<BTreeMap<String, Namespace>>,
-    node_pools: Arc<BTreeMap<String, NodePool>>,
+    namespaces: Arc<SortedMap<String, Namespace>>,
+    node_pools: Arc<SortedMap<String, NodePool>>,
     nodes: Table<NodeId, NodeEntry>,
     node_index: Arc<nodes::NodeIndex>,
     listings: Arc<Vec<Listing>>,
     next_class: u32,
     jobs: Table<JobId, Arc<JobEntry>>,
-    job_index: Arc<BTreeMap<(String, String), JobId>>,
+    job_index: Arc<SortedMap<(String, String), JobId>>,
     allocs: Table<AllocId, Alloc>,
     evals: Table<EvalId, Arc<Eval>>,
     deployments: Table<DeploymentId, Arc<Deployment>>,
     host_volumes: Table<VolumeId, Arc<HostVolume>>,
     claims: Table<ClaimId, Claim>,
-    csi_volumes: Arc<BTreeMap<(String, String), CsiVolume>>,
+    csi_volumes: Arc<SortedMap<(String, String), CsiVolume>>,
 }
 
 impl State {
@@ -176,7 +177,7 @@ impl State {
         self.scheduler_config = SchedulerConfig { create_index: 1, modify_index, ..config };
     }
 
-    pub fn namespaces(&self) -> &BTreeMap<String, Namespace> {
+    pub fn namespaces(&self) -> &SortedMap<String, Namespace> {
         &self.namespaces
     }
 
@@ -192,7 +193,7 @@ impl State {
         Arc::make_mut(&mut self.namespaces).remove(name);
     }
 
-    pub fn node_pools(&self) -> &BTreeMap<String, NodePool> {
+    pub fn node_pools(&self) -> &SortedMap<String, NodePool> {
         &self.node_pools
     }
 

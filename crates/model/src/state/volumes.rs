@@ -1,7 +1,8 @@
 //! Host volumes, claims and CSI volumes.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use sandtable_sorted::SortedMap;
 
 use super::{Object, State};
 use crate::alloc::Alloc;
@@ -64,7 +65,7 @@ impl State {
     }
 
     /// By namespace and id.
-    pub fn csi_volumes(&self) -> &BTreeMap<(String, String), CsiVolume> {
+    pub fn csi_volumes(&self) -> &SortedMap<(String, String), CsiVolume> {
         &self.csi_volumes
     }
 

@@ -1,8 +1,7 @@
 //! What each field of a written job is, as data. One declaration gives a field its Rust type, its names in a jobspec
 //! and in the API, its default and its sentence of help.
 
-use std::collections::BTreeMap;
-
+use sandtable_sorted::SortedMap;
 use serde_json::Value as Json;
 
 use crate::{Dur, Quirk};
@@ -188,6 +187,37 @@ pub(super) fn member<T: Written>(object: &serde_json::Map<String, Json>, key: &s
         .map_or_else(|| Ok(T::default()), |(key, json)| T::from_json(json).map_err(|it| it.within(key)))
 }
 
+/// Reads the fields of a record one after another, up to the first that does not fit.
+pub(super) struct Members<'a> {
+    object: &'a serde_json::Map<String, Json>,
+    fields: std::slice::Iter<'static, Field>,
+    outcome: Result<(), Mismatch>,
+}
+
+impl<'a> Members<'a> {
+    pub fn of(record: &'static Record, json: &'a Json) -> Result<Self, Mismatch> {
+        let object = json.as_object().ok_or(Mismatch::wanted("an object"))?;
+        Ok(Members { object, fields: record.fields.iter(), outcome: Ok(()) })
+    }
+
+    #[inline(never)]
+    pub fn read<T: Written>(&mut self, field: &mut T) {
+        let Some((key, json)) = self.next_given() else { return };
+        match T::from_json(json) {
+            Ok(value) => *field = value,
+            Err(mismatch) => self.outcome = Err(mismatch.within(key)),
+        }
+    }
+
+    fn next_given(&mut self) -> Option<(&'a String, &'a Json)> {
+        find_member(self.object, self.fields.next().filter(|_| self.outcome.is_ok())?.key)
+    }
+
+    pub fn finish(self) -> Result<(), Mismatch> {
+        self.outcome
+    }
+}
+
 fn find_member<'a>(object: &'a serde_json::Map<String, Json>, key: &str) -> Option<(&'a String, &'a Json)> {
     let older = match key {
         "Expose" => "ExposeConfig",
@@ -299,11 +329,11 @@ impl<T: Written> Written for Vec<T> {
     }
 }
 
-impl<T: Written> Written for BTreeMap<String, T> {
+impl<T: Written> Written for SortedMap<String, T> {
     const SHAPE: Shape = Shape::Map(&T::SHAPE);
 
     fn from_json(json: &Json) -> Result<Self, Mismatch> {
-        let mut entries = BTreeMap::new();
+        let mut entries = SortedMap::new();
         for (key, item) in json.as_object().ok_or(Mismatch::wanted("an object"))? {
             entries.insert(key.clone(), or_unset(item).map_err(|mismatch| mismatch.within(key))?);
         }
@@ -353,8 +383,9 @@ macro_rules! records {
             const SHAPE: Shape = Shape::Record($record::RECORD);
 
             fn from_json(json: &serde_json::Value) -> Result<Self, Mismatch> {
-                let object = json.as_object().ok_or(Mismatch::wanted("an object"))?;
-                Ok($record { $($field: schema::member(object, $key)?,)* })
+                let (mut members, mut record) = (schema::Members::of($record::RECORD, json)?, $record::default());
+                $(members.read(&mut record.$field);)*
+                members.finish().map(|()| record)
             }
 
             fn to_json(&self) -> serde_json::Value {

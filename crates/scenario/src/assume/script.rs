@@ -1,8 +1,7 @@
 //! The steps of a scenario that has none: specs are applied, jobs are run, and time passes until all has settled.
 
-use std::collections::BTreeMap;
-
 use sandtable_model::spec::VolumeSpec;
+use sandtable_sorted::{Sort, SortedMap};
 
 use crate::kind::INPUTS;
 use crate::setup::Setup;
@@ -12,7 +11,7 @@ use crate::{FileKind, specs};
 pub(super) fn steps(setup: &Setup) -> Vec<Line> {
     let sorted = |kind| {
         let mut names = setup.all(kind);
-        names.sort_unstable();
+        names.order();
         names.into_iter()
     };
     let mut lines: Vec<String> = Vec::new();
@@ -55,7 +54,7 @@ fn volume_verb(setup: &Setup, name: &str) -> &'static str {
 /// Within a wave names decide, so that a folder and a bundle of the same files run alike.
 fn waves<'a>(setup: &'a Setup, loose: &[&str]) -> Vec<Vec<&'a str>> {
     let names = setup.all(FileKind::Jobspec);
-    let mut versions: BTreeMap<(String, String), usize> = BTreeMap::new();
+    let mut versions: SortedMap<(String, String), usize> = SortedMap::new();
     let mut waves: Vec<Vec<&str>> = Vec::new();
     for &name in &names {
         let flags: Vec<String> =
@@ -67,7 +66,7 @@ fn waves<'a>(setup: &'a Setup, loose: &[&str]) -> Vec<Vec<&'a str>> {
         waves[*seen].push(name);
         *seen += 1;
     }
-    waves.iter_mut().for_each(|wave| wave.sort_unstable());
+    waves.iter_mut().for_each(|wave| wave.order());
     waves
 }
 

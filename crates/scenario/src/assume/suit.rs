@@ -3,10 +3,9 @@
 //! Groups whose demands agree share a kind of machine. Each kind is made large and numerous enough that every copy
 //! finds a place, wherever the scheduler has put the others.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use sandtable_model::job::{Constraint, Group, Job};
 use sandtable_model::node::Node;
+use sandtable_sorted::{Sort, SortedMap, SortedSet};
 use sandtable_syntax::hcl::quote;
 
 use super::draft::Draft;
@@ -17,7 +16,7 @@ const DATACENTER: &str = "${node.datacenter}";
 pub(super) const USUAL_COUNT: usize = 3;
 
 pub(super) type Member<'a> = (&'a Job, &'a Group);
-type Rules = BTreeMap<String, Vec<Rule>>;
+type Rules = SortedMap<String, Vec<Rule>>;
 
 #[derive(Default)]
 struct Kind<'a> {
@@ -45,7 +44,7 @@ pub(super) fn machines(jobs: &[Job], usual: &Node, at_least: usize) -> Vec<Draft
     if kinds.is_empty() {
         kinds.push(Kind::default());
     }
-    kinds.sort_by_key(|kind| kind.is_pinned);
+    kinds.order_by_key(|kind| kind.is_pinned);
     let everywhere: Vec<Member> = members.iter().copied().filter(|(job, _)| job.kind.is_per_node()).collect();
     let mut drafts = Vec::new();
     for kind in &kinds {
@@ -105,8 +104,8 @@ impl<'a> Kind<'a> {
     }
 
     /// The properties over which copies are kept apart, each with how many values it needs and those that are named.
-    fn varied(&self) -> BTreeMap<&'a str, (usize, Vec<String>)> {
-        let mut varied: BTreeMap<&str, (usize, Vec<String>)> = BTreeMap::new();
+    fn varied(&self) -> SortedMap<&'a str, (usize, Vec<String>)> {
+        let mut varied: SortedMap<&str, (usize, Vec<String>)> = SortedMap::new();
         for &member @ (job, group) in &self.members {
             for constraint in constraints(member).filter(|constraint| constraint.operand == "distinct_property") {
                 let wanted = &mut varied.entry(&constraint.l_target).or_default().0;
@@ -124,10 +123,10 @@ impl<'a> Kind<'a> {
     }
 
     /// For each property that the usual machine gets wrong, the values that machines take in turn.
-    fn values(&self, usual: &Node, machines: usize) -> BTreeMap<String, Vec<String>> {
+    fn values(&self, usual: &Node, machines: usize) -> SortedMap<String, Vec<String>> {
         let varied = self.varied();
-        let targets: BTreeSet<&str> = self.rules.keys().map(String::as_str).chain(varied.keys().copied()).collect();
-        let mut values = BTreeMap::new();
+        let targets: SortedSet<&str> = self.rules.keys().map(String::as_str).chain(varied.keys().copied()).collect();
+        let mut values = SortedMap::new();
         for target in targets {
             let rules = self.rules.get(target).map_or(&[][..], Vec::as_slice);
             let (wanted, named) = varied.get(target).cloned().unwrap_or_default();

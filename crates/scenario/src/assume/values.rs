@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use sandtable_model::job::Constraint;
 use sandtable_model::node::Node;
 use sandtable_model::{Release, SchedulerConfig, SimTime, State, glob_matches};
+use sandtable_sorted::SortedSet;
 
 const MOST_SAMPLES: usize = 16;
 const LONGEST_PATTERN: usize = 500;
@@ -89,7 +90,7 @@ pub(super) fn solve(rules: &[Rule], more: impl IntoIterator<Item = String>) -> V
     });
     let sets: Vec<&str> = sets.collect();
     let union = (sets.len() > 1).then(|| sets.join(","));
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = SortedSet::new();
     let guesses = rules.iter().flat_map(Rule::guesses).chain(union).chain(more);
     guesses.filter(|guess| rules.iter().all(|rule| rule.allows(Some(guess))) && seen.insert(guess.clone())).collect()
 }

@@ -6,6 +6,8 @@ mod ports;
 mod timeline;
 mod types;
 
+use sandtable_sorted::Sort;
+
 pub use types::*;
 
 use crate::steps::VERBS;
@@ -47,7 +49,7 @@ impl Session {
             _ => Vec::new(),
         };
         candidates.retain(|candidate| candidate.starts_with(last));
-        candidates.sort();
+        candidates.order();
         candidates.dedup();
         candidates
     }

@@ -1,7 +1,6 @@
 //! What the page draws. Times are milliseconds since the run began, CPU is in MHz, and memory and disk in MB.
 
-use std::collections::BTreeMap;
-
+use sandtable_sorted::SortedMap;
 use serde::Serialize;
 
 use crate::Place;
@@ -98,8 +97,8 @@ view! {
         pub networks: Vec<String>,
         pub volumes: Vec<String>,
         pub devices: Vec<String>,
-        pub meta: BTreeMap<String, String>,
-        pub attributes: BTreeMap<String, String>,
+        pub meta: SortedMap<String, String>,
+        pub attributes: SortedMap<String, String>,
         /// What an operator can do to it now.
         pub actions: Vec<Action>,
         pub place: Option<Place>,
@@ -201,7 +200,7 @@ view! {
         pub failures: Vec<Option<String>>,
         /// For a node that fits, the mean of `scores`.
         pub score: Option<f64>,
-        pub scores: BTreeMap<String, f64>,
+        pub scores: SortedMap<String, f64>,
     }
 
     pub struct NodePorts {

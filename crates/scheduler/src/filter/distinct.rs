@@ -2,6 +2,7 @@
 
 use sandtable_model::alloc::Alloc;
 use sandtable_model::{Id, NodeId, Quirk};
+use sandtable_sorted::Sort;
 
 use super::property::PropertyCounts;
 use super::read_bool;
@@ -103,6 +104,6 @@ fn namesakes(ask: &Ask, is_job_wide: bool, draft: &Draft) -> Vec<NodeId> {
     let counted = allocs.filter(|alloc| state.occupies(alloc) && (is_job_wide || alloc.group().name == ask.group.name));
     let mut nodes: Vec<NodeId> = counted.map(|alloc| alloc.node).collect();
     nodes.retain(|_| draft.meets(Quirk::DistinctHostsNamespace));
-    nodes.sort_unstable();
+    nodes.order();
     nodes
 }

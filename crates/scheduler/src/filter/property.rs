@@ -1,8 +1,7 @@
 //! Counts of allocations by the value of a node property, for `distinct_property` and `spread`.
 
-use std::collections::BTreeMap;
-
 use sandtable_model::{Id, NodeId, State};
+use sandtable_sorted::SortedMap;
 
 use crate::draft::Move;
 
@@ -16,7 +15,7 @@ pub(crate) struct PropertyCounts<'a> {
     slot: Option<u32>,
     /// By node index: `UNSEEN`, `UNSET`, or two more than the position of the node's value.
     positions: Vec<u32>,
-    by_text: BTreeMap<&'a str, u32>,
+    by_text: SortedMap<&'a str, u32>,
     pub values: Vec<ValueCount<'a>>,
 }
 
@@ -46,7 +45,7 @@ impl<'a> PropertyCounts<'a> {
     pub fn new(state: &'a State, target: &'a str, slot: Option<u32>, live: impl Iterator<Item = NodeId>) -> Self {
         let positions = vec![UNSEEN; state.listings().len()];
         let mut counts =
-            PropertyCounts { state, target, slot, positions, by_text: BTreeMap::new(), values: Vec::new() };
+            PropertyCounts { state, target, slot, positions, by_text: SortedMap::new(), values: Vec::new() };
         for node in live {
             if let Some(position) = counts.position(node) {
                 counts.values[position].stored += 1;

@@ -2,10 +2,10 @@
 //!
 //! It decides only wording (`computed class ineligible`) and which changes wake a blocked evaluation.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::{Id, NodeId, State};
+use sandtable_sorted::{Sort, SortedMap};
 
 #[derive(Clone, Copy, Default)]
 struct Flags {
@@ -19,7 +19,7 @@ pub(crate) struct ClassMemory {
     /// By node index.
     flags: Vec<Flags>,
     /// By slot, then node index.
-    failed_group: BTreeMap<u32, Vec<bool>>,
+    failed_group: SortedMap<u32, Vec<bool>>,
     pub has_escaped: bool,
 }
 
@@ -52,7 +52,7 @@ impl ClassMemory {
         let is_ineligible = |flags: &Flags| flags.failed_job || flags.failed_some_group && !flags.passed_some_group;
         let nodes = self.flags.iter().enumerate().filter(|(_, flags)| is_ineligible(flags));
         let mut classes: Vec<u32> = nodes.map(|(index, _)| state.node(NodeId::from_index(index)).class).collect();
-        classes.sort_unstable();
+        classes.order();
         (!self.has_escaped).then(|| classes.into())
     }
 }

@@ -1,6 +1,5 @@
 //! A job's candidate nodes, shuffled once for an evaluation and only as far as they are visited.
 
-use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use sandtable_model::job::Job;
 use sandtable_model::metrics::Candidates;
 use sandtable_model::state::Listing;
 use sandtable_model::{Id, NodeId, Rng, State};
+use sandtable_sorted::SortedMap;
 
 use crate::draft::Draft;
 use crate::filter::{is_in_datacenters, is_in_pool};
@@ -41,7 +41,7 @@ impl<'a> Walk<'a> {
                 nodes.push(NodeId::from_index(index));
             }
         }
-        let mut by_datacenter = BTreeMap::new();
+        let mut by_datacenter = SortedMap::new();
         for (site, count) in sites.iter().zip(counts).filter(|(_, count)| *count > 0) {
             *by_datacenter.entry(site.datacenter.clone()).or_default() += count;
         }

@@ -4,6 +4,7 @@ use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::deployment::{Deployment, DeploymentStatus};
 use sandtable_model::job::{Group, JobType};
 use sandtable_model::{AllocId, SimTime};
+use sandtable_sorted::Sort;
 
 use super::reconnect::{Reunion, reunite};
 use super::standing::{Due, Standing, replacement_due, standing};
@@ -139,6 +140,6 @@ fn canaries_of(deployment: &Deployment, slot: u32, only_unpromoted: bool) -> imp
 
 fn sorted(ids: impl Iterator<Item = AllocId>) -> Vec<AllocId> {
     let mut ids: Vec<_> = ids.collect();
-    ids.sort_unstable();
+    ids.order();
     ids
 }

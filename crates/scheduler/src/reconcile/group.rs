@@ -7,6 +7,7 @@ use sandtable_model::deployment::{DeploymentStatus, GroupRollout};
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::Group;
 use sandtable_model::{Dur, Quirk};
+use sandtable_sorted::Sort;
 
 use super::census::Census;
 use super::change::{Change, Comparer};
@@ -135,13 +136,13 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             _ => !alloc.is_terminal(),
         });
         let mut promoted = if is_canarying { Vec::new() } else { census.canary_indexes.clone() };
-        promoted.sort_unstable();
-        candidates.sort_by_key(|alloc| {
+        promoted.order();
+        candidates.order_by_key(|alloc| {
             let is_displaced = !census.is_canary(alloc) && promoted.binary_search(&alloc.index).is_ok();
             Reverse((is_displaced, alloc.is_finished(), alloc.marks.migrate, alloc.index))
         });
         candidates.truncate(surplus);
-        candidates.sort_by_key(|alloc| alloc.id);
+        candidates.order_by_key(|alloc| alloc.id);
         candidates.iter().for_each(|alloc| self.decisions.stop(alloc, StopReason::NotNeeded));
         let stays = |id| candidates.binary_search_by_key(&id, |alloc| alloc.id).is_err();
         self.census.holders.retain(|alloc| stays(alloc.id));
@@ -150,7 +151,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
     }
 
     fn delay_reschedules(&mut self) {
-        self.census.later.sort_unstable();
+        self.census.later.order();
         self.decisions.counts.reschedule_later = self.census.later.len() as u32;
         let mut followups: Vec<Followup> = Vec::new();
         for &(at, id) in &self.census.later {
@@ -174,7 +175,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             }
         }
         self.decisions.counts.in_place_update = self.decisions.updates.len() as u32;
-        outdated.sort_by_key(|alloc| alloc.index);
+        outdated.order_by_key(|alloc| alloc.index);
         outdated
     }
 
@@ -219,7 +220,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
 
     fn migrate(&mut self, is_canarying: bool, names: &mut Names, draft: &Draft<'a>) {
         let mut migrating = std::mem::take(&mut self.census.migrating);
-        migrating.sort_by_key(|alloc| alloc.index);
+        migrating.order_by_key(|alloc| alloc.index);
         for alloc in migrating {
             self.decisions.stops.push((alloc, StopReason::Migrating));
             self.decisions.counts.migrate += 1;

@@ -1,18 +1,18 @@
 //! The numbers in allocation names, `web.app[N]`.
 
-use std::collections::BTreeMap;
+use sandtable_sorted::SortedMap;
 
 pub(crate) struct Names {
     /// How many slot holders have each index below the count.
     below_count: Vec<u32>,
-    beyond: BTreeMap<u32, u32>,
+    beyond: SortedMap<u32, u32>,
     /// No index below this one is free.
     cursor: u32,
 }
 
 impl Names {
     pub fn new(count: u32, held: impl Iterator<Item = u32>) -> Names {
-        let mut names = Names { below_count: vec![0; count as usize], beyond: BTreeMap::new(), cursor: 0 };
+        let mut names = Names { below_count: vec![0; count as usize], beyond: SortedMap::new(), cursor: 0 };
         held.for_each(|index| *names.holders(index) += 1);
         names
     }

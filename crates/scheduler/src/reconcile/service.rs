@@ -1,6 +1,5 @@
 //! Service and batch jobs: reconciles each group, then attempts the placements one at a time.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
@@ -9,6 +8,7 @@ use sandtable_model::eval::Eval;
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Failure;
 use sandtable_model::{DeploymentId, Quirk};
+use sandtable_sorted::SortedMap;
 
 use super::group::GroupReconciler;
 use super::{Context, Decisions, Need, Want, groups_of};
@@ -42,7 +42,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let (updates, others) =
         (wants.clone().filter(|(_, w)| w.need == Need::Update), wants.filter(|(_, w)| w.need != Need::Update));
     placer.draft.plan.placements.reserve(groups.iter().map(|(_, group)| group.wants.len()).sum::<usize>().min(4096));
-    let mut failed: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut failed: SortedMap<&str, usize> = SortedMap::new();
     for (group, want) in updates.chain(others) {
         let is_placed = match failed.get(group) {
             // After a group's first failure, its remaining placements are not attempted.

@@ -1,6 +1,5 @@
 //! System and sysbatch jobs: one allocation of each group on every candidate node.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
@@ -9,6 +8,7 @@ use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::job::{Group, Job, JobType, Update};
 use sandtable_model::metrics::{Failure, Metrics, Stage};
 use sandtable_model::{DeploymentId, Id, NodeId, Quirk};
+use sandtable_sorted::SortedMap;
 
 use super::change::{Change, Comparer};
 use super::standing::{Standing, standing};
@@ -74,7 +74,7 @@ struct PerNode<'a> {
     /// Candidates without an allocation, in random order.
     vacant: Vec<NodeId>,
     /// The latest terminal allocation on each node.
-    ended: BTreeMap<NodeId, &'a Alloc>,
+    ended: SortedMap<NodeId, &'a Alloc>,
 }
 
 impl<'a> PerNode<'a> {

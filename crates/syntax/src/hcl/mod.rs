@@ -14,6 +14,7 @@ mod number;
 mod parse;
 mod scan;
 mod types;
+mod unicode;
 mod value;
 
 use std::fmt::Write;

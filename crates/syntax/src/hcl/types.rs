@@ -1,7 +1,8 @@
 //! Types, and conversion to them.
 
-use std::collections::BTreeMap;
 use std::fmt;
+
+use sandtable_sorted::SortedMap;
 
 use super::ast::Kind;
 use super::{Entries, Expr, Fault, Mapping, Sequence, Value};
@@ -17,7 +18,7 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Tuple(Vec<Type>),
-    Object(BTreeMap<String, Type>),
+    Object(SortedMap<String, Type>),
 }
 
 impl Type {

@@ -1,11 +1,10 @@
 //! What an expression gives.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use unicode_normalization::UnicodeNormalization;
+use sandtable_sorted::{Sort, SortedMap};
 
-use super::Number;
+use super::{Number, unicode};
 
 /// Cloning is cheap. The order of two values of one type is the order in which a set holds them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +17,7 @@ pub enum Value {
     Null,
 }
 
-pub type Entries = BTreeMap<String, Value>;
+pub type Entries = SortedMap<String, Value>;
 
 /// A tuple's items may differ in type; those of a list or set may not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,7 +61,7 @@ impl Weight {
 
 impl From<&str> for Value {
     fn from(text: &str) -> Value {
-        Value::String(if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() })
+        Value::String(if text.is_ascii() { text.into() } else { unicode::composed(text).into() })
     }
 }
 
@@ -93,7 +92,7 @@ impl From<bool> for Value {
 impl Value {
     pub fn sequence(kind: Sequence, mut content: Vec<Value>) -> Value {
         if kind == Sequence::Set {
-            content.sort();
+            content.order();
             content.dedup();
         }
         let weight = content.iter().fold(Weight::default(), |weight, item| weight.with("", item));

@@ -1,11 +1,10 @@
 //! Text.
 
-use std::collections::BTreeSet;
-
 use regex_lite::RegexBuilder;
-use unicode_normalization::char::is_combining_mark;
+use sandtable_sorted::SortedSet;
 
 use super::{Answer, Arguments, Failure, Function, list, room_for_bytes, room_for_elements};
+use crate::hcl::unicode;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("chomp(str)", |args| Ok(args.text(0)?.trim_end_matches(['\r', '\n']).into())),
@@ -37,7 +36,7 @@ pub(super) fn graphemes(mut text: &str) -> impl Iterator<Item = &str> {
         let mut last = characters.next()?;
         let mut length = last.len_utf8();
         for next in characters {
-            let extends = is_combining_mark(next) || matches!(next, '\u{200d}' | '\u{1f3fb}'..='\u{1f3ff}');
+            let extends = unicode::is_mark(next) || matches!(next, '\u{200d}' | '\u{1f3fb}'..='\u{1f3ff}');
             let completes = (last, next) == ('\r', '\n') || (length == 4 && is_flag_half(last) && is_flag_half(next));
             if !(extends || completes || last == '\u{200d}') {
                 break;
@@ -132,7 +131,7 @@ fn title(args: &Arguments) -> Answer {
 }
 
 fn trim(args: &Arguments) -> Answer {
-    let cut: BTreeSet<char> = args.text(1)?.chars().collect();
+    let cut: SortedSet<char> = args.text(1)?.chars().collect();
     Ok(args.text(0)?.trim_matches(|character| cut.contains(&character)).into())
 }
 
