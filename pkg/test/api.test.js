@@ -10,11 +10,11 @@ const { files } = readBundle(readFileSync(new URL("../../examples/start.txtar", 
 const refused = (code, words) => (error) =>
   error instanceof SandtableError && error.code === code && error.message.includes(words);
 
-// A guard against growth. The aim is 1 MB, which is not met: see docs/package.md.
-test("the wasm is at most 1.45 MB gzipped", (context) => {
+// The 5% over a million bytes is for releases of Rust that lack one of the build's flags.
+test("the wasm is at most 1 MiB gzipped", (context) => {
   const size = gzipSync(readFileSync(new URL("../wasm/engine_bg.wasm", import.meta.url))).length;
   context.diagnostic(`${size} bytes`);
-  assert.ok(size <= 1_450_000, `${size} bytes`);
+  assert.ok(size <= 2 ** 20, `${size} bytes`);
 });
 
 test("the seed and the files decide the report", async () => {
@@ -27,6 +27,14 @@ test("the seed and the files decide the report", async () => {
 test("a file that cannot be read is a finding at its line", async () => {
   const { verdict, findings } = await simulate({ files: { "a.nomad.hcl": 'job "a" {\n  tpye = "batch"\n}' } });
   assert.deepEqual([verdict.status, findings[0].file, findings[0].line], ["unreadable", "a.nomad.hcl", 2]);
+});
+
+test("text is composed and counted as it is natively, however many marks pile up", async () => {
+  const meta = async (value) => (await parseJob(`job "a" {\n meta { a = ${value} }\n}`)).Meta.a;
+  assert.equal(await meta('"e\u0301 \u1112\u1161"'), "\u00e9 \ud558");
+  assert.equal(await meta('strrev("q\u0301\u0915\u093e\u{1d167}z")'), "z\u0915\u093e\u{1d167}q\u0301");
+  const pile = `q${"\u0301".repeat(256 * 1500)}${"\u0316".repeat(256 * 1500)}`;
+  assert.ok((await meta(`"${pile}"`)) === pile);
 });
 
 test("a wrong call is refused by name", async () => {

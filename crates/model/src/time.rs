@@ -193,15 +193,35 @@ impl SimTime {
         let seconds = self.unix_secs();
         let (year, month, day) = civil_date(seconds / 86_400);
         let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-        format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}Z")
+        // A report has several of these for each allocation, and `format!` took a tenth of its time.
+        let mut text = String::with_capacity(24);
+        push_digits(&mut text, year / 100, 2);
+        for (number, mark) in [(year, '-'), (month, '-'), (day, 'T'), (hour, ':'), (minute, ':'), (second, 'Z')] {
+            push_digits(&mut text, number, 2);
+            text.push(mark);
+        }
+        text
     }
 
     /// `2026-01-01T00:00:00.25Z`, as the API prints times.
     pub fn to_rfc3339_millis(self) -> String {
         let mut text = self.to_rfc3339();
-        let fraction = decimal(self.0 / MILLISECOND as u64 % 1000, 3);
-        text.insert_str(text.len() - 1, &fraction[1..]);
+        let millis = (self.0 / MILLISECOND as u64 % 1000) as i64;
+        if millis > 0 {
+            text.pop();
+            text.push('.');
+            push_digits(&mut text, millis, 3);
+            text.truncate(text.trim_end_matches('0').len());
+            text.push('Z');
+        }
         text
+    }
+}
+
+/// The last `count` digits of `number`.
+fn push_digits(text: &mut String, number: i64, count: u32) {
+    for place in (0..count).rev() {
+        text.push(char::from(b'0' + (number / 10_i64.pow(place) % 10) as u8));
     }
 }
 

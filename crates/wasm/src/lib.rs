@@ -15,6 +15,11 @@ pub use editor::*;
 pub use refusal::{Problem, Refusal};
 pub use run::{Overview, Run, Sweep, parse_job, sleep_step};
 
+/// Smaller and quicker than the standard library's.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 thread_local! {
     static LAST_PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
 }
@@ -34,7 +39,7 @@ pub fn last_panic() -> Option<String> {
 }
 
 fn json(value: &impl serde::Serialize) -> Result<String, Refusal> {
-    serde_json::to_string(value).map_err(Refusal::argument)
+    sandtable_json::to_string(value).map_err(Refusal::argument)
 }
 
 fn given<T: serde::de::DeserializeOwned>(value: JsValue, what: &str) -> Result<T, Refusal> {

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::arrange;
+use crate::compact::compact;
 use crate::tools::{Run, WASM_TARGET, cargo, npm, root, wasm_cargo, wasm_target_dir};
 
 pub fn dist() -> Result<()> {
@@ -36,7 +36,7 @@ fn wasm() -> Result<()> {
     let paths = [root().join("pkg/wasm"), wasm_target_dir().join(WASM_TARGET).join("wasm/sandtable_wasm.wasm")];
     wasm_bindgen_cli::wasm_bindgen::run_cli_with_args(flags.split(' ').map(Into::into).chain(paths))?;
     let module = root().join("pkg/wasm/engine_bg.wasm");
-    Ok(fs::write(&module, arrange::by_name(&fs::read(&module)?)?)?)
+    Ok(fs::write(&module, compact(&fs::read(&module)?)?)?)
 }
 
 /// Writes the TypeScript declarations of the Rust types that cross into JavaScript.

@@ -2,8 +2,9 @@
 //!
 //! This crate runs other programs and depends on no crate of the product, so it works while they are broken.
 
-mod arrange;
 mod build;
+mod compact;
+mod flags;
 mod tools;
 
 use std::env;

@@ -1,17 +1,15 @@
 //! Finds the programs that the chores need, installs those that it can, and names the rest.
 
 use std::env;
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::flags;
+
 pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
-/// For a smaller download. SIMD moves 16 bytes at once. A function that is inlined gets the stack offsets of its caller,
-/// after which gzip no longer knows it for one of its kind; so those with a stack frame are left as they are.
-const WASM_FLAGS: [&str; 2] = ["-Ctarget-feature=+simd128", "-Cllvm-args=-inline-max-stacksize=0"];
 /// The Rust that is taken from conda-forge when rustup has no wasm target to give.
 const CONDA_RUST: &str = "1.96.0";
 const BROWSERS: [&str; 6] = [
@@ -89,12 +87,7 @@ pub fn wasm_cargo() -> Result<Command> {
     cargo.env("PATH", env::join_paths(toolchain.into_iter().chain(own_folder).chain(env::split_paths(&inherited)))?);
     cargo.env("CARGO_TARGET_DIR", wasm_target_dir());
     cargo.env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER", "xtask wasm-test");
-    let mut flags = OsString::from(WASM_FLAGS.join("\x1f"));
-    // Panic messages hold source paths, which should not name the builder's home.
-    if let Some(home) = env::var_os("CARGO_HOME") {
-        flags.extend(["\x1f--remap-path-prefix=".into(), home, "=cargo".into()]);
-    }
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags);
+    flags::set(&mut cargo);
     Ok(cargo)
 }
 

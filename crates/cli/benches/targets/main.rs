@@ -55,18 +55,19 @@ fn lose_each() {
     verdict("times the CPU time", sweep.cpu_seconds / one.cpu_seconds, 50.0);
 }
 
-/// First both sides play the files and sum the run up. Then both give the whole report, which Node also parses.
+/// The target is for the same work on both sides. What V8 adds, by compiling and by parsing, is shown beside it.
 fn wasm() {
     let scenario = Scenario::new(1_000, 10, 1_000);
-    let under_node = match scenario.seconds_under_node() {
+    let [first, overview, text, parsed] = match scenario.seconds_under_node() {
         Ok(seconds) => seconds,
         Err(reason) => return println!("  skipped; it needs Node and `cargo xtask dist`: {reason}"),
     };
-    for ((what, words), seconds) in
-        [("verdict", &["run"][..]), ("report", &["run", "--json"])].into_iter().zip(under_node)
-    {
-        let native = measure(&format!("the {what} of 10,000 allocations, natively"), 9, scenario.command(words));
+    let compare = |what: &str, words: &[&str], seconds: f64, extra: &str, with_extra: f64| {
+        let native = measure(&format!("the {what} of 10,000 allocations, natively"), 25, scenario.command(words));
         println!("  under Node: {seconds:.3} s");
         verdict("times the time", seconds / native.wall_seconds, 2.5);
-    }
+        println!("  {extra}: {with_extra:.3} s, {:.2} times", with_extra / native.wall_seconds);
+    };
+    compare("verdict", &["run"], overview, "the first run, while V8 compiles", first);
+    compare("report", &["run", "--json"], text, "`simulate`, which also parses it", parsed);
 }

@@ -54,8 +54,8 @@ impl Scenario {
         command
     }
 
-    /// The least times that the loaded npm package takes for the overview and for the report.
-    pub fn seconds_under_node(&self) -> Result<[f64; 2], String> {
+    /// The times that `simulate.mjs` prints.
+    pub fn seconds_under_node(&self) -> Result<[f64; 4], String> {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/targets/simulate.mjs");
         let output = Command::new("node").arg(script).arg(&self.folder).output().map_err(|error| error.to_string())?;
         let seconds: Vec<f64> = String::from_utf8_lossy(&output.stdout).lines().flat_map(str::parse).collect();

@@ -1,27 +1,38 @@
-// Prints the least number of seconds that the npm package takes on the scenario in a folder: to play it and give its
-// overview, and to give the whole report.
+// Prints the seconds that the npm package takes on the scenario in a folder. The first figure is that of its very first
+// run. The others are the least of many: to give the overview, the report's text, and the report parsed.
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Cluster, simulate } from "../../../../pkg/lib/index.js";
+import { load, simulate } from "../../../../pkg/lib/index.js";
+import { Run } from "../../../../pkg/wasm/engine.js";
 
+const ROUNDS = 25;
 const folder = process.argv[2];
 const files = Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]));
 
-async function overview() {
-  const cluster = await Cluster.open({ files });
-  const result = cluster.overview();
-  cluster.close();
-  return result;
+function play(use) {
+  const run = new Run(files, {});
+  use(run);
+  run.free();
 }
 
-for (const play of [overview, () => simulate({ files })]) {
+function check({ verdict }) {
+  if (verdict.exit_code !== 0) throw new Error(verdict.text);
+}
+
+async function printLeast(rounds, work) {
   let least = Number.POSITIVE_INFINITY;
-  for (let round = 0; round < 9; round++) {
+  for (let round = 0; round < rounds; round++) {
     const began = performance.now();
-    const { verdict } = await play();
+    await work();
     least = Math.min(least, performance.now() - began);
-    if (verdict.exit_code !== 0) throw new Error(verdict.text);
   }
   console.log(least / 1000);
 }
+
+const overview = () => play((run) => check(JSON.parse(run.overview())));
+await load();
+await printLeast(1, overview);
+await printLeast(ROUNDS, overview);
+await printLeast(ROUNDS, () => play((run) => run.report()));
+await printLeast(ROUNDS, async () => check(await simulate({ files })));

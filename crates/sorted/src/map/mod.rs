@@ -98,17 +98,18 @@ impl<K, V> SortedMap<K, V> {
         self.len = len;
     }
 
+    #[cfg_attr(target_family = "wasm", inline(never))]
     fn find<Q: Ord + ?Sized>(&self, key: &Q) -> Result<Place, Place>
     where
         K: Borrow<Q>,
     {
         // The last run that begins at or before the key, or else the first.
-        let (mut run, mut end) = (0, self.runs.len());
+        let (runs, mut run, mut end) = (self.runs.as_slice(), 0, self.runs.len());
         while end - run > 1 {
             let middle = run + (end - run) / 2;
-            if self.runs[middle][0].0.borrow().cmp(key).is_le() { run = middle } else { end = middle }
+            if runs[middle].as_slice()[0].0.borrow().cmp(key).is_le() { run = middle } else { end = middle }
         }
-        let entries = self.runs.get(run).map_or(&[][..], Vec::as_slice);
+        let entries = runs.get(run).map_or(&[][..], Vec::as_slice);
         let (mut index, mut end) = (0, entries.len());
         while index < end {
             let middle = index + (end - index) / 2;
@@ -122,7 +123,7 @@ impl<K, V> SortedMap<K, V> {
     }
 
     fn value_at(&mut self, place: Place) -> &mut V {
-        &mut self.runs[place.run][place.index].1
+        &mut self.runs.as_mut_slice()[place.run].as_mut_slice()[place.index].1
     }
 
     /// Gives the place where the entry ended up.
