@@ -10,17 +10,20 @@ use crate::tools::Run;
 const STABLE: &str = "-Ctarget-feature=+simd128";
 
 /// Any release of Rust may lack these. Each is used if the compiler takes it; without it the wasm is only larger.
-const UNSTABLE: [&str; 6] = [
+const UNSTABLE: [&str; 9] = [
     // A panic keeps its message and loses its file and line. The CLI gives those, on the same scenario.
     "-Zlocation-detail=none",
     // An inlined function gets the stack offsets of its caller, after which gzip no longer knows it for one of its kind.
     "-Cllvm-args=-inline-max-stacksize=0",
-    // A move stays one `memory.copy`, which `compact` turns into a call.
+    // A move or a fill stays one instruction. `compact` turns each move into a call.
     "-Cllvm-args=-max-store-memcpy=1",
-    // These three passes trade repeated instructions, which compress, for more locals, which do not.
+    "-Cllvm-args=-max-store-memset=1",
+    // These passes trade repeated instructions, which compress, for more locals, which do not.
     "-Cllvm-args=-disable-lsr",
     "-Cllvm-args=-disable-machine-licm",
     "-Cllvm-args=-disable-machine-cse",
+    "-Cllvm-args=-enable-pre=false",
+    "-Cllvm-args=-enable-load-pre=false",
 ];
 
 pub fn set(cargo: &mut Command) {
