@@ -193,7 +193,7 @@ impl SimTime {
         let seconds = self.unix_secs();
         let (year, month, day) = civil_date(seconds / 86_400);
         let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-        // A report has several of these for each allocation, and `format!` took a tenth of its time.
+        // A report has several of these for each allocation, and `format!` is slow in wasm.
         let mut text = String::with_capacity(24);
         push_digits(&mut text, year / 100, 2);
         for (number, mark) in [(year, '-'), (month, '-'), (day, 'T'), (hour, ':'), (minute, ':'), (second, 'Z')] {

@@ -15,7 +15,7 @@ pub use editor::*;
 pub use refusal::{Problem, Refusal};
 pub use run::{Overview, Run, Sweep, parse_job, sleep_step};
 
-/// Smaller and quicker than the standard library's.
+/// Smaller than the standard library's.
 #[cfg(target_family = "wasm")]
 #[global_allocator]
 static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

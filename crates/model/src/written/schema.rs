@@ -202,15 +202,8 @@ impl<'a> Members<'a> {
 
     #[inline(never)]
     pub fn read<T: Written>(&mut self, field: &mut T) {
-        let Some((key, json)) = self.next_given() else { return };
-        match T::from_json(json) {
-            Ok(value) => *field = value,
-            Err(mismatch) => self.outcome = Err(mismatch.within(key)),
-        }
-    }
-
-    fn next_given(&mut self) -> Option<(&'a String, &'a Json)> {
-        find_member(self.object, self.fields.next().filter(|_| self.outcome.is_ok())?.key)
+        let (Some(Field { key, .. }), Ok(())) = (self.fields.next(), &self.outcome) else { return };
+        self.outcome = member(self.object, key).map(|value| *field = value);
     }
 
     pub fn finish(self) -> Result<(), Mismatch> {

@@ -44,10 +44,6 @@ impl<K, V> SortedMap<K, V> {
         self.len == 0
     }
 
-    pub fn clear(&mut self) {
-        *self = SortedMap::new();
-    }
-
     pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,
@@ -55,7 +51,7 @@ impl<K, V> SortedMap<K, V> {
         self.get_key_value(key).map(|(_, value)| value)
     }
 
-    pub fn get_key_value<Q: Ord + ?Sized>(&self, key: &Q) -> Option<(&K, &V)>
+    pub(crate) fn get_key_value<Q: Ord + ?Sized>(&self, key: &Q) -> Option<(&K, &V)>
     where
         K: Borrow<Q>,
     {
@@ -97,6 +93,8 @@ impl<K, V> SortedMap<K, V> {
         });
         self.len = len;
     }
+
+    // These two index slices, because a build for size makes a call of each index into a `Vec`.
 
     #[cfg_attr(target_family = "wasm", inline(never))]
     fn find<Q: Ord + ?Sized>(&self, key: &Q) -> Result<Place, Place>

@@ -1,4 +1,4 @@
-//! Rewrites a linked wasm module so that it compresses better and runs faster. What it computes stays the same.
+//! Rewrites a linked wasm module so that it compresses better. What it computes stays the same.
 //!
 //! gzip pays for every byte that it has not seen, in the same company, within the last 32 kB. So these passes make like
 //! code identical and put it side by side. `wasm-opt` does the opposite: it leaves fewer bytes, and a larger download.
