@@ -55,19 +55,21 @@ fn lose_each() {
     verdict("times the CPU time", sweep.cpu_seconds / one.cpu_seconds, 50.0);
 }
 
-/// The target is for the same work on both sides. What V8 adds, by compiling and by parsing, is shown beside it.
+/// V8 compiles during the first run, and `simulate` also parses the report.
 fn wasm() {
     let scenario = Scenario::new(1_000, 10, 1_000);
     let [first, overview, text, parsed] = match scenario.seconds_under_node() {
         Ok(seconds) => seconds,
         Err(reason) => return println!("  skipped; it needs Node and `cargo xtask dist`: {reason}"),
     };
-    let compare = |what: &str, words: &[&str], seconds: f64, extra: &str, with_extra: f64| {
-        let native = measure(&format!("the {what} of 10,000 allocations, natively"), 25, scenario.command(words));
-        println!("  under Node: {seconds:.3} s");
-        verdict("times the time", seconds / native.wall_seconds, 2.5);
-        println!("  {extra}: {with_extra:.3} s, {:.2} times", with_extra / native.wall_seconds);
-    };
-    compare("verdict", &["run"], overview, "the first run, while V8 compiles", first);
-    compare("report", &["run", "--json"], text, "`simulate`, which also parses it", parsed);
+    let verdict_natively = measure("the verdict of 10,000 allocations, natively", 25, scenario.run());
+    let report_natively = measure("their report, natively", 25, scenario.command(&["run", "--json"]));
+    for (what, seconds, native) in [
+        ("the verdict", overview, &verdict_natively),
+        ("the verdict, first in its process", first, &verdict_natively),
+        ("the report's text", text, &report_natively),
+        ("`simulate`", parsed, &report_natively),
+    ] {
+        verdict(&format!("{what}, {seconds:.3} s under Node, times the time"), seconds / native.wall_seconds, 2.5);
+    }
 }

@@ -3,16 +3,23 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { load, simulate } from "../../../../pkg/lib/index.js";
+import { Cluster, load, simulate } from "../../../../pkg/lib/index.js";
 import { Run } from "../../../../pkg/wasm/engine.js";
 
 const ROUNDS = 25;
 const folder = process.argv[2];
 const files = Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]));
 
-function play(use) {
+async function overview() {
+  const cluster = await Cluster.open({ files });
+  check(cluster.overview());
+  cluster.close();
+}
+
+// The package has no call that stops at the text.
+function reportText() {
   const run = new Run(files, {});
-  use(run);
+  run.report();
   run.free();
 }
 
@@ -30,9 +37,8 @@ async function printLeast(rounds, work) {
   console.log(least / 1000);
 }
 
-const overview = () => play((run) => check(JSON.parse(run.overview())));
 await load();
 await printLeast(1, overview);
 await printLeast(ROUNDS, overview);
-await printLeast(ROUNDS, () => play((run) => run.report()));
+await printLeast(ROUNDS, reportText);
 await printLeast(ROUNDS, async () => check(await simulate({ files })));
