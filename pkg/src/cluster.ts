@@ -16,6 +16,7 @@ import type {
   Timeline,
 } from "./generated.js";
 import { type Files, type Scenario, snapshotOf } from "./scenario.js";
+import { unpack } from "./tape.js";
 
 export interface WhatIfOptions {
   onProgress?: (done: number, total: number) => void;
@@ -63,12 +64,12 @@ export class Cluster {
 
   /** The state now, as Nomad's API objects. */
   snapshot(): Snapshot {
-    return this.#ask((run) => run.snapshot());
+    return unpack(call((engine) => this.#live(engine).snapshot())) as Snapshot;
   }
 
   /** What `simulate` returns, with the steps taken since. */
   report(): Report {
-    return this.#ask((run) => run.report());
+    return unpack(call((engine) => this.#live(engine).report())) as Report;
   }
 
   /** The verdict, the clock, the steps so far and what each file was taken for. */

@@ -24,6 +24,23 @@ test("the seed and the files decide the report", async () => {
   assert.notDeepEqual(await simulate({ files, seed: 8 }), report);
 });
 
+test("a report holds users' keys and numbers as they were, in objects that are the caller's own", async () => {
+  const config = {
+    ["__proto__"]: { constructor: '\ufeff"\u0000\u{1f980}' },
+    numbers: [0, -1, 2 ** 28 - 1, 2 ** 28, -(2 ** 28), -(2 ** 28) - 1, 2 ** 53, 0.1, 1e300],
+    others: [true, false, null, "", [], {}, [[{ 7: "7" }]]],
+    alike: Array.from({ length: 300 }, (_, n) => `the same start, ${n % 150}, the same end`),
+  };
+  const Job = {
+    ID: "a",
+    TaskGroups: [{ Name: "g", Count: 2, Tasks: [{ Name: "t", Driver: "docker", Config: config }] }],
+  };
+  const { jobs, allocations } = (await simulate({ files: { "a.json": JSON.stringify({ Job }) } })).snapshots[0];
+  assert.deepEqual(jobs[0].TaskGroups[0].Tasks[0].Config, config);
+  assert.deepEqual(allocations[0].DesiredTransition, allocations[1].DesiredTransition);
+  assert.notEqual(allocations[0].DesiredTransition, allocations[1].DesiredTransition);
+});
+
 test("a file that cannot be read is a finding at its line", async () => {
   const { verdict, findings } = await simulate({ files: { "a.nomad.hcl": 'job "a" {\n  tpye = "batch"\n}' } });
   assert.deepEqual([verdict.status, findings[0].file, findings[0].line], ["unreadable", "a.nomad.hcl", 2]);

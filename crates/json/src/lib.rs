@@ -1,12 +1,18 @@
-//! Writes the JSON that `serde_json` writes, with less code for each type. It knows nothing of Nomad.
+//! Writes the JSON that `serde_json` writes, with less code for each type, or a tape of the same value. It knows
+//! nothing of Nomad.
 //!
 //! `serde_json` is generic down to the byte and counts on being inlined, so a build for size makes it both large and
-//! slow. Here each field costs one call into `Text`, and this crate alone is built for speed in wasm.
+//! slow. Here each field costs one call into `Writer`, and this crate alone is built for speed in wasm.
 
 mod serializer;
+mod tape;
 mod text;
+mod writer;
 
 use serde::{Deserialize, Serialize};
+
+pub use tape::Tape;
+use writer::Writer;
 
 /// The value refused to be serialised, or is of a kind that JSON has no form for.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,8 +21,15 @@ pub struct Unwritable;
 
 pub fn to_string(value: &(impl Serialize + ?Sized)) -> Result<String, Unwritable> {
     let mut text = text::Text::default();
-    value.serialize(&mut text)?;
+    value.serialize(&mut Writer::Text(&mut text))?;
     Ok(text.finish())
+}
+
+/// The keys of maps must be strings.
+pub fn to_tape(value: &(impl Serialize + ?Sized)) -> Result<Tape, Unwritable> {
+    let mut recorder = tape::Recorder::new();
+    value.serialize(&mut Writer::Tape(&mut recorder))?;
+    Ok(recorder.finish())
 }
 
 /// The value as a tree. `serde_json::to_value` would compile its fields a second time.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde::ser::{self, Serialize, SerializeMap, Serializer};
 
 use crate::Unwritable;
-use crate::text::Text;
+use crate::writer::Writer;
 
 type Written<T = ()> = Result<T, Unwritable>;
 
@@ -24,7 +24,7 @@ macro_rules! numbers {
     )*};
 }
 
-impl Serializer for &mut Text {
+impl Serializer for &mut Writer<'_> {
     type Ok = ();
     type Error = Unwritable;
     type SerializeSeq = Self;
@@ -53,7 +53,7 @@ impl Serializer for &mut Text {
     }
 
     fn serialize_bool(self, truth: bool) -> Written {
-        self.word(if truth { "true" } else { "false" });
+        self.literal(Some(truth));
         Ok(())
     }
 
@@ -79,7 +79,7 @@ impl Serializer for &mut Text {
     }
 
     fn serialize_unit(self) -> Written {
-        self.word("null");
+        self.literal(None);
         Ok(())
     }
 
@@ -95,9 +95,15 @@ impl Serializer for &mut Text {
         value.serialize(self)
     }
 
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, variant: &str, value: &T) -> Written {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &'static str,
+        value: &T,
+    ) -> Written {
         self.open('{');
-        self.key(variant);
+        self.field(variant);
         value.serialize(&mut *self)?;
         SerializeMap::end(self)
     }
@@ -115,9 +121,9 @@ impl Serializer for &mut Text {
         self.serialize_seq(None)
     }
 
-    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &str, _: usize) -> Written<Self> {
+    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Written<Self> {
         self.open('{');
-        self.key(variant);
+        self.field(variant);
         self.serialize_seq(None)
     }
 
@@ -130,16 +136,16 @@ impl Serializer for &mut Text {
         self.serialize_map(None)
     }
 
-    fn serialize_struct_variant(self, _: &str, _: u32, variant: &str, _: usize) -> Written<Self> {
+    fn serialize_struct_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Written<Self> {
         self.open('{');
-        self.key(variant);
+        self.field(variant);
         self.serialize_map(None)
     }
 }
 
 macro_rules! lists {
     ($($kind:ident::$method:ident closes $($bracket:literal)+;)*) => {$(
-        impl ser::$kind for &mut Text {
+        impl ser::$kind for &mut Writer<'_> {
             type Ok = ();
             type Error = Unwritable;
 
@@ -164,12 +170,12 @@ lists! {
 
 macro_rules! structs {
     ($($kind:ident closes $($bracket:literal)+;)*) => {$(
-        impl ser::$kind for &mut Text {
+        impl ser::$kind for &mut Writer<'_> {
             type Ok = ();
             type Error = Unwritable;
 
             fn serialize_field<T: Serialize + ?Sized>(&mut self, key: &'static str, value: &T) -> Written {
-                self.key(key);
+                self.field(key);
                 value.serialize(&mut **self)
             }
 
@@ -186,7 +192,7 @@ structs! {
     SerializeStructVariant closes '}' '}';
 }
 
-impl SerializeMap for &mut Text {
+impl SerializeMap for &mut Writer<'_> {
     type Ok = ();
     type Error = Unwritable;
 

@@ -15,29 +15,11 @@ impl Text {
         self.0.push(',');
     }
 
-    #[inline(never)]
-    pub fn signed(&mut self, number: i64) {
-        self.word(itoa::Buffer::new().format(number));
-    }
-
-    #[inline(never)]
-    pub fn unsigned(&mut self, number: u64) {
-        self.word(itoa::Buffer::new().format(number));
-    }
-
-    #[inline(never)]
-    pub fn float(&mut self, number: f64) {
-        let mut digits = zmij::Buffer::new();
-        self.word(if number.is_finite() { digits.format_finite(number) } else { "null" });
-    }
-
-    #[inline(never)]
     pub fn string(&mut self, text: &str) {
         self.quoted(text);
         self.0.push(',');
     }
 
-    #[inline(never)]
     pub fn key(&mut self, key: &str) {
         self.quoted(key);
         self.0.push(':');
@@ -48,7 +30,6 @@ impl Text {
     }
 
     /// Turns the value that was written from `start` on into a key.
-    #[inline(never)]
     pub fn make_key(&mut self, start: usize) -> Result<(), Unwritable> {
         self.0.pop();
         match self.0.as_bytes().get(start) {
@@ -63,12 +44,10 @@ impl Text {
         Ok(())
     }
 
-    #[inline(never)]
     pub fn open(&mut self, bracket: char) {
         self.0.push(bracket);
     }
 
-    #[inline(never)]
     pub fn close(&mut self, bracket: char) {
         if self.0.ends_with(',') {
             self.0.pop();
@@ -82,6 +61,7 @@ impl Text {
         self.0
     }
 
+    #[inline(never)]
     fn quoted(&mut self, text: &str) {
         if needs_escapes(text.as_bytes()) {
             // Writing to a string cannot fail.

@@ -1,8 +1,8 @@
-//! The text is that of `serde_json`, byte for byte.
+//! The text is that of `serde_json`, byte for byte. The npm package's tests read the tape.
 
 use std::collections::BTreeMap;
 
-use sandtable_json::{Unwritable, to_string, to_value};
+use sandtable_json::{Unwritable, to_string, to_tape, to_value};
 use serde::Serialize;
 use serde_json::json;
 
@@ -57,4 +57,19 @@ fn keys_are_strings_or_are_refused() {
     check(BTreeMap::from([(true, 1)]));
     assert_eq!(to_string(&BTreeMap::from([((1, 2), 3)])), Err(Unwritable));
     assert_eq!(to_string(&BTreeMap::from([(None::<u8>, 3)])), Err(Unwritable));
+    assert_eq!(to_tape(&BTreeMap::from([(80, 2)])).err(), Some(Unwritable));
+}
+
+#[test]
+fn a_tape_holds_repeated_strings_and_keys_once() {
+    #[derive(Serialize)]
+    struct Port {
+        label: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        to: Option<u16>,
+    }
+    let ports = [("http", None), ("https", Some(443)), ("http", Some(80)), ("https", None)];
+    let tape = to_tape(&ports.map(|(label, to)| Port { label, to })).unwrap();
+    assert_eq!(tape.strings, ["http".into(), "https".into()]);
+    assert_eq!(tape.records, [vec!["label"], vec!["label", "to"]]);
 }

@@ -73,9 +73,11 @@ impl Uuid {
 
     fn text(self) -> [u8; 36] {
         let mut text = [b'-'; 36];
-        let places = (0..36).filter(|place| ![8, 13, 18, 23].contains(place));
-        for (n, place) in places.enumerate() {
-            text[place] = b"0123456789abcdef"[(self.0 >> (124 - 4 * n)) as usize & 15];
+        for (byte, place) in
+            self.0.to_be_bytes().iter().zip(&[0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34])
+        {
+            text[*place] = b"0123456789abcdef"[usize::from(byte >> 4)];
+            text[place + 1] = b"0123456789abcdef"[usize::from(byte & 15)];
         }
         text
     }

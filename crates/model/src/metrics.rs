@@ -113,6 +113,7 @@ pub struct Scored {
 }
 
 impl Scored {
+    #[inline(always)]
     pub fn new(node: NodeId) -> Scored {
         Scored { node, listed: 0, counted: 0, values: [0.0; 7] }
     }
@@ -138,10 +139,15 @@ impl Scored {
         (binpack + devices + anti_affinity + penalty + affinity + spread + preemption) / f64::from(self.counted.max(1))
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = (ScoreKind, f64)> + Clone + '_ {
+    pub fn parts(&self) -> impl ExactSizeIterator<Item = (ScoreKind, f64)> + '_ {
         use ScoreKind::*;
-        let kinds = [Spread, Binpack, Devices, AntiAffinity, Affinity, Penalty, Preemption].into_iter();
-        kinds.filter(|&kind| self.listed & 1 << kind as u8 != 0).map(|kind| (kind, self.values[kind as usize]))
+        const KINDS: [ScoreKind; 7] = [Spread, Binpack, Devices, AntiAffinity, Affinity, Penalty, Preemption];
+        let mut rest = self.listed;
+        (0..rest.count_ones()).map(move |_| {
+            let lowest = rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            (KINDS[lowest], self.values[lowest])
+        })
     }
 }
 

@@ -190,38 +190,34 @@ impl SimTime {
 
     /// `2026-01-01T00:00:00Z`, as the CLI prints times.
     pub fn to_rfc3339(self) -> String {
-        let seconds = self.unix_secs();
-        let (year, month, day) = civil_date(seconds / 86_400);
-        let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-        // A report has several of these for each allocation, and `format!` is slow in wasm.
-        let mut text = String::with_capacity(24);
-        push_digits(&mut text, year / 100, 2);
-        for (number, mark) in [(year, '-'), (month, '-'), (day, 'T'), (hour, ':'), (minute, ':'), (second, 'Z')] {
-            push_digits(&mut text, number, 2);
-            text.push(mark);
-        }
-        text
+        self.with_millis(0)
     }
 
     /// `2026-01-01T00:00:00.25Z`, as the API prints times.
     pub fn to_rfc3339_millis(self) -> String {
-        let mut text = self.to_rfc3339();
-        let millis = (self.0 / MILLISECOND as u64 % 1000) as i64;
-        if millis > 0 {
-            text.pop();
-            text.push('.');
-            push_digits(&mut text, millis, 3);
-            text.truncate(text.trim_end_matches('0').len());
-            text.push('Z');
-        }
-        text
+        self.with_millis((self.0 / MILLISECOND as u64 % 1000) as i64)
     }
-}
 
-/// The last `count` digits of `number`.
-fn push_digits(text: &mut String, number: i64, count: u32) {
-    for place in (0..count).rev() {
-        text.push(char::from(b'0' + (number / 10_i64.pow(place) % 10) as u8));
+    /// A report has several of these for each allocation, and `format!` is slow in wasm.
+    fn with_millis(self, millis: i64) -> String {
+        let seconds = self.unix_secs();
+        let (year, month, day) = civil_date(seconds / 86_400);
+        let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+        let mut text = *b"0000-00-00T00:00:00.000Z";
+        for &(number, last) in &[(year, 3), (month, 6), (day, 9), (hour, 12), (minute, 15), (second, 18), (millis, 22)]
+        {
+            let (mut rest, mut place) = (number as u32, last);
+            while rest > 0 {
+                text[place] += (rest % 10) as u8;
+                (rest, place) = (rest / 10, place.saturating_sub(1));
+            }
+        }
+        let end = match millis {
+            0 => 19,
+            _ => 23 - usize::from(millis % 10 == 0) - usize::from(millis % 100 == 0),
+        };
+        text[end] = b'Z';
+        str::from_utf8(&text[..=end]).unwrap_or_default().to_owned()
     }
 }
 
@@ -310,6 +306,9 @@ mod tests {
     #[test]
     fn instants_print_in_utc() {
         assert_eq!((SimTime::START + Dur::millis(250)).to_rfc3339_millis(), "2026-01-01T00:00:00.25Z");
+        for (millis, text) in [(1, "00.001Z"), (20, "00.02Z"), (300, "00.3Z"), (10_000, "10Z"), (59_999, "59.999Z")] {
+            assert_eq!((SimTime::START + Dur::millis(millis)).to_rfc3339_millis(), format!("2026-01-01T00:00:{text}"));
+        }
         assert_eq!(SimTime::from_unix_secs(1_709_164_800).to_rfc3339_millis(), "2024-02-29T00:00:00Z");
     }
 }

@@ -1,7 +1,8 @@
 //! The exports that the npm package wraps. They convert and nothing else: no rule about Nomad lives here.
 //!
-//! Small arguments come in as JavaScript values. Answers go out as JSON text, which is the very text that the CLI
-//! prints, and is quicker to parse than objects are to build one call at a time.
+//! Small arguments come in as JavaScript values. Answers go out as JSON text, which is quicker to parse than objects
+//! are to build one call at a time. The report and the snapshot are so large that they go out as a tape, which is
+//! quicker still.
 
 mod editor;
 mod refusal;
@@ -40,6 +41,13 @@ pub fn last_panic() -> Option<String> {
 
 fn json(value: &impl serde::Serialize) -> Result<String, Refusal> {
     sandtable_json::to_string(value).map_err(Refusal::argument)
+}
+
+/// The `Tape` of `pkg/src/tape.ts`.
+fn tape(value: &impl serde::Serialize) -> Result<JsValue, Refusal> {
+    let tape = sandtable_json::to_tape(value).map_err(Refusal::argument)?;
+    let (words, numbers) = (js_sys::Int32Array::from(&*tape.words), js_sys::Float64Array::from(&*tape.numbers));
+    Ok(js_sys::Array::of3(&words, &numbers, &json(&(tape.strings, tape.records))?.into()).into())
 }
 
 fn given<T: serde::de::DeserializeOwned>(value: JsValue, what: &str) -> Result<T, Refusal> {

@@ -19,7 +19,8 @@ pub fn package() -> Result<()> {
     // Asked first, so that a missing Node is named before the long build.
     let mut npm = npm()?;
     wasm()?;
-    types()?;
+    generate("types", "generated.ts")?;
+    generate("records", "records.ts")?;
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::copy(root().join(licence), root().join("pkg").join(licence))?;
     }
@@ -39,11 +40,11 @@ fn wasm() -> Result<()> {
     Ok(fs::write(&module, compact(&fs::read(&module)?)?)?)
 }
 
-/// Writes the TypeScript declarations of the Rust types that cross into JavaScript.
-fn types() -> Result<()> {
+/// Writes what an example of the wasm crate prints as a source file of the package.
+fn generate(example: &str, file: &str) -> Result<()> {
     let mut command = cargo();
-    command.args(["run", "-q", "-p", "sandtable-wasm", "--features", "ts", "--example", "types"]);
+    command.args(["run", "-q", "-p", "sandtable-wasm", "--features", "ts", "--example", example]);
     let output = command.stderr(Stdio::inherit()).output().context("cargo did not start")?;
-    ensure!(output.status.success(), "the TypeScript types could not be generated");
-    Ok(fs::write(root().join("pkg/src/generated.ts"), output.stdout)?)
+    ensure!(output.status.success(), "{file} could not be generated");
+    Ok(fs::write(root().join("pkg/src").join(file), output.stdout)?)
 }

@@ -55,10 +55,10 @@ fn lose_each() {
     verdict("times the CPU time", sweep.cpu_seconds / one.cpu_seconds, 50.0);
 }
 
-/// V8 compiles during the first run, and `simulate` also parses the report.
+/// V8 compiles during the first run.
 fn wasm() {
     let scenario = Scenario::new(1_000, 10, 1_000);
-    let [first, overview, text, parsed] = match scenario.seconds_under_node() {
+    let [first, overview, report] = match scenario.seconds_under_node() {
         Ok(seconds) => seconds,
         Err(reason) => return println!("  skipped; it needs Node and `cargo xtask dist`: {reason}"),
     };
@@ -67,8 +67,7 @@ fn wasm() {
     for (what, seconds, native) in [
         ("the verdict", overview, &verdict_natively),
         ("the verdict, first in its process", first, &verdict_natively),
-        ("the report's text", text, &report_natively),
-        ("`simulate`", parsed, &report_natively),
+        ("`simulate`", report, &report_natively),
     ] {
         verdict(&format!("{what}, {seconds:.3} s under Node, times the time"), seconds / native.wall_seconds, 2.5);
     }

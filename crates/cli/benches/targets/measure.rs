@@ -55,7 +55,7 @@ impl Scenario {
     }
 
     /// The times that `simulate.mjs` prints.
-    pub fn seconds_under_node(&self) -> Result<[f64; 4], String> {
+    pub fn seconds_under_node(&self) -> Result<[f64; 3], String> {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/targets/simulate.mjs");
         let output = Command::new("node").arg(script).arg(&self.folder).output().map_err(|error| error.to_string())?;
         let seconds: Vec<f64> = String::from_utf8_lossy(&output.stdout).lines().flat_map(str::parse).collect();

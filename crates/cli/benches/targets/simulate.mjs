@@ -1,10 +1,9 @@
 // Prints the seconds that the npm package takes on the scenario in a folder. The first figure is that of its very first
-// run. The others are the least of many: to give the overview, the report's text, and the report parsed.
+// run. The others are the least of many: to give the overview, and the whole report.
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Cluster, load, simulate } from "../../../../pkg/lib/index.js";
-import { Run } from "../../../../pkg/wasm/engine.js";
 
 const ROUNDS = 25;
 const folder = process.argv[2];
@@ -14,13 +13,6 @@ async function overview() {
   const cluster = await Cluster.open({ files });
   check(cluster.overview());
   cluster.close();
-}
-
-// The package has no call that stops at the text.
-function reportText() {
-  const run = new Run(files, {});
-  run.report();
-  run.free();
 }
 
 function check({ verdict }) {
@@ -40,5 +32,4 @@ async function printLeast(rounds, work) {
 await load();
 await printLeast(1, overview);
 await printLeast(ROUNDS, overview);
-await printLeast(ROUNDS, reportText);
 await printLeast(ROUNDS, async () => check(await simulate({ files })));

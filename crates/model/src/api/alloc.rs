@@ -1,12 +1,12 @@
 //! Allocations and their metrics.
 
 use sandtable_sorted::SortedMap;
-use serde::Serialize;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::json::{Entries, List, Map, NULL, OrEmpty, list, map, object};
 use crate::alloc::{Alloc, GrantedPort, TaskGrant};
 use crate::job::Network;
-use crate::metrics::{Failure, Metrics, Stage};
+use crate::metrics::{Failure, Metrics, Scored, Stage};
 use crate::task_state::{EventKind, TaskEvent, TaskState};
 use crate::{SimTime, State};
 
@@ -199,13 +199,26 @@ fn event(event: &TaskEvent) -> impl Serialize + '_ {
     }
 }
 
+/// A struct and not a map, because JavaScript builds those faster, and an allocation has five.
+struct Scores<'a>(&'a Scored);
+
+impl Serialize for Scores<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut scores = serializer.serialize_struct("Scores", self.0.parts().len())?;
+        for (kind, score) in self.0.parts() {
+            scores.serialize_field(kind.as_str(), &score)?;
+        }
+        scores.end()
+    }
+}
+
 /// The metrics of a placement, or of `failure`.
 pub fn metrics<'a>(state: &'a State, metrics: &'a Metrics, failure: Option<&'a Failure>) -> impl Serialize + 'a {
     let or_null = |counts: SortedMap<&'a str, u32>| (!counts.is_empty()).then_some(counts);
     let candidates = metrics.candidates.as_deref();
     let scores = metrics.scores.iter().map(|scored| {
         object! {
-            "NodeID": &state.node(scored.node).node.id, "Scores": Map(scored.parts()), "NormScore": scored.mean(),
+            "NodeID": &state.node(scored.node).node.id, "Scores": Scores(scored), "NormScore": scored.mean(),
         }
     });
     let dimensions = metrics.by_reason(Stage::Exhausted);

@@ -1,6 +1,6 @@
 //! Builds JSON views that are written straight to the serializer, with no tree in between.
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::SimTime;
 
@@ -17,7 +17,9 @@ pub(crate) use object;
 
 /// The entries of a JSON object.
 pub trait Entries: Serialize {
-    fn write<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error>;
+    fn count(&self) -> usize;
+
+    fn write<M: SerializeStruct>(&self, map: &mut M) -> Result<(), M::Error>;
 }
 
 pub(crate) struct Entry<V, Rest>(pub &'static str, pub V, pub Rest);
@@ -26,27 +28,39 @@ pub(crate) struct Entry<V, Rest>(pub &'static str, pub V, pub Rest);
 pub(crate) struct End;
 
 impl Entries for End {
-    fn write<M: SerializeMap>(&self, _: &mut M) -> Result<(), M::Error> {
+    fn count(&self) -> usize {
+        0
+    }
+
+    fn write<M: SerializeStruct>(&self, _: &mut M) -> Result<(), M::Error> {
         Ok(())
     }
 }
 
 impl<E: Entries> Entries for Option<E> {
-    fn write<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+    fn count(&self) -> usize {
+        self.as_ref().map_or(0, E::count)
+    }
+
+    fn write<M: SerializeStruct>(&self, map: &mut M) -> Result<(), M::Error> {
         self.as_ref().map_or(Ok(()), |entries| entries.write(map))
     }
 }
 
 impl<V: Serialize, Rest: Entries> Entries for Entry<V, Rest> {
-    fn write<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        map.serialize_entry(self.0, &self.1)?;
+    fn count(&self) -> usize {
+        1 + self.2.count()
+    }
+
+    fn write<M: SerializeStruct>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_field(self.0, &self.1)?;
         self.2.write(map)
     }
 }
 
 impl<V: Serialize, Rest: Entries> Serialize for Entry<V, Rest> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
+        let mut map = serializer.serialize_struct("object", self.count())?;
         self.write(&mut map)?;
         map.end()
     }

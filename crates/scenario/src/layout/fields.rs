@@ -37,9 +37,11 @@ impl<'a> Fields<'a> {
         let blocks = self.body.blocks.iter().map(|block| (&block.kind, block.kind_span, true));
         for (name, span, is_block) in settings.chain(blocks) {
             let (own, other) = if is_block { (&self.blocks, &self.settings) } else { (&self.settings, &self.blocks) };
+            if own.contains(&name.as_str()) {
+                continue;
+            }
             let known = || own.iter().chain(other).copied();
             let help = match did_you_mean(name, known()) {
-                _ if own.contains(&name.as_str()) => continue,
                 _ if other.contains(&name.as_str()) && is_block => format!("it is a setting: write `{name} = ...`"),
                 _ if other.contains(&name.as_str()) => "it is a block: write it without `=`".to_owned(),
                 Some(near) => format!("did you mean `{near}`?"),

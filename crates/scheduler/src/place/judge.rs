@@ -257,9 +257,9 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     pub fn rank(&mut self, scored: &mut Scored, is_penalised: bool, shared: &mut Shared, draft: &Draft) {
         let (ask, node) = (self.ask, scored.node);
-        [ScoreKind::AntiAffinity, ScoreKind::Penalty, ScoreKind::Affinity]
-            .into_iter()
-            .for_each(|kind| scored.list(kind));
+        scored.list(ScoreKind::AntiAffinity);
+        scored.list(ScoreKind::Penalty);
+        scored.list(ScoreKind::Affinity);
         let copies = self.distinct.copies_on(node);
         if copies > 0 {
             scored.count(ScoreKind::AntiAffinity, anti_affinity(copies, ask.group.count));
@@ -281,7 +281,7 @@ impl<'a> Judge<'a> {
 }
 
 impl Room {
-    #[inline]
+    #[inline(always)]
     fn scored(&self, node: NodeId) -> Scored {
         let mut scored = Scored::new(node);
         scored.count(ScoreKind::Binpack, self.binpack);
