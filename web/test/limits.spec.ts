@@ -1,6 +1,7 @@
-// Input past a limit gets a short refusal that names the limit, and the page goes on working.
+// Input past a limit gets a short refusal that names the limit, in 2 GB of memory, and the page goes on working.
 
 import { deflateSync } from "node:zlib";
+import { capMemory } from "./cap";
 import { expect, job, type Site, test } from "./site";
 
 const link = (bundle: string | Buffer) => `#v1=${deflateSync(bundle).toString("base64url")}`;
@@ -29,6 +30,11 @@ const PAST_A_LIMIT: Record<string, [bundle: string, refusal: RegExp]> = {
   ],
 };
 
+test.beforeEach(async ({ site, browser, page }) => {
+  await site.openWith(job("web"));
+  await capMemory(browser, page);
+});
+
 async function expectAlive(site: Site): Promise<void> {
   await site.button("New").click();
   await site.replace(job("after"));
@@ -37,7 +43,7 @@ async function expectAlive(site: Site): Promise<void> {
 
 for (const [name, [bundle, refusal]] of Object.entries(PAST_A_LIMIT)) {
   test(`refused: ${name}`, async ({ site, page }) => {
-    await site.open(link(bundle));
+    await site.follow(link(bundle));
     await site.expectVerdict("error");
     const said = await page.locator(".verdict, .findings").allInnerTexts();
     expect(said.join("\n")).toMatch(refusal);
@@ -52,14 +58,13 @@ test("a link is refused if it unpacks to too much, or to too many files", async 
     [lines(200_000, (n) => `-- ${n % 10} --`), "2,000 files"],
     [`-- ${"n".repeat(2 ** 24)} --\n`, "1,000 letters"],
   ] as const) {
-    await site.open(link(bundle));
+    await site.follow(link(bundle));
     await expect(page.getByRole("alert")).toContainText(refusal);
     await site.expectVerdict("ok");
   }
 });
 
 test("a paste that is too large gets a tab of its own, and the open file stays", async ({ site, page }) => {
-  await site.openWith(job("web"));
   await site.replace(`${job("big")}${"# padding\n".repeat(1_000_000)}`);
   await expect(site.verdict).toContainText("4 MiB");
   await expect(page.getByRole("tabpanel", { name: "big.nomad.hcl" })).toContainText("too much to show");

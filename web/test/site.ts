@@ -40,6 +40,11 @@ export class Site {
     this.#isLoading = false;
   }
 
+  /** Goes to a fragment without loading the page again. */
+  async follow(fragment: string): Promise<void> {
+    await this.page.evaluate((hash) => location.assign(hash), fragment);
+  }
+
   reload(): Promise<void> {
     return this.open(this.page.url());
   }
