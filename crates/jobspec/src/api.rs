@@ -69,7 +69,7 @@ impl Mapper<'_> {
             label: label.map(|label| text(label).to_owned()),
             header,
             span: object.span,
-            content: Content::Body(object.span, children),
+            content: Content::Body(object.span, children.into()),
         }
     }
 

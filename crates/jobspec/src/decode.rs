@@ -120,7 +120,7 @@ impl Decoder<'_> {
         {
             self.errors.push(self.source.error(block.header, message));
         }
-        let content = Content::Body(block.body.span, reading.nodes);
+        let content = Content::Body(block.body.span, reading.nodes.into());
         (Json::Object(reading.object), Node { name, label, header: block.header, span: block.span, content })
     }
 
@@ -267,7 +267,7 @@ impl Decoder<'_> {
             ["image", "command", "args", "ports", "network_mode"].into_iter().filter(|_| field.name == "config");
         let nodes =
             known.filter_map(|name| block.body.attribute(name).map(|it| Node::attribute(name, it.span, it.expr.span)));
-        let content = Content::Body(block.body.span, nodes.collect());
+        let content = Content::Body(block.body.span, Vec::from_iter(nodes).into());
         (json, Node { name: field.name, label: None, header: block.header, span: block.span, content })
     }
 

@@ -104,8 +104,8 @@ fn job(object: &mut Object, label: &str, evaluator: &mut Evaluator, span: Span) 
 /// Gives each task that stands directly in the job the group that `job` gave it.
 pub(crate) fn group_lone_tasks(job: &mut Node) {
     let Content::Body(_, children) = &mut job.content else { return };
-    for node in children.iter_mut().filter(|node| node.name == "task") {
-        *node = Node { name: "group", content: Content::Body(node.header, vec![node.clone()]), ..node.clone() };
+    for node in children.nodes.iter_mut().filter(|node| node.name == "task") {
+        *node = Node { name: "group", content: Content::Body(node.header, vec![node.clone()].into()), ..node.clone() };
     }
 }
 

@@ -1,8 +1,9 @@
 //! Where each part of a job stands in its file, and edits by path.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use sandtable_model::written::{Path, Step, Which};
+use sandtable_sorted::Sort;
 use sandtable_syntax::hcl::{self, edit};
 use sandtable_syntax::{Diagnostic, Location, Source, Span};
 
@@ -21,7 +22,46 @@ pub(crate) struct Node {
 pub(crate) enum Content {
     Value(Span),
     /// What lies between the braces.
-    Body(Span, Vec<Node>),
+    Body(Span, Children),
+}
+
+/// What a block holds, in the order of the file.
+#[derive(Clone, Debug)]
+pub(crate) struct Children {
+    pub nodes: Vec<Node>,
+    /// Positions by name, and by name and label. They are made at the first search.
+    orders: OnceLock<[Vec<usize>; 2]>,
+}
+
+impl From<Vec<Node>> for Children {
+    fn from(nodes: Vec<Node>) -> Children {
+        Children { nodes, orders: OnceLock::new() }
+    }
+}
+
+impl Children {
+    fn find(&self, step: &Step) -> Option<&Node> {
+        let key = |position: usize| (self.nodes[position].name, self.nodes[position].label.as_ref());
+        let [by_name, by_label] = self.orders.get_or_init(|| {
+            let mut by_name: Vec<usize> = (0..self.nodes.len()).collect();
+            by_name.order_by_key(|&position| key(position).0);
+            let mut by_label = by_name.clone();
+            by_label.order_by_key(|&position| key(position));
+            [by_name, by_label]
+        });
+        let found = match &step.which {
+            Which::Nth(index) => {
+                let named = &by_name[by_name.partition_point(|&position| key(position).0 < step.name)..];
+                named.get(*index).filter(|&&position| key(position).0 == step.name)
+            }
+            Which::Labelled(label) => {
+                let wanted = (step.name, Some(label));
+                let up_to = &by_label[..by_label.partition_point(|&position| key(position) <= wanted)];
+                up_to.last().filter(|&&position| key(position) == wanted)
+            }
+        };
+        found.map(|&position| &self.nodes[position])
+    }
 }
 
 impl Node {
@@ -31,11 +71,7 @@ impl Node {
 
     fn child(&self, step: &Step) -> Option<&Node> {
         let Content::Body(_, children) = &self.content else { return None };
-        let mut named = children.iter().filter(|child| child.name == step.name);
-        match &step.which {
-            Which::Nth(index) => named.nth(*index),
-            Which::Labelled(label) => named.rfind(|child| child.label.as_ref() == Some(label)),
-        }
+        children.find(step)
     }
 }
 

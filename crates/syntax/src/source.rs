@@ -52,13 +52,26 @@ pub struct Source {
     name: String,
     text: String,
     line_starts: Vec<u32>,
+    /// The characters before each block of the text, so that a column in a very long line is soon found.
+    characters: Vec<u32>,
+}
+
+const BLOCK_BYTES: usize = 256;
+
+fn count_characters(bytes: &[u8]) -> u32 {
+    bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count() as u32
 }
 
 impl Source {
     pub fn new(name: &str, text: &str) -> Source {
         let first = if text.starts_with('\u{feff}') { 3 } else { 0 };
         let later = text.match_indices('\n').map(|(offset, _)| offset as u32 + 1);
-        Source { name: name.to_owned(), text: text.to_owned(), line_starts: [first].into_iter().chain(later).collect() }
+        let line_starts = [first].into_iter().chain(later).collect();
+        let mut characters = vec![0];
+        for block in text.as_bytes().chunks(BLOCK_BYTES) {
+            characters.push(characters[characters.len() - 1] + count_characters(block));
+        }
+        Source { name: name.to_owned(), text: text.to_owned(), line_starts, characters }
     }
 
     pub fn name(&self) -> &str {
@@ -104,7 +117,11 @@ impl Source {
 
     fn position(&self, offset: u32) -> (u32, u32) {
         let line = self.line_starts.partition_point(|&start| start <= offset).max(1);
-        let before = &self.text[self.line_starts[line - 1] as usize..offset as usize];
-        (line as u32, before.chars().count() as u32 + 1)
+        (line as u32, self.characters_before(offset) - self.characters_before(self.line_starts[line - 1]) + 1)
+    }
+
+    fn characters_before(&self, offset: u32) -> u32 {
+        let block = offset as usize / BLOCK_BYTES;
+        self.characters[block] + count_characters(&self.text.as_bytes()[block * BLOCK_BYTES..offset as usize])
     }
 }

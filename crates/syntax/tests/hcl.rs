@@ -176,6 +176,35 @@ fn input_past_a_limit_is_refused_by_name() {
 }
 
 #[test]
+fn a_wide_object_reads_as_a_narrow_one_does() {
+    let keys = |count, end: &str| (0..count).map(|n| format!("k{n} = {n}{end}")).collect::<String>();
+    for count in [63, 64, 65, 128, 129, 5000] {
+        for end in [",", "\n", ", # note\n\n"] {
+            let object = keys(count, end);
+            assert_eq!(
+                read(&format!("a = [for o in [{{{object}}}]: [length(keys(o)), o.k0, o.k{}]][0]", count - 1)),
+                format!("[{count}, 0, {}]", count - 1)
+            );
+        }
+    }
+    let wide = keys(200, "\n");
+    assert_eq!(read(&format!("a = {{\n{wide}k3 = \"last\"}}.k3")), "\"last\"");
+    assert_eq!(read(&format!("a = {{\n{wide}\"#1\" = {{\n{wide}}}\n}}[\"#1\"].k199")), "199");
+    assert_eq!(read(&format!("a = {{\n{wide}b = [][0]\n}}")), "202: Invalid index");
+    assert_eq!(read(&format!("a = {{\n{wide}b 1\n}}")), read(&format!("a = {{{}b 1\n}}", "\n".repeat(201))));
+    let deepest = format!("{}1{}", "(".repeat(63), ")".repeat(63));
+    assert_eq!(read(&format!("a = {{\n{wide}b = {deepest}\n}}.b")), "1");
+}
+
+#[test]
+fn columns_count_characters_however_long_the_line() {
+    let source = Source::new("f", &format!("é\n{}x", "aé🦀".repeat(300)));
+    let end = source.text().len();
+    let location = source.locate((end - 1..end).into());
+    assert_eq!((location.line, location.column, location.end_column), (2, 901, 902));
+}
+
+#[test]
 fn formatting_indents_spaces_and_aligns() {
     let messy =
         "job \"a\"{\nx=[1,-2 ,f( 3 )] # one\nlonger={a=\"${ b }\"} # two\n\n\tt=<<E\n keep\nE\nm={\nk=!true\n}\n}\n";

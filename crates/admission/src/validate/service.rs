@@ -105,6 +105,9 @@ pub(super) fn of_task(task: &Task, group: &Group, setting: Setting, list: &mut L
             }
         });
     }
+    if users.is_empty() {
+        return;
+    }
     let networks = group.networks.iter().take(1).chain(task.resources.iter().flat_map(|resources| &resources.networks));
     let labels: SortedSet<&str> = networks
         .flat_map(|it| it.reserved_ports.iter().chain(&it.dynamic_ports))

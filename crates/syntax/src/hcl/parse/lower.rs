@@ -3,7 +3,7 @@
 use hcl::edit::expr::{self, Expression, ObjectKey, TraversalOperator, UnaryOperator};
 use hcl::edit::structure::{self, Structure};
 
-use super::skeleton::Skeleton;
+use super::skeleton::{PART_MARK, Skeleton};
 use super::template::unescape;
 use crate::hcl::ast::{Call, For, Kind, Loop, Reference, Step, StepKind};
 use crate::hcl::scan::{Tok, Tokens};
@@ -169,6 +169,10 @@ impl Lowering<'_> {
         let mut entries = Vec::new();
         for (key, value) in object.iter() {
             let key = match key {
+                ObjectKey::Expression(Expression::String(key)) if key.starts_with(PART_MARK) => {
+                    entries.extend(value.expr().as_object().map_or(Ok(Vec::new()), |part| self.entries(part))?);
+                    continue;
+                }
                 ObjectKey::Ident(name) => Expr::literal(name.as_str().into(), self.span(name)),
                 ObjectKey::Expression(key) => self.expr(key)?,
             };

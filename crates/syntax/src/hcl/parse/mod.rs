@@ -18,9 +18,7 @@ use crate::{Span, limits};
 
 pub(super) fn body(text: &str) -> Result<Body, Fault> {
     let tokens = scan(text, Whole::Body, Trivia::Drop)?;
-    let skeleton = Skeleton::of(&tokens)?;
-    let parsed =
-        parser::parse_body(&skeleton.text).map_err(|error| refusal(&tokens, &skeleton, &error, Whole::Body))?;
+    let (skeleton, parsed) = parse(&tokens, Whole::Body, parser::parse_body)?;
     Lowering { tokens: &tokens, skeleton: &skeleton, pinned: None }.body(&parsed, Span::new(0, text.len()))
 }
 
@@ -28,16 +26,31 @@ pub(super) fn body(text: &str) -> Result<Body, Fault> {
 pub(super) fn expression(text: &str, whole: Whole, pinned: Option<Span>) -> Result<Expr, Fault> {
     let read = || {
         let tokens = scan(text, whole, Trivia::Drop)?;
-        let skeleton = Skeleton::of(&tokens)?;
-        let parsed = parser::parse_expr(&skeleton.text).map_err(|error| refusal(&tokens, &skeleton, &error, whole))?;
+        let (skeleton, parsed) = parse(&tokens, whole, parser::parse_expr)?;
         Lowering { tokens: &tokens, skeleton: &skeleton, pinned }.expr(&parsed)
     };
     read().map_err(|fault: Fault| Fault { span: pinned.unwrap_or(fault.span), ..fault })
 }
 
+fn parse<T>(tokens: &Tokens, whole: Whole, read: fn(&str) -> Result<T, parser::Error>) -> Result<(Skeleton, T), Fault> {
+    let mut skeleton = Skeleton::of(tokens, true)?;
+    let mut parsed = read(&skeleton.text);
+    // The parts of a wide object are a level that the user did not write.
+    if parsed.as_ref().is_err_and(is_too_deep) {
+        skeleton = Skeleton::of(tokens, false)?;
+        parsed = read(&skeleton.text);
+    }
+    let parsed = parsed.map_err(|error| refusal(tokens, &skeleton, &error, whole))?;
+    Ok((skeleton, parsed))
+}
+
+fn is_too_deep(error: &parser::Error) -> bool {
+    error.message().contains("nesting depth")
+}
+
 fn refusal(tokens: &Tokens, skeleton: &Skeleton, error: &parser::Error, whole: Whole) -> Fault {
     let span = tokens.at(skeleton.token_at(error.location().offset())).span;
-    if error.message().contains("nesting depth") {
+    if is_too_deep(error) {
         return Fault::new(span, limits::TOO_DEEP);
     }
     if error.message().contains("at most") {

@@ -2,12 +2,18 @@
 //!
 //! A plain string or a key becomes `"N"` and a number `N`, where N is its token's index, so no two are alike.
 //! A template becomes the list `[N,(a),(b),]` of the expressions in it.
+//! hcl-rs takes quadratic time over an object's keys, so a wide object holds most of them in parts: `"#N"={...}`.
 
 use std::fmt::Write;
 
 use crate::hcl::Fault;
 use crate::hcl::scan::{Tok, Tokens};
 use crate::limits;
+
+const KEYS_IN_A_PART: usize = 64;
+
+/// Begins the key of a part.
+pub(super) const PART_MARK: char = '#';
 
 pub(super) struct Skeleton {
     pub text: String,
@@ -16,10 +22,15 @@ pub(super) struct Skeleton {
 }
 
 impl Skeleton {
-    pub fn of(tokens: &Tokens) -> Result<Skeleton, Fault> {
+    pub fn of(tokens: &Tokens, makes_parts: bool) -> Result<Skeleton, Fault> {
         let mut skeleton = Skeleton { text: String::new(), pieces: Vec::new() };
+        // By the token that opens an object: how many of its items have begun.
+        let mut items = vec![0; tokens.list.len()];
         let mut index = 0;
         while index < tokens.list.len() {
+            if makes_parts {
+                skeleton.divide(tokens, index, &mut items);
+            }
             let follows_gap = index > 0 && tokens.at(index - 1).span.end < tokens.at(index).span.start;
             if follows_gap && tokens.at(index).kind != Tok::End {
                 skeleton.text.push(' ');
@@ -33,6 +44,21 @@ impl Skeleton {
     pub fn token_at(&self, offset: usize) -> usize {
         let after = self.pieces.partition_point(|&(start, _)| start as usize <= offset);
         self.pieces[after.saturating_sub(1)].1 as usize
+    }
+
+    /// Ends or begins a part, if one does so before the token at `index`.
+    fn divide(&mut self, tokens: &Tokens, index: usize, items: &mut [usize]) {
+        let token = tokens.at(index);
+        if token.kind == Tok::CloseBrace {
+            self.text.extend(token.partner.filter(|&open| items[open as usize] > KEYS_IN_A_PART).map(|_| '}'));
+        } else if let Some(open) = token.parent.filter(|_| begins_item(tokens, index)) {
+            let earlier = items[open as usize];
+            items[open as usize] += 1;
+            if earlier > 0 && earlier.is_multiple_of(KEYS_IN_A_PART) {
+                let end = if earlier > KEYS_IN_A_PART { "}," } else { "" };
+                _ = write!(self.text, "{end}\"{PART_MARK}{index}\"={{");
+            }
+        }
     }
 
     /// Writes what stands for the token at `index`, and returns the last token that this covers.
@@ -83,13 +109,16 @@ fn is_plain_string(tokens: &Tokens, index: usize) -> bool {
     last == index + 1 || (last == index + 2 && tokens.at(index + 1).kind == Tok::Text)
 }
 
-fn is_bare_key(tokens: &Tokens, index: usize) -> bool {
+fn begins_item(tokens: &Tokens, index: usize) -> bool {
     tokens.in_object(index)
+        && !matches!(tokens.at(index).kind, Tok::Newline | Tok::End)
         && (matches!(tokens.at(index - 1).kind, Tok::OpenObject | Tok::Newline) || tokens.is(index - 1, ","))
-        && (tokens.is(index + 1, "=") || tokens.is(index + 1, ":"))
 }
 
-/// hcl-rs takes quadratic time over an object's keys, so they are counted before it sees them.
+fn is_bare_key(tokens: &Tokens, index: usize) -> bool {
+    begins_item(tokens, index) && (tokens.is(index + 1, "=") || tokens.is(index + 1, ":"))
+}
+
 fn check_key_count(tokens: &Tokens, open: usize) -> Result<(), Fault> {
     let mut keys = 0_isize;
     let mut index = open + 1;
