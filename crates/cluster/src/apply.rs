@@ -111,10 +111,9 @@ impl Cluster {
     fn claim_volumes(&mut self, alloc: &Alloc) {
         for request in alloc.group().volumes.values().filter(|request| request.sticky && request.is_host()) {
             let Some(&volume) = self.state.node(alloc.node).volumes.get(&request.source) else { continue };
-            let existing =
-                self.state.claims_of(alloc.job_id).find(|claim| claim.slot == alloc.slot && claim.volume == volume);
+            let existing = self.state.claim_on(alloc.job_id, alloc.slot, volume);
             self.state.put_claim(Claim {
-                id: existing.map_or(self.state.claims().next_id(), |claim| claim.id),
+                id: existing.unwrap_or(self.state.claims().next_id()),
                 job: alloc.job_id,
                 slot: alloc.slot,
                 volume,

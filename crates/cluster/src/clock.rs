@@ -53,6 +53,11 @@ impl Clock {
         }
     }
 
+    /// The events that this step may take.
+    fn limit(&self) -> u64 {
+        self.budget.saturating_add(self.most_running * EVENTS_PER_ALLOC)
+    }
+
     /// Counts a pass over this many objects.
     pub fn charge_scan(&mut self, objects: usize) {
         self.events += objects as u64 / 64;
@@ -152,7 +157,7 @@ impl Cluster {
         let Some(timer) = self.timers.pop_due(self.now()) else { return Ok(false) };
         self.clock.events += 1;
         match timer {
-            Timer::RunEvals => self.run_evals(),
+            Timer::RunEvals => self.run_evals_until(self.clock.step_began_at_event.saturating_add(self.clock.limit())),
             Timer::EvalDue { eval, .. } => self.release_delayed(eval),
             Timer::DeliveriesSpent(eval) => self.give_up_eval(eval),
             Timer::Sync(alloc) => self.sync(alloc),
@@ -182,7 +187,7 @@ impl Cluster {
             clock.listener.iter().for_each(|listener| listener(Progress { events: clock.events, allocs, elapsed }));
         }
         clock.most_running = clock.most_running.max(self.runners.len() as u64);
-        let limit = clock.budget.saturating_add(clock.most_running * EVENTS_PER_ALLOC);
+        let limit = clock.limit();
         if clock.events - clock.step_began_at_event > limit { Err(Halt::Budget { limit }) } else { Ok(()) }
     }
 

@@ -82,6 +82,7 @@ impl Cluster {
         let alloc = &self.state.allocs()[alloc_id];
         let Some(deployment) = alloc.deployment.and_then(|id| self.active_deployment(id)) else { return };
         let (id, job, group) = (deployment.id, deployment.job, deployment.group(alloc.slot));
+        let due = group.and_then(|group| group.require_progress_by);
         let may_promote = alloc.canary && deployment.running_progress() == Progress::AwaitingAutoPromotion;
         if let (Some(false), Some(group)) = (alloc.is_healthy(), group) {
             let (has_deadline, reverts) = (group.progress_deadline.is_positive(), group.auto_revert);
@@ -101,7 +102,11 @@ impl Cluster {
         if !std::mem::replace(&mut self.watchers.entry(id).or_default().is_eval_set, true) {
             self.after(WATCHER_LATENCY, Timer::WatcherEval(id));
         }
-        self.watch_progress(id);
+        // Only this group's deadline has moved.
+        let set = self.watchers.get(&id).and_then(|watcher| watcher.deadline);
+        if due.is_some_and(|due| set.is_none_or(|set| due < set)) {
+            self.watch_progress(id);
+        }
     }
 
     pub(crate) fn evaluate_for_watcher(&mut self, id: DeploymentId) {

@@ -101,6 +101,11 @@ impl Cluster {
 
     /// Works through the queue. Scheduling takes no virtual time, and every request ends with this.
     pub(crate) fn run_evals(&mut self) {
+        self.run_evals_until(u64::MAX);
+    }
+
+    /// What is left once the count of events has passed `last_event` waits for the next step.
+    pub(crate) fn run_evals_until(&mut self, last_event: u64) {
         self.broker.is_run_set = false;
         while !self.state.scheduler_config().pause_eval_broker
             && self.clock.overflow.is_none()
@@ -119,6 +124,9 @@ impl Cluster {
                 self.process(&eval);
                 self.state.refresh_job_status(eval.job);
             }
+            if self.clock.events > last_event {
+                return self.request_run();
+            }
         }
     }
 
@@ -132,7 +140,7 @@ impl Cluster {
             let mut plan = sandtable_scheduler::schedule(&self.state, eval, self.rng.next_u64());
             let attempts = plan.placements.len() + plan.failures.len();
             let scanned_nodes = if attempts > 0 || eval.kind.is_per_node() { self.state.listings().len() } else { 0 };
-            self.clock.events += 4 + 10 * plan.vetoes.len() as u64;
+            self.clock.events += (4 + 10 * plan.vetoes.len() + plan.annotations.updates.len().saturating_sub(1)) as u64;
             let is_whole = plan.vetoes.is_empty();
             match is_whole {
                 true => self.vetoes.remove(&eval.job),

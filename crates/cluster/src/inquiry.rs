@@ -5,7 +5,7 @@ use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::metrics::Failure;
 use sandtable_model::{JobId, NodeId, State};
 use sandtable_scheduler::{Explanation, Veto, explain, schedule};
-use sandtable_sorted::{Sort, SortedMap};
+use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use crate::{Cluster, MAX_ALLOCS};
 
@@ -35,6 +35,7 @@ impl Cluster {
         self.state.jobs().flat_map(|(entry, _)| self.unplaced_of(entry.id)).collect()
     }
 
+    /// In order of the groups' names.
     pub fn unplaced_of(&self, job: JobId) -> Vec<Unplaced> {
         let entry = self.state.job_entry(job);
         let blocked = entry
@@ -45,11 +46,11 @@ impl Cluster {
         let last = self.state.evals_of(job).rfind(|eval| eval.status == EvalStatus::Complete);
         // A system job's blocked evaluation has only the first of its failures.
         let failures = [blocked, last].into_iter().flatten().flat_map(|eval| &eval.failures);
-        let mut found: Vec<Unplaced> = Vec::new();
+        let (mut found, mut groups) = (Vec::<Unplaced>::new(), SortedSet::new());
         for failure in failures {
             let queued = entry.slot(&failure.group).map_or(0, |slot| entry.groups[slot as usize].summary.queued);
             let runs_nowhere = failure.metrics.candidates.is_none();
-            if (queued > 0 || runs_nowhere) && found.iter().all(|known| known.group != failure.group) {
+            if (queued > 0 || runs_nowhere) && groups.insert(&failure.group) {
                 found.push(Unplaced {
                     job,
                     group: failure.group.clone(),

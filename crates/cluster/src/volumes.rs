@@ -4,7 +4,7 @@ use sandtable_model::spec::{Capability, CsiVolumeSpec, HostVolumeSpec};
 use sandtable_model::state::NodeEntry;
 use sandtable_model::volume::{HostVolume, VolumeState};
 use sandtable_model::{ClaimId, NodeId, Quirk, Stamp, Uuid, VolumeId};
-use sandtable_sorted::{SortedMap, SortedSet};
+use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use crate::{Cluster, Refusal};
 
@@ -19,7 +19,10 @@ impl Cluster {
     /// Creates a volume that is ready at once, for a scenario that begins with it.
     pub fn provide_host_volume(&mut self, spec: HostVolumeSpec) -> Result<VolumeId, Refusal> {
         let (id, node) = self.store_host_volume(spec, false)?;
-        self.report_volumes(node);
+        let volume = HostVolume { state: VolumeState::Ready, ..(*self.state.host_volumes()[id]).clone() };
+        self.state.begin("NodeRegistration");
+        self.state.update_node(node, |entry| _ = entry.volumes.insert(volume.spec.name.clone(), id));
+        self.state.put_host_volume(volume);
         self.unblock(node);
         self.run_evals();
         Ok(id)
@@ -58,7 +61,7 @@ impl Cluster {
         }
         let node = entry.id;
         if existing.is_none()
-            && self.volumes_on(node).iter().any(|&other| self.state.host_volumes()[other].spec.name == spec.name)
+            && self.state.host_volumes_on(node, &spec.name).next().is_some_and(|other| other.spec.name == spec.name)
         {
             return Err(Refusal::failed(format!(
                 "HostVolume.Create error: volume name already exists on this node: name={:?}",
@@ -104,7 +107,9 @@ impl Cluster {
     }
 
     pub(crate) fn volumes_on(&self, node: NodeId) -> Vec<VolumeId> {
-        self.state.host_volumes().iter().filter(|volume| volume.node == node).map(|volume| volume.id).collect()
+        let mut ids: Vec<VolumeId> = self.state.host_volumes_on(node, "").map(|volume| volume.id).collect();
+        ids.order();
+        ids
     }
 
     /// The node's client lists the volumes that it has.

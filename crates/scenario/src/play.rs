@@ -62,6 +62,7 @@ impl Session {
     }
 
     fn command(&mut self, line: &Line, words: &[String]) -> Result {
+        self.last_command = Some(self.played.len());
         let setup = self.setup.clone();
         let workspace = Workspace { setup: &setup, files: &setup.files };
         let outcome = sandtable_console::execute(&mut self.cluster, words, &workspace);
@@ -109,7 +110,7 @@ impl Session {
 
     /// A failure that the steps expect is no error.
     fn expect(&mut self, line: &Line, text: &str) -> Result {
-        let Some(last) = self.played.iter().rposition(|played| matches!(played.line.action, Action::Nomad(_))) else {
+        let Some(last) = self.last_command else {
             return (1, "there has been no nomad command\n".to_owned(), None);
         };
         let Step { command, output, .. } = &self.steps[last];

@@ -1,6 +1,6 @@
 //! A scenario that has been played, and can be played further.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use sandtable_cluster::Cluster;
 use sandtable_fingerprint::AgentConfig;
@@ -23,6 +23,9 @@ pub type Watcher = Arc<dyn Fn(sandtable_cluster::Progress) + Send + Sync>;
 
 type Registration = (Arc<Job>, Arc<Origin>);
 
+/// By job and `job_modify_index`: the position of the last registration with that spec.
+type AlikeOrigins = SortedMap<(JobId, u64), Option<usize>>;
+
 /// A clone is cheap, and goes its own way.
 #[derive(Clone)]
 pub struct Session {
@@ -39,6 +42,8 @@ pub struct Session {
     pub(crate) steps: Vec<Step>,
     /// One for each of `steps`.
     pub(crate) played: Vec<Played>,
+    /// The position of the last `nomad` step.
+    pub(crate) last_command: Option<usize>,
     pub(crate) snapshots: Vec<(String, State)>,
     /// For each job, what was registered from which file, oldest first.
     pub(crate) origins: Arc<SortedMap<JobId, Vec<Registration>>>,
@@ -78,6 +83,7 @@ pub(crate) struct Memo {
     problems: OnceLock<Vec<Problem>>,
     work: OnceLock<u64>,
     pub attributed: OnceLock<Vec<Problem>>,
+    alike_origins: Arc<Mutex<AlikeOrigins>>,
 }
 
 /// How a run differs from what its files and options say.
@@ -122,6 +128,7 @@ impl Session {
             is_unobserved: false,
             steps: Vec::new(),
             played: Vec::new(),
+            last_command: None,
             snapshots: Vec::new(),
             origins: Arc::default(),
             incidents: errors.into_iter().map(|error| Problem::new("input", error)).collect(),
@@ -285,7 +292,11 @@ impl Session {
         let parent = self.cluster.state().job_entry(id).parent;
         let origins = self.origins.get(&id).or_else(|| self.origins.get(&parent?))?;
         let exact = origins.iter().rfind(|(it, _)| it.version == job.version && it.create_index == job.create_index);
-        let alike = || origins.iter().rfind(|(it, _)| it.has_same_spec(job));
+        let alike = || {
+            let mut known = self.memo.alike_origins.lock().unwrap_or_else(PoisonError::into_inner);
+            let search = || origins.iter().rposition(|(it, _)| it.has_same_spec(job));
+            origins.get((*known.entry((id, job.job_modify_index)).or_insert_with(search))?)
+        };
         let earlier = || origins.iter().rfind(|(it, _)| parent.is_some() || it.version <= job.version);
         exact.or_else(alike).or_else(earlier).map(|(_, origin)| origin)
     }

@@ -4,7 +4,7 @@ use sandtable_model::alloc::Alloc;
 use sandtable_model::job::Group;
 use sandtable_model::metrics::Scored;
 use sandtable_model::state::{NodeEntry, NodeStatus};
-use sandtable_model::{JobId, NodeId, State};
+use sandtable_model::{Id, JobId, NodeId, State};
 
 use crate::ask::Ask;
 use crate::draft::Draft;
@@ -44,10 +44,14 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
     let mut judge = Judge::new(&ask, &allocs, &mut shared, &draft);
     judge.prepare(index, &draft);
 
+    // A system allocation is asked about in its own place, not as a second copy beside itself.
+    let mut own_by_node = vec![None; state.listings().len()];
+    for &alloc in allocs.iter().filter(|alloc| job.kind.is_per_node() && !alloc.is_terminal()) {
+        own_by_node[alloc.node.index()] = Some(alloc);
+    }
     let mut checks = checks(&ask, state);
     let nodes = state.nodes().map(|entry| {
-        // A system allocation is asked about in its own place, not as a second copy beside itself.
-        let own = allocs.iter().rfind(|alloc| job.kind.is_per_node() && alloc.node == entry.id && !alloc.is_terminal());
+        let own = own_by_node[entry.id.index()];
         own.into_iter().for_each(|alloc| draft.release(alloc));
         if job.kind.is_per_node() {
             judge.prepare(index, &draft);
@@ -58,15 +62,20 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
             judge.rank(scored, false, &mut shared, &draft);
         }
         own.into_iter().for_each(|alloc| draft.restore(alloc));
-        let numbered = rejections.into_iter().map(|rejection| (position_of(rejection.check(), &mut checks), rejection));
+        let mut position = 0;
+        let numbered = rejections.into_iter().map(|rejection| {
+            position = position_of(rejection.check(), &mut checks, position);
+            (position, rejection)
+        });
         NodeVerdict { node: entry.id, rejections: numbered.collect(), score }
     });
     let nodes = nodes.collect();
     Some(Explanation { checks, nodes })
 }
 
-fn position_of(check: Check, checks: &mut Vec<Check>) -> usize {
-    checks.iter().position(|known| *known == check).unwrap_or_else(|| {
+/// A node's rejections come nearly in the order of the checks, so the search begins at the `previous` one's.
+fn position_of(check: Check, checks: &mut Vec<Check>, previous: usize) -> usize {
+    (previous..checks.len()).chain(0..previous).find(|&position| checks[position] == check).unwrap_or_else(|| {
         checks.push(check);
         checks.len() - 1
     })

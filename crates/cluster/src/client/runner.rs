@@ -190,7 +190,7 @@ impl Runner {
         loop {
             self.direct(env);
             if let Some(task) = self.runs.iter().position(|run| run.until <= env.now) {
-                self.finish_step(task, env);
+                self.finish_steps(task, env);
                 continue;
             }
             restart_due = self.restart_for_checks(env);
@@ -208,6 +208,24 @@ impl Runner {
             self.script.checks.iter().map(|check| self.course(check)).flat_map(|course| [course.from, course.until]);
         let steps = self.runs.iter().map(|run| run.until).chain(turns.filter(|&turn| turn > env.now));
         steps.fold(restart_due.min(verdict_due).min(stage_due), SimTime::min)
+    }
+
+    /// Ends the step of `first`, and those of the tasks after it for as long as `direct` would have nothing to do in
+    /// between. That is so while a task of the same standing has yet to end the same step.
+    fn finish_steps(&mut self, first: usize, env: &mut Env) {
+        let standing = |runner: &Runner, task: usize| {
+            let script = &runner.script.tasks[task];
+            (runner.runs[task].step, script.hook, script.is_sidecar, runner.task(task).leader)
+        };
+        let (alike, mut task) = (standing(self, first), first);
+        loop {
+            self.finish_step(task, env);
+            let next = (task..self.runs.len()).find(|&next| self.runs[next].until <= env.now);
+            match next.filter(|&next| standing(self, next) == alike && !self.tasks[task].failed) {
+                Some(next) => task = next,
+                None => return,
+            }
+        }
     }
 
     /// Moves through the stages, and starts or kills the tasks whose turn it is.
@@ -231,9 +249,14 @@ impl Runner {
             self.stage = if wave.is_empty() { Stage::Ending } else { Stage::Killing };
             wave.into_iter().for_each(|task| self.kill(task, env));
         }
-        for task in 0..self.runs.len() {
-            if self.runs[task].step == Step::Waiting && self.may_start(task) {
-                self.start(task, now);
+        // Starting one task changes the turn of no other.
+        if self.runs.iter().any(|run| run.step == Step::Waiting) {
+            let hooks = [None, Some(Hook::Prestart), Some(Hook::Poststart), Some(Hook::Poststop)];
+            let turns = hooks.map(|hook| (hook, self.may_start(hook)));
+            for task in 0..self.runs.len() {
+                if self.runs[task].step == Step::Waiting && turns.contains(&(self.script.tasks[task].hook, true)) {
+                    self.start(task, now);
+                }
             }
         }
     }
@@ -267,11 +290,11 @@ impl Runner {
             .map(|(task, _)| task)
     }
 
-    fn may_start(&self, task: usize) -> bool {
+    fn may_start(&self, hook: Option<Hook>) -> bool {
         let is_pending_main = |(task, script): (usize, &TaskScript)| {
             script.hook.is_none() && self.tasks[task].phase == TaskPhase::Pending
         };
-        match (self.stage, self.script.tasks[task].hook) {
+        match (self.stage, hook) {
             (Stage::Running, Some(Hook::Prestart)) | (Stage::Ending, Some(Hook::Poststop)) => true,
             (Stage::Running, None) => self.blocker().is_none(),
             (Stage::Running, Some(Hook::Poststart)) => self.blocker().is_none() && !self.live().any(is_pending_main),

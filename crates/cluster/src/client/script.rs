@@ -9,6 +9,7 @@ use sandtable_model::alloc::Alloc;
 use sandtable_model::job::{Check, Hook, Opaque, Service, Task};
 use sandtable_model::task_state::EventKind;
 use sandtable_model::{CheckOutcome, Dur, Workload, glob_matches};
+use sandtable_sorted::SortedMap;
 
 use super::command::{self, Command};
 
@@ -80,8 +81,8 @@ pub(crate) struct CheckScript {
 impl GroupScript {
     pub fn new(alloc: &Alloc, machine: &str, workloads: &[Workload]) -> GroupScript {
         let group = alloc.group();
-        let positions =
-            alloc.resources.tasks.iter().map(|own| group.tasks.iter().position(|task| task.name == own.name));
+        let by_name: SortedMap<&str, usize> = group.tasks.iter().map(|task| &*task.name).zip(0..).collect();
+        let positions = alloc.resources.tasks.iter().map(|own| by_name.get(&*own.name).copied());
         let tasks: Vec<_> =
             positions.map(|position| TaskScript::new(alloc, position.unwrap_or(0), machine, workloads)).collect();
         let mains: Vec<usize> = (0..tasks.len()).filter(|&n| tasks[n].hook.is_none()).collect();

@@ -8,7 +8,7 @@ use super::{Object, State};
 use crate::alloc::{Alloc, ClientStatus};
 use crate::deployment::Deployment;
 use crate::eval::Eval;
-use crate::job::{Job, JobStatus, JobType, Opaque};
+use crate::job::{Group, Job, JobStatus, JobType, Opaque};
 use crate::{AllocId, ClaimId, DeploymentId, EvalId, JobId, Quirk, SimTime, Table};
 
 #[derive(Clone, Debug)]
@@ -92,6 +92,11 @@ impl JobEntry {
 
     pub fn slot(&self, group: &str) -> Option<u32> {
         self.slots.get(group).copied()
+    }
+
+    /// As `job.group(name)`, and quick while the groups keep the order in which they first came.
+    pub fn group_in<'a>(&self, job: &'a Job, name: &str) -> Option<&'a Group> {
+        job.task_groups.get(self.slot(name)? as usize).filter(|group| group.name == name).or_else(|| job.group(name))
     }
 
     fn add_groups(&mut self, job: &Job) {

@@ -86,7 +86,11 @@ pub struct State {
     evals: Table<EvalId, Arc<Eval>>,
     deployments: Table<DeploymentId, Arc<Deployment>>,
     host_volumes: Table<VolumeId, Arc<HostVolume>>,
+    /// The same volumes, by node and name.
+    volume_index: Arc<SortedMap<(NodeId, String, VolumeId), ()>>,
     claims: Table<ClaimId, Claim>,
+    /// The same claims, by job, slot and volume.
+    claim_index: Arc<SortedMap<(JobId, u32, VolumeId), ClaimId>>,
     csi_volumes: Arc<SortedMap<(String, String), CsiVolume>>,
 }
 
@@ -113,7 +117,9 @@ impl State {
             evals: Table::default(),
             deployments: Table::default(),
             host_volumes: Table::default(),
+            volume_index: Arc::default(),
             claims: Table::default(),
+            claim_index: Arc::default(),
             csi_volumes: Arc::default(),
         };
         let description = "Default shared namespace".to_owned();

@@ -8,7 +8,7 @@ use super::{Object, State};
 use crate::alloc::Alloc;
 use crate::spec::CsiVolumeSpec;
 use crate::volume::{Claim, CsiUser, CsiVolume, HostVolume};
-use crate::{AllocId, ClaimId, JobId, Table, VolumeId};
+use crate::{AllocId, ClaimId, Id, JobId, NodeId, Table, VolumeId};
 
 impl State {
     pub fn host_volumes(&self) -> &Table<VolumeId, Arc<HostVolume>> {
@@ -29,12 +29,27 @@ impl State {
         let now = self.note(Object::HostVolume(volume.id));
         volume.stamp = self.host_volumes.get(volume.id).map_or(now, |old| old.stamp);
         volume.stamp.touch(now);
+        self.unlist_host_volume(volume.id);
+        Arc::make_mut(&mut self.volume_index).insert((volume.node, volume.spec.name.clone(), volume.id), ());
         self.host_volumes.insert(volume.id, Arc::new(volume));
     }
 
     pub fn remove_host_volume(&mut self, id: VolumeId) {
         self.note(Object::HostVolume(id));
+        self.unlist_host_volume(id);
         self.host_volumes.remove(id);
+    }
+
+    fn unlist_host_volume(&mut self, id: VolumeId) {
+        if let Some(old) = self.host_volumes.get(id) {
+            Arc::make_mut(&mut self.volume_index).remove(&(old.node, old.spec.name.clone(), id));
+        }
+    }
+
+    /// A node's volumes in order of name, from the name `first` on.
+    pub fn host_volumes_on(&self, node: NodeId, first: &str) -> impl Iterator<Item = &HostVolume> + use<'_> {
+        let from = self.volume_index.iter_from(&(node, first.to_owned(), VolumeId::from_index(0)));
+        from.take_while(move |(key, _)| key.0 == node).map(|(key, _)| &*self.host_volumes[key.2])
     }
 
     pub fn claims(&self) -> &Table<ClaimId, Claim> {
@@ -45,12 +60,17 @@ impl State {
         self.job_entry(job).claims.iter().map(|&id| &self.claims[id])
     }
 
-    /// Stores a new claim, or replaces the one with its id.
+    pub fn claim_on(&self, job: JobId, slot: u32, volume: VolumeId) -> Option<ClaimId> {
+        self.claim_index.get(&(job, slot, volume)).copied()
+    }
+
+    /// Stores a new claim, or replaces the one with its id, which must be of the same group and volume.
     pub fn put_claim(&mut self, mut claim: Claim) {
         let now = self.note(Object::Claim(claim.id));
         let old = self.claims.get(claim.id).map(|old| old.stamp);
         if old.is_none() {
             self.job_entry_mut(claim.job).claims.push(claim.id);
+            Arc::make_mut(&mut self.claim_index).insert((claim.job, claim.slot, claim.volume), claim.id);
         }
         claim.stamp = old.unwrap_or(now);
         claim.stamp.touch(now);
@@ -61,6 +81,7 @@ impl State {
         self.note(Object::Claim(id));
         if let Some(claim) = self.claims.remove(id) {
             self.job_entry_mut(claim.job).claims.retain(|&other| other != id);
+            Arc::make_mut(&mut self.claim_index).remove(&(claim.job, claim.slot, claim.volume));
         }
     }
 

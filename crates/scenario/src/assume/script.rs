@@ -1,7 +1,7 @@
 //! The steps of a scenario that has none: specs are applied, jobs are run, and time passes until all has settled.
 
 use sandtable_model::spec::VolumeSpec;
-use sandtable_sorted::{Sort, SortedMap};
+use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use crate::kind::INPUTS;
 use crate::setup::Setup;
@@ -70,19 +70,21 @@ fn waves<'a>(setup: &'a Setup, loose: &[&str]) -> Vec<Vec<&'a str>> {
     waves
 }
 
+fn declared(setup: &Setup, job: &str) -> SortedSet<String> {
+    specs::variables(job, setup.text(job)).into_iter().map(|variable| variable.name).collect()
+}
+
 /// Those of the `loose` var files that set a variable of this job.
 fn var_files<'a>(setup: &Setup, loose: &[&'a str], job: &str) -> Vec<&'a str> {
-    let declared = if loose.is_empty() { Vec::new() } else { specs::variables(job, setup.text(job)) };
-    let sets_one =
-        |name: &&str| specs::assigned(setup.text(name)).iter().any(|set| declared.iter().any(|it| it.name == *set));
+    let declared = if loose.is_empty() { SortedSet::new() } else { declared(setup, job) };
+    let sets_one = |name: &&str| specs::assigned(setup.text(name)).iter().any(|set| declared.contains(&**set));
     loose.iter().copied().filter(sets_one).collect()
 }
 
 fn var_flags(setup: &Setup, loose: &[&str], job: &str) -> String {
     let names = var_files(setup, loose, job);
-    let declared = if names.is_empty() { Vec::new() } else { specs::variables(job, setup.text(job)) };
-    let is_shared =
-        |name: &&str| specs::assigned(setup.text(name)).iter().any(|set| declared.iter().all(|it| it.name != *set));
+    let declared = if names.is_empty() { SortedSet::new() } else { declared(setup, job) };
+    let is_shared = |name: &&str| specs::assigned(setup.text(name)).iter().any(|set| !declared.contains(&**set));
     let mut flags: String =
         names.iter().flat_map(|name| ["-var-file=".to_owned(), quote(name), " ".to_owned()]).collect();
     if names.iter().any(is_shared) {

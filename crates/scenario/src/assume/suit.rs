@@ -14,6 +14,8 @@ use super::{equip, size};
 
 const DATACENTER: &str = "${node.datacenter}";
 pub(super) const USUAL_COUNT: usize = 3;
+/// A group that agrees with none of the latest kinds gets one of its own.
+const MOST_KINDS_TRIED: usize = 64;
 
 pub(super) type Member<'a> = (&'a Job, &'a Group);
 type Rules = SortedMap<String, Vec<Rule>>;
@@ -34,7 +36,8 @@ pub(super) fn machines(jobs: &[Job], usual: &Node, at_least: usize) -> Vec<Draft
         let mut rules = rules(member);
         rules.retain(|target, rules| is_solvable(target, rules, usual));
         let is_pinned = rules.iter().any(|(target, rules)| pins(target, rules));
-        let position = kinds.iter().position(|kind| kind.is_pinned == is_pinned && kind.agrees_with(&rules, usual));
+        let mut latest = kinds.len().saturating_sub(MOST_KINDS_TRIED)..kinds.len();
+        let position = latest.find(|&at| kinds[at].is_pinned == is_pinned && kinds[at].agrees_with(&rules, usual));
         let position = position.unwrap_or_else(|| {
             kinds.push(Kind { is_pinned, ..Kind::default() });
             kinds.len() - 1
@@ -64,8 +67,11 @@ fn rules(member @ (job, group): Member) -> Rules {
     let pool = pool.map(|pool| ("${node.pool}", Rule::equal(pool)));
     let is_set = || Rule::Compare { operand: "is_set".to_owned(), value: String::new() };
     let networks = equip::host_networks(group).filter(|name| name.starts_with("${")).map(|name| (name, is_set()));
+    let mut seen = SortedSet::new();
     for (target, rule) in constraints(member).filter_map(Rule::of).chain(pool).chain(networks) {
-        rules.entry(target.to_owned()).or_default().push(rule);
+        if seen.insert((target, rule.clone())) {
+            rules.entry(target.to_owned()).or_default().push(rule);
+        }
     }
     // The release is the user's choice, and no machine may pretend to another.
     rules.remove("${attr.nomad.version}");
@@ -164,13 +170,18 @@ impl<'a> Kind<'a> {
         let mut base = Draft::default();
         plan.size(&mut base, usual.total);
         equip::equip(&mut base, &self.members, machines);
+        let networks: SortedSet<&str> =
+            self.members.iter().flat_map(|(_, group)| equip::host_networks(group)).collect();
         // One past the limit is enough to be refused by name.
         for index in 0..machines.min((crate::limits::MACHINES as usize + 1).saturating_sub(drafts.len())) {
             let mut draft = base.clone();
             let value_of = |target: &str| values.get(target).map(|found| found[index % found.len()].as_str());
             values.keys().for_each(|target| give(&mut draft, target, value_of(target).unwrap_or_default()));
-            let networks = self.members.iter().flat_map(|(_, group)| equip::host_networks(group));
-            equip::wire(&mut draft, networks.map(|name| value_of(name).unwrap_or(name)).collect(), drafts.len());
+            equip::wire(
+                &mut draft,
+                networks.iter().map(|&name| value_of(name).unwrap_or(name)).collect(),
+                drafts.len(),
+            );
             drafts.push(draft);
         }
     }

@@ -8,10 +8,12 @@ use sandtable_model::{Release, SchedulerConfig, SimTime, State, glob_matches};
 use sandtable_sorted::SortedSet;
 
 const MOST_SAMPLES: usize = 16;
+/// Each guess is put to every rule.
+const MOST_GUESSES: usize = 100;
 const LONGEST_PATTERN: usize = 500;
 
 /// A demand on one property.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rule {
     Compare {
         operand: String,
@@ -91,8 +93,12 @@ pub(super) fn solve(rules: &[Rule], more: impl IntoIterator<Item = String>) -> V
     let sets: Vec<&str> = sets.collect();
     let union = (sets.len() > 1).then(|| sets.join(","));
     let mut seen = SortedSet::new();
-    let guesses = rules.iter().flat_map(Rule::guesses).chain(union).chain(more);
-    guesses.filter(|guess| rules.iter().all(|rule| rule.allows(Some(guess))) && seen.insert(guess.clone())).collect()
+    let mut is_new = |guess: &String| seen.insert(guess.clone());
+    let mut guesses: Vec<String> =
+        rules.iter().flat_map(Rule::guesses).filter(&mut is_new).take(MOST_GUESSES).collect();
+    guesses.extend(union.into_iter().chain(more).filter(is_new));
+    guesses.retain(|guess| rules.iter().all(|rule| rule.allows(Some(guess))));
+    guesses
 }
 
 /// Values on both sides of one such as `6000` or `16 GiB`.

@@ -53,6 +53,7 @@ impl Session {
             let waiting = self.cluster.unplaced_of(entry.id).into_iter();
             let mut own: Vec<Lack> =
                 waiting.map(|unplaced| Lack { unplaced, failure: None, is_reverted: false, before: None }).collect();
+            let waiting = own.len();
             let abandoned = self.cluster.abandoned(entry.id).and_then(|abandoned| {
                 Some((abandoned, intended_deployment(state, entry.id).filter(|it| it.id == abandoned.deployment)?))
             });
@@ -60,9 +61,9 @@ impl Session {
                 abandoned.iter().flat_map(|it| it.0.unplaced.iter().map(move |one| (one, it)))
             {
                 let is_reverted = matches!(deployment.revert, Some(Revert::To(_)));
-                match own.iter_mut().find(|lack| lack.unplaced.group == unplaced.group) {
-                    Some(lack) => lack.unplaced.count += if is_reverted { 0 } else { unplaced.count },
-                    None => own.push(Lack {
+                match own[..waiting].binary_search_by(|lack| lack.unplaced.group.cmp(&unplaced.group)) {
+                    Ok(known) => own[known].unplaced.count += if is_reverted { 0 } else { unplaced.count },
+                    Err(_) => own.push(Lack {
                         unplaced: unplaced.clone(),
                         failure: Some(deployment.description()),
                         is_reverted,

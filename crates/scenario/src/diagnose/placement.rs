@@ -3,23 +3,28 @@
 //! Most nodes that turn a copy away are meant to: they are in another datacenter, or lack a label. So the causes are
 //! taken from the nodes that come nearest to fitting, and each check that those fail becomes one finding.
 
+use std::cell::OnceCell;
+
 use sandtable_cluster::Unplaced;
 use sandtable_model::eval::EvalStatus;
 use sandtable_model::metrics::Failure;
 use sandtable_model::state::NodeEntry;
 use sandtable_model::written::Path;
+use sandtable_model::{JobId, State};
 use sandtable_scheduler::{Check, Explanation, NodeVerdict, Rejection, VolumeProblem};
 use sandtable_sorted::{SortedMap, SortedSet};
 
 use super::lack::Lack;
 use super::wording::{cause, check_label, describe, occupants};
 use super::{Problem, Site, hints};
-use crate::fix::ideas;
+use crate::fix::{Idea, ideas};
 use crate::words::{count, list};
 use crate::{Code, Finding, Session, Severity};
 
-/// Past this many nodes times groups, the remaining groups get Nomad's own account and no more.
+/// Past this much work, counted in verdicts on nodes, the remaining groups get Nomad's own account and no more.
 const MOST_VERDICTS: usize = 400_000;
+const FEWEST_EXPLAINED: usize = 3;
+const MOST_CAUSES: usize = 20;
 const MOST_DESCRIBED: usize = 60;
 const MOST_LINES: usize = 4;
 
@@ -35,38 +40,52 @@ pub(crate) struct Shortfall<'a> {
     pub unplaced: u32,
     pub failure: Option<&'a Failure>,
     pub explanation: &'a Explanation,
+    /// The ideas of new machines for the group and for its job, which are the same for every cause.
+    pub made_for_group: OnceCell<Option<Idea>>,
+    pub made_for_job: OnceCell<Option<Idea>>,
 }
 
 pub(crate) fn problems(session: &Session) -> Vec<Problem> {
     let lacks = session.lacks();
-    let affordable = (MOST_VERDICTS / session.cluster.state().listings().len().max(1)).max(3);
+    let mut may_explain = allowance(session.cluster.state());
     let mut problems: Vec<Problem> =
-        lacks.iter().enumerate().flat_map(|(index, lack)| of_lack(session, lack, index < affordable)).collect();
+        lacks.iter().flat_map(|lack| of_lack(session, lack, may_explain(lack.unplaced.job))).collect();
+    let mut may_explain = allowance(session.cluster.state());
     let stated: SortedSet<_> = lacks.iter().map(|lack| (lack.unplaced.job, &lack.unplaced.group)).collect();
     let silent =
         Site::all(session).filter(|site| is_silently_absent(*site) && !stated.contains(&(site.id, &site.group.name)));
-    for site in silent.take(affordable) {
+    for site in silent.take_while(|site| may_explain(site.id)) {
         if let Some(explanation) = &session.cluster.explain(site.id, &site.group.name) {
-            problems.extend(Shortfall { site, unplaced: 0, failure: None, explanation }.problems());
+            problems.extend(Shortfall::new(site, 0, None, explanation).problems());
         }
     }
     problems
+}
+
+/// Says of one group after another whether it can still be explained. That copies the state and schedules the group's
+/// whole job.
+fn allowance(state: &State) -> impl FnMut(JobId) -> bool {
+    let (mut groups, mut spent) = (0, 0_usize);
+    let for_state = state.listings().len() + (state.allocs().len() + state.evals().len()) / 16;
+    move |job| {
+        groups += 1;
+        spent = spent.saturating_add(for_state + 100 * state.job_entry(job).groups.len());
+        groups <= FEWEST_EXPLAINED || spent <= MOST_VERDICTS
+    }
 }
 
 /// Why copies are missing, in a few words.
 pub(crate) fn gist(session: &Session, lack: &Lack) -> Option<String> {
     let then = lack.then(session);
     let (site, explanation) = lack.explain(session, then.as_ref())?;
-    Shortfall { site, unplaced: lack.unplaced.count, failure: None, explanation: &explanation }.gist()
+    Shortfall::new(site, lack.unplaced.count, None, &explanation).gist()
 }
 
 fn of_lack(session: &Session, lack: &Lack, is_affordable: bool) -> Vec<Problem> {
     let Unplaced { job, group, count: unplaced, failure } = &lack.unplaced;
     let then = is_affordable.then(|| lack.then(session)).flatten();
     let mut problems = match is_affordable.then(|| lack.explain(session, then.as_ref())).flatten() {
-        Some((site, explanation)) => {
-            Shortfall { site, unplaced: *unplaced, failure: Some(failure), explanation: &explanation }.problems()
-        }
+        Some((site, explanation)) => Shortfall::new(site, *unplaced, Some(failure), &explanation).problems(),
         None => Vec::from_iter(Site::of(session, *job, group).map(|site| {
             let title = format!("{}: {} not placed", site.name(), count(*unplaced, "copy"));
             let finding = Finding::new(Severity::Error, Code::Unplaced, title).nomad_says(&nomad_words(failure));
@@ -122,6 +141,17 @@ fn distance(verdict: &NodeVerdict) -> (usize, bool, usize) {
 }
 
 impl<'a> Shortfall<'a> {
+    pub fn new(site: Site<'a>, unplaced: u32, failure: Option<&'a Failure>, explanation: &'a Explanation) -> Self {
+        Shortfall {
+            site,
+            unplaced,
+            failure,
+            explanation,
+            made_for_group: OnceCell::new(),
+            made_for_job: OnceCell::new(),
+        }
+    }
+
     /// For a job that runs on every node, those that have their copy are not in question.
     fn verdicts(&self) -> impl Iterator<Item = &'a NodeVerdict> + use<'a> {
         let site = self.site;
@@ -204,7 +234,11 @@ impl<'a> Shortfall<'a> {
 
     fn problems(&self) -> Vec<Problem> {
         let causes = self.causes();
-        let mut problems: Vec<Problem> = causes.iter().map(|cause| self.problem(cause)).collect();
+        let mut problems: Vec<Problem> = causes.iter().take(MOST_CAUSES).map(|cause| self.problem(cause)).collect();
+        if let Some(last) = problems.last_mut().filter(|_| causes.len() > MOST_CAUSES) {
+            let others = count(causes.len() - MOST_CAUSES, "more check");
+            last.finding.details.push(format!("The nearest nodes fail {others}."));
+        }
         if self.explanation.nodes.is_empty() {
             let mut problem = self.plain(Code::NoNodes, "the cluster has no node");
             let machines = self.site.session.cluster.machines().map(|machine| &machine.name);

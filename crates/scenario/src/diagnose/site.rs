@@ -39,8 +39,9 @@ impl<'a> Site<'a> {
     }
 
     pub fn of(session: &'a Session, id: JobId, group: &str) -> Option<Site<'a>> {
-        let job = session.cluster.state().job(id)?;
-        Some(Site { session, id, job, group: job.group(group)? })
+        let state = session.cluster.state();
+        let job = state.job(id)?;
+        Some(Site { session, id, job, group: state.job_entry(id).group_in(job, group)? })
     }
 
     /// By its full name or, where that is unambiguous, without its namespace or by its job's name alone.

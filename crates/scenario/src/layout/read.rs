@@ -14,6 +14,8 @@ use super::{Agent, Layout, Machine, Volume};
 use crate::limits;
 
 const MOST_DEVICES: u64 = 1024;
+/// Each of a job's requests is matched against each of them.
+const MOST_DEVICE_MODELS: usize = 256;
 /// Keeps the sum over the most machines far inside 64 bits.
 const MOST_OF_A_RESOURCE: u64 = 1 << 40;
 
@@ -131,11 +133,12 @@ fn host(fields: &mut Fields, vault: Option<Option<String>>) -> Host {
         vault: vault.unwrap_or(default.vault),
         ..default
     };
+    let mut interfaces = SortedSet::new();
     fields.each("interface", "eth1", &mut |fields, name, span| {
         let texts = fields.texts("addresses").unwrap_or_default();
         let addresses = texts.iter().map(|text| text.parse()).collect::<Result<_, String>>();
         let addresses = addresses.map_err(|message| fields.refuse_setting("addresses", message)).unwrap_or_default();
-        if host.interfaces.iter().any(|interface| interface.name == name) {
+        if !interfaces.insert(name.to_owned()) {
             fields.refuse(span, format!("there is already an interface named {name}"));
         }
         host.interfaces.push(Interface::new(name, addresses));
@@ -148,7 +151,12 @@ fn host(fields: &mut Fields, vault: Option<Option<String>>) -> Host {
             None => fields.refuse(span, "a cloud is one of: aws, gce, azure, digitalocean, openstack"),
         }
     });
-    fields.each("device", "nvidia/gpu/T4", &mut |fields, name, span| host.devices.extend(device(fields, name, span)));
+    fields.each("device", "nvidia/gpu/T4", &mut |fields, name, span| {
+        host.devices.extend(device(fields, name, span));
+        if host.devices.len() == MOST_DEVICE_MODELS + 1 {
+            fields.refuse(span, format!("the limit on the models of device in one machine is {MOST_DEVICE_MODELS}"));
+        }
+    });
     host
 }
 

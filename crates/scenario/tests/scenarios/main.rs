@@ -5,6 +5,7 @@ mod fixes;
 mod pasted;
 mod reports;
 mod whatif;
+mod wide;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -54,6 +54,12 @@ impl<'a> Distinct<'a> {
         }
     }
 
+    /// Whether the allocations of the job's other groups count.
+    pub fn is_job_wide(&self) -> bool {
+        !self.job_copies.is_empty()
+            || self.properties.iter().any(|(requirement, ..)| requirement.at.level == Level::Job)
+    }
+
     pub fn apply(&mut self, change: &Move) {
         if change.slot == Some(self.slot) {
             self.group_copies[change.node.index()] += change.occupants;

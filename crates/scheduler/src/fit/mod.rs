@@ -5,7 +5,7 @@ pub(crate) mod ports;
 pub(crate) mod preempt;
 
 use sandtable_model::Quirk;
-use sandtable_model::alloc::{Granted, GrantedPort, TaskGrant};
+use sandtable_model::alloc::{Granted, TaskGrant};
 use sandtable_model::job::{Network, Task};
 use sandtable_model::node::Amount;
 
@@ -36,7 +36,7 @@ pub(crate) struct Fitting<'d> {
     pub view: NodeView<'d>,
     purpose: Purpose,
     may_preempt: bool,
-    ports: Vec<GrantedPort>,
+    ports: ports::Own,
     /// Empty unless the grants vary by node.
     tasks: Vec<TaskGrant>,
     demand: Amount,
@@ -77,7 +77,7 @@ impl<'d> Fitting<'d> {
 
     pub fn into_granted(self) -> Granted {
         let tasks = if self.ask.varies_by_node { self.tasks.into() } else { self.ask.tasks.clone() };
-        Granted { demand: self.demand, tasks, ports: self.ports.into() }
+        Granted { demand: self.demand, tasks, ports: self.ports.ports.into() }
     }
 
     /// Ends the fitting, unless it is there to explain.
@@ -90,10 +90,14 @@ impl<'d> Fitting<'d> {
     }
 
     fn fit_ports(&mut self, asks: &[PortAsk], task: Option<u16>) -> Result<(), Rejection> {
+        let mut full_networks = Vec::new();
         for ask in asks {
+            if ask.port.value == 0 && full_networks.contains(&&ask.port.host_network) {
+                continue;
+            }
             // Nomad's scheduler does not test a group's static ports against each other. The commit check does.
             let is_blind = task.is_none() && ask.port.value != 0 && self.purpose != Purpose::Explain;
-            let own = if is_blind { &[] } else { &self.ports[..] };
+            let own = if is_blind { &ports::Own::default() } else { &self.ports };
             let mut port = ports::assign(ask, task, own, &self.view);
             if port.is_err() && self.may_preempt {
                 self.view.evicted.extend(preempt::for_ports(asks, self.ask.job, &self.view).unwrap_or_default());
@@ -101,7 +105,11 @@ impl<'d> Fitting<'d> {
             }
             match port {
                 Ok(port) => self.ports.push(port),
-                Err(shortage) => self.fall_short(shortage)?,
+                Err(shortage) => {
+                    let is_full = matches!(shortage, Rejection::NoDynamicPort { .. });
+                    self.fall_short(shortage)?;
+                    full_networks.extend(is_full.then_some(&ask.port.host_network));
+                }
             }
         }
         Ok(())

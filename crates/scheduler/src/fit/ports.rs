@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use sandtable_model::Quirk;
 use sandtable_model::alloc::{Alloc, GrantedPort};
+use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::ask::PortAsk;
 use crate::draft::NodeView;
@@ -11,6 +12,32 @@ use crate::{Holder, Rejection};
 
 /// How many random numbers are tried before the range is searched in order.
 const RANDOM_TRIES: u32 = 20;
+
+/// How many of an allocation's own ports are searched one by one.
+const FEW_PORTS: usize = 16;
+
+/// The ports that the allocation has been given so far.
+#[derive(Default)]
+pub(crate) struct Own {
+    pub ports: Vec<GrantedPort>,
+    /// The addresses of those after the first few, by number.
+    later: SortedMap<u16, SortedSet<IpAddr>>,
+}
+
+impl Own {
+    pub fn push(&mut self, port: GrantedPort) {
+        if self.ports.len() >= FEW_PORTS {
+            self.later.entry(port.value).or_default().insert(port.address);
+        }
+        self.ports.push(port);
+    }
+
+    /// Without an address, any counts.
+    fn has(&self, value: u16, address: Option<IpAddr>) -> bool {
+        self.ports.iter().take(FEW_PORTS).any(|own| own.value == value && address.is_none_or(|it| it == own.address))
+            || self.later.get(&value).is_some_and(|own| address.is_none_or(|it| own.contains(&it)))
+    }
+}
 
 /// Whether the ports are all dynamic and the range is so empty that they need not be picked to know that they fit.
 #[inline]
@@ -23,7 +50,7 @@ pub(crate) fn surely_fit(asks: &[PortAsk], view: &NodeView) -> bool {
 pub(crate) fn assign(
     ask: &PortAsk,
     task: Option<u16>,
-    granted: &[GrantedPort],
+    granted: &Own,
     view: &NodeView,
 ) -> Result<GrantedPort, Rejection> {
     let wanted = ask.port.value;
@@ -37,12 +64,7 @@ pub(crate) fn assign(
     Ok(GrantedPort { label: ask.label.clone(), address, value, to, is_static: wanted != 0, task })
 }
 
-fn search(
-    ask: &PortAsk,
-    task: Option<u16>,
-    granted: &[GrantedPort],
-    view: &NodeView,
-) -> Result<(IpAddr, u16), Rejection> {
+fn search(ask: &PortAsk, task: Option<u16>, granted: &Own, view: &NodeView) -> Result<(IpAddr, u16), Rejection> {
     let node = &*view.entry.node;
     let network =
         node.resolve(&ask.port.host_network).filter(|name| task.is_none() && !name.is_empty()).unwrap_or("default");
@@ -66,13 +88,13 @@ fn search(
     }
 }
 
-fn free_dynamic_port(address: IpAddr, granted: &[GrantedPort], view: &NodeView) -> Option<u16> {
+fn free_dynamic_port(address: IpAddr, granted: &Own, view: &NodeView) -> Option<u16> {
     let (low, high) = view.entry.dynamic_range;
     let size = u32::from(high.checked_sub(low)?) + 1;
     let draw = || view.draft.rng.borrow_mut().below(size);
     let in_order = std::iter::once_with(draw).flat_map(|start| (0..size).map(move |step| (start + step) % size));
     let mut numbers = (0..RANDOM_TRIES).map(|_| draw()).chain(in_order).map(|offset| low + offset as u16);
-    numbers.find(|&port| granted.iter().all(|own| own.value != port) && holder(address, port, &[], view).is_none())
+    numbers.find(|&port| !granted.has(port, None) && holder(address, port, &Own::default(), view).is_none())
 }
 
 fn reserver(address: IpAddr, port: u16, view: &NodeView) -> Option<Holder> {
@@ -86,7 +108,7 @@ fn reserver(address: IpAddr, port: u16, view: &NodeView) -> Option<Holder> {
     names.find(|name| name.reserved_ports.contains(port)).map(|name| Holder::HostNetwork(name.alias.clone()))
 }
 
-fn holder(address: IpAddr, port: u16, granted: &[GrantedPort], view: &NodeView) -> Option<Holder> {
+fn holder(address: IpAddr, port: u16, granted: &Own, view: &NodeView) -> Option<Holder> {
     if view.entry.open_address.is_none()
         && let Some(reserver) = reserver(address, port, view)
     {
@@ -99,21 +121,23 @@ fn holder(address: IpAddr, port: u16, granted: &[GrantedPort], view: &NodeView) 
         return Some(Holder::Alloc(held.holder));
     }
     let is_planned = view.planned.is_some_and(|planned| planned.ports.binary_search(&(port, address)).is_ok());
-    (is_planned || granted.iter().any(|own| (own.value, own.address) == (port, address))).then_some(Holder::Planned)
+    (is_planned || granted.has(port, Some(address))).then_some(Holder::Planned)
 }
 
 /// A port whose number and address the allocation was given twice.
 pub(crate) fn repeated_port(alloc: &Alloc) -> Option<&GrantedPort> {
     let ports = &alloc.resources.ports;
-    let is_shared = |port: &GrantedPort| {
-        let mut asks = alloc.group().networks.iter().flat_map(|network| &network.reserved_ports);
-        asks.any(|ask| *ask.label == *port.label && ask.ignore_collision)
-    };
-    let repeats = |&(position, port): &(usize, &GrantedPort)| {
-        let is_same = |other: &GrantedPort| (other.value, other.address) == (port.value, port.address);
-        port.is_static && ports[..position].iter().any(is_same) && !is_shared(port)
-    };
-    ports.iter().enumerate().find(repeats).map(|(_, port)| port)
+    if !ports.iter().skip(1).any(|port| port.is_static) {
+        return None;
+    }
+    let asks = alloc.group().networks.iter().flat_map(|network| &network.reserved_ports);
+    let shared: SortedSet<&str> = asks.filter(|ask| ask.ignore_collision).map(|ask| &*ask.label).collect();
+    let mut earlier = Own::default();
+    ports.iter().find(|&port| {
+        let is_repeat = port.is_static && earlier.has(port.value, Some(port.address));
+        earlier.push(port.clone());
+        is_repeat && !shared.contains(&*port.label)
+    })
 }
 
 /// Whether some port is on two of the lists that reserve ports for one address.

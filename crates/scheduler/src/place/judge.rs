@@ -3,11 +3,12 @@
 use sandtable_model::alloc::Alloc;
 use sandtable_model::metrics::{ScoreKind, Scored, Stage};
 use sandtable_model::{Id, NodeId, Quirk};
+use sandtable_sorted::SortedMap;
 
 use super::classes::ClassMemory;
 use super::tally::{PASSES, Tally, UNKNOWN, Verdict};
 use crate::ask::Ask;
-use crate::draft::Draft;
+use crate::draft::{Draft, Move};
 use crate::filter::distinct::Distinct;
 use crate::filter::volume::Volumes;
 use crate::filter::{group_rejections, job_rejections};
@@ -22,12 +23,24 @@ pub(crate) struct Shared {
     pub classes: ClassMemory,
     pub spread: SpreadMemory,
     packer: Packer,
+    /// By slot: the positions of the group's moves in the draft's journal, as far as `sorted_moves`.
+    moves: SortedMap<u32, Vec<usize>>,
+    sorted_moves: usize,
 }
 
 impl Shared {
     pub fn new(draft: &Draft) -> Shared {
         let packer = Packer::new(draft.state.scheduler_config().scheduler_algorithm);
-        Shared { tally: Tally::default(), classes: ClassMemory::default(), spread: SpreadMemory::default(), packer }
+        let (tally, classes, spread, moves) = Default::default();
+        Shared { tally, classes, spread, packer, moves, sorted_moves: 0 }
+    }
+
+    fn moves_of(&mut self, slot: u32, draft: &Draft) -> &[usize] {
+        for (position, change) in draft.journal.iter().enumerate().skip(self.sorted_moves) {
+            change.slot.into_iter().for_each(|slot| self.moves.entry(slot).or_default().push(position));
+        }
+        self.sorted_moves = draft.journal.len();
+        self.moves.get(&slot).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -71,7 +84,7 @@ impl<'a> Judge<'a> {
         let node_count = draft.state.listings().len();
         shared.classes.prepare(node_count);
         shared.classes.has_escaped |= ask.job_escapes || ask.group_escapes;
-        Judge {
+        let mut judge = Judge {
             ask,
             filters: vec![UNKNOWN; node_count],
             rooms: vec![Room::default(); node_count],
@@ -83,7 +96,18 @@ impl<'a> Judge<'a> {
             spreads: Spreader::all(ask, group_allocs, draft),
             volumes: None,
             cursor: 0,
+        };
+        // Nothing is remembered yet, so the moves of other groups need not be gone through, as a rule.
+        if !judge.distinct.is_job_wide() {
+            shared.moves_of(ask.slot, draft).iter().for_each(|&position| judge.count(&draft.journal[position]));
+            judge.cursor = draft.journal.len();
         }
+        judge
+    }
+
+    fn count(&mut self, change: &Move) {
+        self.distinct.apply(change);
+        self.spreads.iter_mut().for_each(|spread| spread.apply(change));
     }
 
     /// Catches up with the plan, before an attempt for the allocation with this index.
@@ -93,8 +117,7 @@ impl<'a> Judge<'a> {
             if let Some(cleared) = self.cleared_rooms.get_mut(change.node.index()) {
                 *cleared = Default::default();
             }
-            self.distinct.apply(change);
-            self.spreads.iter_mut().for_each(|spread| spread.apply(change));
+            self.count(change);
         }
         self.cursor = draft.journal.len();
         self.spreads.iter_mut().for_each(|spread| spread.prepare(draft));

@@ -4,7 +4,7 @@ use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::deployment::{Deployment, DeploymentStatus};
 use sandtable_model::job::{Group, JobType};
 use sandtable_model::{AllocId, SimTime};
-use sandtable_sorted::Sort;
+use sandtable_sorted::{Sort, SortedSet};
 
 use super::reconnect::{Reunion, reunite};
 use super::standing::{Due, Standing, replacement_due, standing};
@@ -47,7 +47,7 @@ impl<'a> Census<'a> {
         let discarded = sorted(ended.flat_map(|deployment| canaries_of(deployment, slot, true)));
         let canary_ids = sorted(context.rollout.into_iter().flat_map(|rollout| canaries_of(rollout, slot, false)));
         let mut census = Census { canary_ids, ..Census::default() };
-        let mut outvoted = Vec::new();
+        let mut outvoted = SortedSet::new();
         for &alloc in allocs {
             let is_old = alloc.job.version < job.version;
             let standing = standing(alloc, draft);

@@ -26,7 +26,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
             Some(position) => GroupReconciler::run(Target { job, position }, slot, allocs, &context, placer),
             None => Decisions::stop_all(allocs, !job.stop, &placer.draft),
         };
-        if position.is_some() || decisions.counts.stop > 0 || job.group(name).is_some() {
+        if position.is_some() || decisions.counts.stop > 0 || entry.group_in(job, name).is_some() {
             groups.push((name, decisions));
         }
     }

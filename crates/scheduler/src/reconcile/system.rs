@@ -8,7 +8,6 @@ use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::job::{Group, Job, JobType, Update};
 use sandtable_model::metrics::{Failure, Metrics, Stage};
 use sandtable_model::{DeploymentId, Id, NodeId, Quirk};
-use sandtable_sorted::SortedMap;
 
 use super::change::{Change, Comparer};
 use super::standing::{Standing, standing};
@@ -27,7 +26,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
         let (name, allocs) = (&entry.groups[slot as usize].name, &allocs[slot as usize]);
         match position {
             Some(position) => groups.push(PerNode::survey(Target { job, position }, slot, allocs, placer)),
-            None if allocs.iter().all(|alloc| alloc.is_terminal()) && job.group(name).is_none() => {}
+            None if allocs.iter().all(|alloc| alloc.is_terminal()) && entry.group_in(job, name).is_none() => {}
             None => Decisions::stop_all(allocs, false, &placer.draft).commit(name, None, &mut placer.draft),
         }
     }
@@ -73,20 +72,21 @@ struct PerNode<'a> {
     outdated: Vec<&'a Alloc>,
     /// Candidates without an allocation, in random order.
     vacant: Vec<NodeId>,
-    /// The latest terminal allocation on each node.
-    ended: SortedMap<NodeId, &'a Alloc>,
+    /// By node index: the latest terminal allocation.
+    ended: Vec<Option<&'a Alloc>>,
 }
 
 impl<'a> PerNode<'a> {
     fn survey(target: Target<'a>, slot: u32, allocs: &[&'a Alloc], placer: &mut Placer<'a>) -> PerNode<'a> {
         let group = &target.job.task_groups[target.position as usize];
-        let (decisions, kept, outdated, vacant, ended) = Default::default();
+        let (decisions, kept, outdated, vacant) = Default::default();
+        let ended = vec![None; placer.draft.state.listings().len()];
         let mut survey = PerNode { target, group, slot, decisions, kept, outdated, vacant, ended };
         let mut comparer = Comparer::new(target);
         let mut is_taken = vec![false; placer.draft.state.listings().len()];
         for &alloc in allocs {
             if alloc.is_terminal() {
-                survey.ended.insert(alloc.node, alloc);
+                survey.ended[alloc.node.index()] = Some(alloc);
             } else if std::mem::replace(&mut is_taken[alloc.node.index()], true) {
                 survey.decisions.stop(alloc, StopReason::NotNeeded);
             } else {
@@ -95,7 +95,7 @@ impl<'a> PerNode<'a> {
         }
         for _ in 0..placer.walk(target.job).len() {
             let node = placer.walk(target.job).step();
-            match survey.ended.get(&node).copied() {
+            match survey.ended[node.index()] {
                 _ if is_taken[node.index()] => {}
                 // Work that has run on a node, well or not, runs again only for a destructive change.
                 Some(done) if target.job.kind == JobType::Sysbatch => match comparer.change_for(done, placer) {
@@ -202,7 +202,7 @@ impl<'a> PerNode<'a> {
             outcome.attempt(old.node, Some(old), joined, is_canary, placer);
         }
         for node in &self.vacant {
-            outcome.attempt(*node, self.ended.get(node).copied(), joined, false, placer);
+            outcome.attempt(*node, self.ended[node.index()], joined, false, placer);
         }
 
         let total = self.kept.len() as u32 + waiting + outcome.placed;

@@ -36,7 +36,7 @@ fn of_the_wrong_kind(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea
     let is_removal = |idea: &Idea| matches!(idea.edits[0], Edit::Job { change: Change::Remove, .. });
     let (removals, changes): (Vec<_>, Vec<_>) =
         matching::ideas(shortfall.site, cause).into_iter().partition(is_removal);
-    let machines = alternatives([suited_machines(shortfall), machines_for_job(shortfall.site)]);
+    let machines = alternatives([suited_machines(shortfall), machines_for_job(shortfall)]);
     let ideas: Vec<Idea> = changes.into_iter().chain(equipped).chain(removals).chain(machines).collect();
     match ideas.first() {
         Some(first) if first.gives_up == MISSPELT => alternatives(ideas.into_iter().map(Some)),
@@ -205,14 +205,16 @@ fn more_machines(shortfall: &Shortfall, node: &NodeEntry, rejection: &Rejection)
 fn suited_machines(shortfall: &Shortfall) -> Option<Idea> {
     let Shortfall { site, unplaced, .. } = *shortfall;
     let copies = Some(unplaced).filter(|copies| *copies <= MOST_NEW_MACHINES)?;
-    made_for(site, "group", &[Group { count: copies.max(1), ..site.group.clone() }])
+    let make = || made_for(site, "group", &[Group { count: copies.max(1), ..site.group.clone() }]);
+    shortfall.made_for_group.get_or_init(make).clone()
 }
 
 /// The groups of one job may compete for a machine that was made for one of them.
-fn machines_for_job(site: Site) -> Option<Idea> {
-    let groups = &site.job.task_groups;
+fn machines_for_job(shortfall: &Shortfall) -> Option<Idea> {
+    let groups = &shortfall.site.job.task_groups;
     let copies: u64 = groups.iter().map(|group| u64::from(group.count)).sum();
-    (groups.len() > 1 && copies <= MOST_NEW_MACHINES.into()).then(|| made_for(site, "job", groups))?
+    let make = || shortfall.made_for_job.get_or_init(|| made_for(shortfall.site, "job", groups)).clone();
+    (groups.len() > 1 && copies <= MOST_NEW_MACHINES.into()).then(make)?
 }
 
 fn made_for(site: Site, what: &str, groups: &[Group]) -> Option<Idea> {
