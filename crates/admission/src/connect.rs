@@ -5,34 +5,56 @@ use sandtable_model::written::{
     BindAddress, Check, Constraint, ExposePath, Gateway, Group, Job, Lifecycle, Logs, Network, Port, Resources,
     Service, SidecarTask, Task, Written,
 };
+use sandtable_sorted::{SortedMap, SortedSet};
 use serde_json::json;
 
 use crate::{Rejection, defaults, group_path};
 
+/// What a group has so far: the labels of its ports, the position of its first task of each kind, and its drivers.
+struct Known {
+    ports: SortedSet<String>,
+    kinds: SortedMap<String, usize>,
+    drivers: SortedSet<String>,
+}
+
+impl Known {
+    fn of(group: &Group) -> Known {
+        let mut known = Known { ports: SortedSet::new(), kinds: SortedMap::new(), drivers: SortedSet::new() };
+        for port in group.networks[0].dynamic_ports.iter().chain(&group.networks[0].reserved_ports) {
+            known.ports.insert(port.label.clone());
+        }
+        for (position, task) in group.tasks.iter().enumerate() {
+            known.kinds.entry(task.kind.clone()).or_insert(position);
+            known.drivers.insert(task.driver.clone());
+        }
+        known
+    }
+}
+
 pub(crate) fn add_tasks_and_ports(job: &mut Job) -> Result<(), Rejection> {
     for group in job.groups.iter_mut().filter(|group| !group.networks.is_empty()) {
-        let mut services = std::mem::take(&mut group.services);
+        let (mut services, known) = (std::mem::take(&mut group.services), &mut Known::of(group));
         let failure = |group: &Group, index: usize, stage: &str, reason: String| {
             Rejection::bare(group_path(group).nth("service", index), format!("error in job mutator {stage}: {reason}"))
         };
         for (index, service) in services.iter_mut().enumerate() {
-            join_mesh(group, service).map_err(|reason| failure(group, index, "connect", reason))?;
+            join_mesh(group, service, known).map_err(|reason| failure(group, index, "connect", reason))?;
         }
         for (index, service) in services.iter_mut().enumerate() {
-            expose_checks(group, service).map_err(|reason| failure(group, index, "expose-check", reason))?;
+            expose_checks(group, service, known).map_err(|reason| failure(group, index, "expose-check", reason))?;
         }
         group.services = services;
     }
     Ok(())
 }
 
-fn join_mesh(group: &mut Group, service: &mut Service) -> Result<(), String> {
+fn join_mesh(group: &mut Group, service: &mut Service, known: &mut Known) -> Result<(), String> {
     let Some(connect) = &mut service.connect else { return Ok(()) };
     let name = &service.name;
     if let Some(sidecar) = &connect.sidecar_service {
         let label = if sidecar.port.is_empty() { format!("connect-proxy-{name}") } else { sidecar.port.clone() };
-        add_envoy(group, "proxy", name, connect.sidecar_task.as_ref());
-        add_port(&mut group.networks[0], &label);
+        add_envoy(group, "proxy", name, connect.sidecar_task.as_ref(), known);
+        add_port(&mut group.networks[0], &label, known);
     } else if connect.native {
         let alone = group.tasks.len() == 1 && service.task.is_empty();
         let Some(task) = group.tasks.iter_mut().find(|task| alone || task.name == service.task) else {
@@ -59,15 +81,15 @@ fn join_mesh(group: &mut Group, service: &mut Service) -> Result<(), String> {
         let network = &mut group.networks[0];
         if role == "terminating" && service.port.is_empty() {
             service.port = format!("connect-terminating-{name}");
-            add_port(network, &service.port);
+            add_port(network, &service.port, known);
         } else if gateway.mesh.is_some() {
             if service.port.is_empty() {
                 return Err("service.port must be set for mesh gateway service".to_owned());
             }
-            add_port(network, &format!("connect-mesh-{name}-lan"));
+            add_port(network, &format!("connect-mesh-{name}-lan"), known);
         }
         bind_gateway(gateway, network.mode == "bridge");
-        add_envoy(group, role, name, connect.sidecar_task.as_ref());
+        add_envoy(group, role, name, connect.sidecar_task.as_ref(), known);
     }
     Ok(())
 }
@@ -94,8 +116,8 @@ fn bind_gateway(gateway: &mut Gateway, is_bridged: bool) {
     (proxy.envoy_gateway_no_default_bind, proxy.envoy_gateway_bind_tagged_addresses) = (true, false);
 }
 
-fn add_port(network: &mut Network, label: &str) {
-    if !network.dynamic_ports.iter().chain(&network.reserved_ports).any(|port| port.label == label) {
+fn add_port(network: &mut Network, label: &str, known: &mut Known) {
+    if known.ports.insert(label.to_owned()) {
         network.dynamic_ports.push(Port {
             label: label.to_owned(),
             to: -1,
@@ -105,22 +127,23 @@ fn add_port(network: &mut Network, label: &str) {
     }
 }
 
-fn add_envoy(group: &mut Group, role: &str, service: &str, changes: Option<&SidecarTask>) {
+fn add_envoy(group: &mut Group, role: &str, service: &str, changes: Option<&SidecarTask>, known: &mut Known) {
     let kind = format!("connect-{role}:{service}");
-    let index = group.tasks.iter().position(|task| task.kind == kind).unwrap_or_else(|| {
-        group.tasks.push(envoy_task(group, role, service));
-        group.tasks.len() - 1
-    });
+    let index = *known.kinds.entry(kind).or_insert(group.tasks.len());
+    if index == group.tasks.len() {
+        group.tasks.push(envoy_task(group, role, service, known));
+    }
     let task = &mut group.tasks[index];
     if let Some(changes) = changes {
         lay_over(task, changes);
     }
+    known.drivers.insert(task.driver.clone());
     defaults::fill_task(task);
     task.fill_defaults();
 }
 
-fn envoy_task(group: &Group, role: &str, service: &str) -> Task {
-    let uses = |driver: &str| group.tasks.iter().any(|task| task.driver == driver);
+fn envoy_task(group: &Group, role: &str, service: &str, known: &Known) -> Task {
+    let uses = |driver: &str| known.drivers.contains(driver);
     let is_sidecar = role == "proxy";
     let mut config = json!({
         "image": if is_sidecar { "${meta.connect.sidecar_image}" } else { "${meta.connect.gateway_image}" },
@@ -182,7 +205,7 @@ fn lay_over(task: &mut Task, changes: &SidecarTask) {
     *task = Task { shutdown_delay: changes.shutdown_delay.unwrap_or_default(), ..changed };
 }
 
-fn expose_checks(group: &mut Group, service: &mut Service) -> Result<(), String> {
+fn expose_checks(group: &mut Group, service: &mut Service, known: &mut Known) -> Result<(), String> {
     let Some(sidecar) = service.connect.as_mut().and_then(|connect| connect.sidecar_service.as_mut()) else {
         return Ok(());
     };
@@ -192,7 +215,7 @@ fn expose_checks(group: &mut Group, service: &mut Service) -> Result<(), String>
     for check in service.checks.iter_mut().filter(is_exposed) {
         if check.port.is_empty() {
             check.port = format!("svc_{}_ck_{:06x}", service.name, fingerprint(check) >> 8);
-            add_port(&mut group.networks[0], &check.port);
+            add_port(&mut group.networks[0], &check.port, known);
         }
         let mut fixed = group.networks.iter().flat_map(|network| &network.reserved_ports);
         let port = fixed.find(|port| port.label == service.port).map(|port| port.value).or(service.port.parse().ok());

@@ -175,12 +175,13 @@ fn networks(group: &Group, constraints: &mut Vec<Constraint>, release: Release) 
 
 /// An Envoy task is added with its constraints; they come from the service that it serves.
 fn explain_envoy(group: &Group, stored: &mut job::Group) {
+    let mut positions: SortedMap<&str, usize> = SortedMap::new();
+    for (position, service) in group.services.iter().enumerate() {
+        positions.entry(&service.name).or_insert(position);
+    }
     for task in stored.tasks.iter_mut().filter(|task| !task.kind.starts_with("connect-native:")) {
-        let served = task
-            .kind
-            .split_once(':')
-            .and_then(|(_, name)| group.services.iter().position(|service| service.name == name));
-        let Some(index) = served else { continue };
+        let served = task.kind.split_once(':').and_then(|(_, name)| positions.get(name));
+        let Some(&index) = served else { continue };
         let path = group_path(group).nth("service", index).child("connect");
         let implication =
             Arc::new(Implication { path, reason: "a Connect proxy needs Consul, with gRPC, on the node" });

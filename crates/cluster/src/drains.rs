@@ -129,7 +129,8 @@ impl Cluster {
     /// How many more of a group may be moving at once. Any verdict counts, healthy or not.
     fn migration_allowance(&self, job: JobId, slot: u32) -> usize {
         let entry = self.state.job_entry(job);
-        let group = entry.job().filter(|job| !job.stop).and_then(|job| job.group(&entry.groups[slot as usize].name));
+        let group =
+            entry.job().filter(|job| !job.stop).and_then(|job| entry.group_in(job, &entry.groups[slot as usize].name));
         let Some((count, migrate)) = group.and_then(|group| Some((group.count, group.migrate.as_ref()?))) else {
             return 0;
         };

@@ -223,7 +223,7 @@ pub struct StaticVolume {
     pub read_only: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct DeviceGroup {
     pub vendor: String,
     pub kind: String,

@@ -6,7 +6,7 @@ use std::fmt::{self, Debug};
 use crate::map::{IntoIter, Iter, SortedMap};
 
 /// Its methods do what those of `BTreeSet` do.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SortedSet<T>(SortedMap<T, ()>);
 
 impl<T> SortedSet<T> {

@@ -1,7 +1,6 @@
 //! Seeded operations give what the standard library gives.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, RandomState};
 
 use fastrand::Rng;
 use sandtable_sorted::{Sort, SortedMap, SortedSet};
@@ -49,9 +48,7 @@ fn the_two_ends_of_an_iterator_meet_once() {
 #[test]
 fn the_order_of_insertion_does_not_show() {
     let (rising, mut falling): (SortedSet<u32>, SortedSet<u32>) = ((0..500).collect(), (0..500).rev().collect());
-    let hasher = RandomState::new();
     assert_eq!(rising, falling);
-    assert_eq!(hasher.hash_one(&rising), hasher.hash_one(&falling));
     assert!(rising.cmp(&falling).is_eq());
     falling.remove(&300);
     assert!(rising != falling && rising < falling);

@@ -44,9 +44,10 @@ pub(super) fn group(group: &Group, setting: Setting, list: &mut List) {
         let heading = format_args!("Task group scaling policy validation failed: ");
         list.under(path.child("scaling"), heading, |list| policies::scaling(scaling, value(group.count), list));
     }
+    let offered = task::Offered::by(group);
     for each in &group.tasks {
         let heading = format_args!("Task {} validation failed: ", each.name);
-        list.under(path.labelled("task", &each.name), heading, |list| task::task(each, group, setting, list));
+        list.under(path.labelled("task", &each.name), heading, |list| task::task(each, group, &offered, setting, list));
     }
 }
 

@@ -72,7 +72,7 @@ pub(super) fn script_checks(group: &Group, list: &mut List) {
     }
 }
 
-pub(super) fn of_task(task: &Task, group: &Group, setting: Setting, list: &mut List) {
+pub(super) fn of_task(task: &Task, group_ports: &SortedSet<&str>, setting: Setting, list: &mut List) {
     let mut seen = SortedSet::new();
     // The services that use each port label, and the first one's index.
     let mut users: SortedMap<&str, (usize, SortedSet<&str>)> = SortedMap::new();
@@ -105,15 +105,14 @@ pub(super) fn of_task(task: &Task, group: &Group, setting: Setting, list: &mut L
             }
         });
     }
-    if users.is_empty() {
-        return;
-    }
-    let networks = group.networks.iter().take(1).chain(task.resources.iter().flat_map(|resources| &resources.networks));
+    let networks = task.resources.iter().flat_map(|resources| &resources.networks);
     let labels: SortedSet<&str> = networks
         .flat_map(|it| it.reserved_ports.iter().chain(&it.dynamic_ports))
         .map(|port| port.label.as_str())
         .collect();
-    for (label, (index, names)) in users.into_iter().filter(|(label, _)| !labels.contains(label)) {
+    for (label, (index, names)) in
+        users.into_iter().filter(|(label, _)| !labels.contains(label) && !group_ports.contains(label))
+    {
         let names = names.into_iter().collect::<Vec<_>>().join(", ");
         let message = format!("port label {label:?} referenced by services {names} does not exist");
         list.add_at(list.path.nth("service", index).child("port"), &message);

@@ -10,7 +10,30 @@ use super::{Setting, placement, service};
 use crate::problems::{List, refuse};
 use crate::{text, value};
 
-pub(super) fn task(task: &Task, group: &Group, setting: Setting, list: &mut List) {
+/// What a task may name in its group.
+pub(super) struct Offered<'a> {
+    ports: SortedSet<&'a str>,
+    proxied_services: SortedSet<&'a str>,
+}
+
+impl Offered<'_> {
+    pub fn by(group: &Group) -> Offered<'_> {
+        let mut offered = Offered { ports: SortedSet::new(), proxied_services: SortedSet::new() };
+        if let Some(network) = group.networks.first() {
+            for port in network.reserved_ports.iter().chain(&network.dynamic_ports) {
+                offered.ports.insert(&port.label);
+            }
+        }
+        for service in &group.services {
+            if service.connect.as_ref().is_some_and(|connect| connect.sidecar_service.is_some()) {
+                offered.proxied_services.insert(&service.name);
+            }
+        }
+        offered
+    }
+}
+
+pub(super) fn task(task: &Task, group: &Group, offered: &Offered, setting: Setting, list: &mut List) {
     let (name, path, release) = (&task.name, list.path.clone(), setting.release);
     refuse!(list, name.is_empty(), "", "Missing task name");
     refuse!(list, name == "alloc" && !release.has(Quirk::TaskNamedAlloc), "", "Task cannot be named \"alloc\"");
@@ -33,7 +56,7 @@ pub(super) fn task(task: &Task, group: &Group, setting: Setting, list: &mut List
         }
     }
     placement::affinities(&task.affinities, setting, list);
-    list.under(path.clone(), format_args!(""), |list| service::of_task(task, group, setting, list));
+    list.under(path.clone(), format_args!(""), |list| service::of_task(task, &offered.ports, setting, list));
     files(task, list);
     actions(task, list);
     let payload = task.dispatch_payload.as_ref().map_or("", |payload| &payload.file);
@@ -58,7 +81,7 @@ pub(super) fn task(task: &Task, group: &Group, setting: Setting, list: &mut List
         ),
         None => {}
     }
-    proxy_kind(task, group, list);
+    proxy_kind(task, offered, list);
     for (index, mount) in task.volume_mounts.iter().enumerate() {
         list.each(path.nth("volume_mount", index), format_args!("Volume Mount ({index}) "), |list| {
             volume_mount(mount, group, list)
@@ -185,15 +208,11 @@ fn actions(task: &Task, list: &mut List) {
     }
 }
 
-fn proxy_kind(task: &Task, group: &Group, list: &mut List) {
+fn proxy_kind(task: &Task, offered: &Offered, list: &mut List) {
     let Some(name) = task.kind.strip_prefix("connect-proxy:") else { return };
     refuse!(list, task.leader, "leader", "Connect proxy task must not have leader set");
     refuse!(list, !task.services.is_empty(), "service", "Connect proxy task must not have a service block");
-    let proxied = group
-        .services
-        .iter()
-        .filter(|service| service.connect.as_ref().is_some_and(|connect| connect.sidecar_service.is_some()));
-    let is_served = proxied.into_iter().any(|service| service.name == name);
+    let is_served = offered.proxied_services.contains(name);
     refuse!(list, !is_served, "kind", "No Connect services in task group with Connect proxy ({name:?})");
 }
 

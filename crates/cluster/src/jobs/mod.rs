@@ -7,6 +7,7 @@ use sandtable_admission::{Admitted, Context, Warnings};
 use sandtable_model::alloc::ClientStatus;
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::job::{Job, JobType, Opaque, VersionTag};
+use sandtable_model::state::JobEntry;
 use sandtable_model::state::ScalingEvent;
 use sandtable_model::{AllocId, EvalId, JobId, written};
 
@@ -113,9 +114,9 @@ impl Cluster {
     ) -> Result<(JobId, Option<EvalId>), Refusal> {
         let existing = self.stored_namesake(&job);
         enforce_index(options.check_index, existing.map(|(_, old)| old))?;
-        if let Some((_, old)) = existing {
+        if let Some((id, old)) = existing {
             sandtable_admission::check_update(old, &job).map_err(Refusal::failed)?;
-            preserve(&mut job, old, options);
+            preserve(&mut job, self.state.job_entry(id), old, options);
         }
         let unchanged = existing.filter(|(_, old)| old.has_same_spec(&job)).map(|(id, _)| id);
         let is_parent = job.is_parent();
@@ -336,9 +337,9 @@ fn enforce_index(wanted: Option<u64>, existing: Option<&Job>) -> Result<(), Refu
     Err(Refusal::failed(format!("Enforcing job modify index {}: {cause}", wanted.unwrap_or_default())))
 }
 
-fn preserve(job: &mut Job, old: &Job, options: &RegisterOptions) {
+fn preserve(job: &mut Job, entry: &JobEntry, old: &Job, options: &RegisterOptions) {
     for group in &mut job.task_groups {
-        let Some(old) = old.group(&group.name) else { continue };
+        let Some(old) = entry.group_in(old, &group.name) else { continue };
         if options.preserve_counts {
             group.count = old.count;
         }

@@ -38,10 +38,11 @@ impl Site<'_> {
 
 fn outage(site: Site) -> Option<Problem> {
     let now = site.state().now();
-    let versions = &site.state().job_entry(site.id).versions;
+    let entry = site.state().job_entry(site.id);
     let is_meant = |start: SimTime| {
-        let in_force = versions.iter().find(|job| job.submit_time <= start);
-        in_force.is_none_or(|job| job.stop || job.group(&site.group.name).is_none_or(|group| group.count == 0))
+        let in_force = entry.versions.iter().find(|job| job.submit_time <= start);
+        in_force
+            .is_none_or(|job| job.stop || entry.group_in(job, &site.group.name).is_none_or(|group| group.count == 0))
     };
     let length = |(start, end): &(SimTime, Option<SimTime>)| end.unwrap_or(now) - *start;
     let gaps = site.gaps(SimTime::START).into_iter().filter(|gap| !is_meant(gap.0));

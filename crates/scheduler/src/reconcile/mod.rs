@@ -14,6 +14,7 @@ use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Pr
 use sandtable_model::eval::{DesiredUpdates, Eval, Trigger};
 use sandtable_model::job::Job;
 use sandtable_model::{AllocId, DeploymentId, SimTime};
+use sandtable_sorted::Sort;
 
 use self::standing::{Standing, is_lost_while_stopping, standing};
 use crate::draft::Draft;
@@ -132,12 +133,13 @@ impl<'a> Context<'a> {
     }
 
     /// Puts the deployment, with any new groups, into the plan. Returns the one that new allocations join.
-    fn enrol(&self, groups: Vec<GroupRollout>, draft: &mut Draft) -> Option<DeploymentId> {
+    fn enrol(&self, mut groups: Vec<GroupRollout>, draft: &mut Draft) -> Option<DeploymentId> {
         if groups.is_empty() || self.rollout.is_some_and(|rollout| !rollout.is_active()) {
             return self.rollout.filter(|rollout| rollout.is_active()).map(|rollout| rollout.id);
         }
         let fresh = || Deployment::new(draft.state.deployments().next_id(), draft.job_id, self.job);
         let mut deployment = self.rollout.cloned().unwrap_or_else(fresh);
+        groups.order_by_key(|group| group.slot);
         groups.into_iter().for_each(|group| deployment.add_group(group));
         if self.rollout.is_none() {
             deployment.progress = deployment.running_progress();

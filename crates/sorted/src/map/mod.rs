@@ -6,7 +6,6 @@ mod iter;
 use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::fmt::{self, Debug};
-use std::hash::{Hash, Hasher};
 use std::mem;
 use std::ops::Index;
 
@@ -224,13 +223,6 @@ impl<K: PartialOrd, V: PartialOrd> PartialOrd for SortedMap<K, V> {
 impl<K: Ord, V: Ord> Ord for SortedMap<K, V> {
     fn cmp(&self, other: &Self) -> Ordering {
         self.iter().cmp(other)
-    }
-}
-
-impl<K: Hash, V: Hash> Hash for SortedMap<K, V> {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.len.hash(hasher);
-        self.iter().for_each(|entry| entry.hash(hasher));
     }
 }
 
