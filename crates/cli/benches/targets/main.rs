@@ -2,16 +2,19 @@
 //!
 //! Arguments narrow it to the benchmarks with those names. It reports, and never fails for being slow.
 
+mod limits;
 mod measure;
+mod shapes;
 
 use measure::{Scenario, measure};
 
-const BENCHMARKS: [(&str, fn()); 5] = [
+const BENCHMARKS: [(&str, fn()); 6] = [
     ("scaling", scaling),
     ("two-million", two_million),
     ("idle-day", idle_day),
     ("lose-each", lose_each),
     ("wasm", wasm),
+    ("limits", limits::limits),
 ];
 
 fn main() {
@@ -27,7 +30,7 @@ fn main() {
 }
 
 fn verdict(what: &str, value: f64, most: f64) {
-    println!("  {what}: {value:.2}, target at most {most} ({})", if value <= most { "met" } else { "MISSED" });
+    println!("  {what}: {value:.2}, target at most {most:.1} ({})", if value <= most { "met" } else { "MISSED" });
 }
 
 fn scaling() {

@@ -9,17 +9,14 @@ use wait4::Wait4;
 
 const RACKS: u32 = 50;
 
-/// Alike machines in racks, and service jobs that all fit on them.
 pub struct Scenario {
     folder: PathBuf,
     jobs: u32,
 }
 
 impl Scenario {
+    /// Alike machines in racks, and service jobs that all fit on them.
     pub fn new(machines: u32, jobs: u32, copies: u32) -> Scenario {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("bench-{machines}-{jobs}-{copies}"));
-        fs::remove_dir_all(&folder).ok();
-        fs::create_dir_all(&folder).unwrap();
         // The work takes about three quarters of the CPU and memory.
         let (count, room) = (machines / RACKS, (jobs * copies).div_ceil(machines) * 4 / 3);
         let (cpu, memory, disk) = (room * 100, room * 128, room * 1000);
@@ -28,13 +25,32 @@ impl Scenario {
                 "machine \"r{n}\" {{\ncount = {count}\ncpu = {cpu}\nmemory = {memory}\ndisk = {disk}\nmeta = {{ rack = \"r{n}\" }}\n}}\n"
             )
         };
-        fs::write(folder.join("cluster.hcl"), (0..RACKS).map(rack).collect::<String>()).unwrap();
-        for n in 0..jobs {
+        let job = |n| {
             let task = "task \"app\" {\ndriver = \"docker\"\nconfig { image = \"app:1\" }\nresources {\ncpu = 100\nmemory = 128\n}\n}";
-            let job = format!("job \"j{n}\" {{\ngroup \"app\" {{\ncount = {copies}\n{task}\n}}\n}}\n");
-            fs::write(folder.join(format!("j{n}.nomad.hcl")), job).unwrap();
-        }
-        Scenario { folder, jobs }
+            (
+                format!("j{n}.nomad.hcl"),
+                format!("job \"j{n}\" {{\ngroup \"app\" {{\ncount = {copies}\n{task}\n}}\n}}\n"),
+            )
+        };
+        let files = (0..jobs).map(job).chain([("cluster.hcl".to_owned(), (0..RACKS).map(rack).collect())]);
+        Scenario { jobs, ..Scenario::of(&format!("{machines}-{jobs}-{copies}"), files) }
+    }
+
+    /// Any files, by name. They replace those of an earlier scenario with this `name`.
+    pub fn of(name: &str, files: impl IntoIterator<Item = (String, String)>) -> Scenario {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("bench-{name}"));
+        fs::remove_dir_all(&folder).ok();
+        fs::create_dir_all(&folder).unwrap();
+        files.into_iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+        Scenario { folder, jobs: 0 }
+    }
+
+    /// A scenario that starts where this one ends.
+    pub fn imported(&self) -> Scenario {
+        let report = self.command(&["run", "--json"]).stdout(Stdio::piped()).output().unwrap().stdout;
+        let report = String::from_utf8(report).unwrap();
+        let snapshot = report.split_once(r#""snapshots":[{"#).unwrap().1.trim_end().strip_suffix("]}").unwrap();
+        Scenario::of("imported", [("state.json".to_owned(), format!(r#"{{"format":1,{snapshot}"#))])
     }
 
     /// Runs the jobs until they are healthy, and then takes this step.
@@ -70,18 +86,27 @@ pub struct Cost {
     pub peak_bytes: f64,
 }
 
-/// The least of each figure over some rounds. Every round must end well, with every allocation placed and healthy.
-pub fn measure(label: &str, rounds: u32, mut command: Command) -> Cost {
+/// Prints the cost of a run that must end well, with every allocation placed and healthy.
+pub fn measure(label: &str, rounds: u32, command: Command) -> Cost {
+    let cost @ Cost { cpu_seconds, wall_seconds, peak_bytes } = least(rounds, &[0], command);
+    println!("  {label}: {cpu_seconds:.3} s of CPU, {wall_seconds:.3} s in all, {:.0} MB", peak_bytes / 1e6);
+    cost
+}
+
+/// The least of each figure over some rounds, each of which must end with one of `exit_codes`.
+pub fn least(rounds: u32, exit_codes: &[i32], mut command: Command) -> Cost {
     let mut least = Cost { cpu_seconds: f64::MAX, wall_seconds: f64::MAX, peak_bytes: f64::MAX };
     for _ in 0..rounds {
         let began = Instant::now();
         let used = command.spawn().and_then(|mut child| child.wait4()).unwrap();
-        assert!(used.status.success(), "{command:?} ended with {}", used.status);
+        assert!(
+            used.status.code().is_some_and(|code| exit_codes.contains(&code)),
+            "{command:?} ended with {}",
+            used.status
+        );
         least.wall_seconds = least.wall_seconds.min(began.elapsed().as_secs_f64());
         least.cpu_seconds = least.cpu_seconds.min((used.rusage.utime + used.rusage.stime).as_secs_f64());
         least.peak_bytes = least.peak_bytes.min(used.rusage.maxrss as f64);
     }
-    let Cost { cpu_seconds, wall_seconds, peak_bytes } = least;
-    println!("  {label}: {cpu_seconds:.3} s of CPU, {wall_seconds:.3} s in all, {:.0} MB", peak_bytes / 1e6);
     least
 }
