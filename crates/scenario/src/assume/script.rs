@@ -58,7 +58,7 @@ fn waves<'a>(setup: &'a Setup, loose: &[&str]) -> Vec<Vec<&'a str>> {
     let mut waves: Vec<Vec<&str>> = Vec::new();
     for &name in &names {
         let flags: Vec<String> =
-            var_files(setup, loose, name).into_iter().map(|it| format!("-var-file={it}")).collect();
+            var_files(setup, loose, name).0.into_iter().map(|it| format!("-var-file={it}")).collect();
         let job = (names.len() > 1).then(|| specs::job(setup, name, &flags)).flatten();
         let seen =
             versions.entry(job.map_or((String::new(), name.to_owned()), |job| (job.namespace, job.id))).or_default();
@@ -70,24 +70,27 @@ fn waves<'a>(setup: &'a Setup, loose: &[&str]) -> Vec<Vec<&'a str>> {
     waves
 }
 
-fn declared(setup: &Setup, job: &str) -> SortedSet<String> {
-    specs::variables(job, setup.text(job)).into_iter().map(|variable| variable.name).collect()
-}
-
-/// Those of the `loose` var files that set a variable of this job.
-fn var_files<'a>(setup: &Setup, loose: &[&'a str], job: &str) -> Vec<&'a str> {
-    let declared = if loose.is_empty() { SortedSet::new() } else { declared(setup, job) };
-    let sets_one = |name: &&str| specs::assigned(setup.text(name)).iter().any(|set| declared.contains(&**set));
-    loose.iter().copied().filter(sets_one).collect()
+/// Those of the `loose` var files that set a variable of this job, and whether one of them sets others too.
+fn var_files<'a>(setup: &Setup, loose: &[&'a str], job: &str) -> (Vec<&'a str>, bool) {
+    let variables = if loose.is_empty() { Vec::new() } else { specs::variables(job, setup.text(job)) };
+    let declared: SortedSet<&str> = variables.iter().map(|variable| &*variable.name).collect();
+    let (mut names, mut is_shared) = (Vec::new(), false);
+    for &name in loose {
+        let assigned = specs::assigned(setup.text(name));
+        let own = assigned.iter().filter(|set| declared.contains(&***set)).count();
+        if own > 0 {
+            names.push(name);
+            is_shared |= own < assigned.len();
+        }
+    }
+    (names, is_shared)
 }
 
 fn var_flags(setup: &Setup, loose: &[&str], job: &str) -> String {
-    let names = var_files(setup, loose, job);
-    let declared = if names.is_empty() { SortedSet::new() } else { declared(setup, job) };
-    let is_shared = |name: &&str| specs::assigned(setup.text(name)).iter().any(|set| !declared.contains(&**set));
+    let (names, is_shared) = var_files(setup, loose, job);
     let mut flags: String =
         names.iter().flat_map(|name| ["-var-file=".to_owned(), quote(name), " ".to_owned()]).collect();
-    if names.iter().any(is_shared) {
+    if is_shared {
         flags.push_str("-hcl2-strict=false ");
     }
     if specs::is_api_json(setup.text(job)) {
