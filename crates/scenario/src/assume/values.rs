@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use sandtable_model::job::Constraint;
 use sandtable_model::node::Node;
 use sandtable_model::{Release, SchedulerConfig, SimTime, State, glob_matches};
-use sandtable_sorted::SortedSet;
+use sandtable_sorted::{Sort, SortedSet};
 
 const MOST_SAMPLES: usize = 16;
 /// Each guess is put to every rule.
@@ -94,8 +94,12 @@ pub(super) fn solve(rules: &[Rule], more: impl IntoIterator<Item = String>) -> V
     let union = (sets.len() > 1).then(|| sets.join(","));
     let mut seen = SortedSet::new();
     let mut is_new = |guess: &String| seen.insert(guess.clone());
-    let mut guesses: Vec<String> =
-        rules.iter().flat_map(Rule::guesses).filter(&mut is_new).take(MOST_GUESSES).collect();
+    let mut by_rule: Vec<Vec<String>> = rules.iter().map(Rule::guesses).collect();
+    // A long list must not crowd out the one value that another rule names.
+    if by_rule.iter().map(Vec::len).sum::<usize>() > MOST_GUESSES {
+        by_rule.order_by_key(Vec::len);
+    }
+    let mut guesses: Vec<String> = by_rule.into_iter().flatten().filter(&mut is_new).take(MOST_GUESSES).collect();
     guesses.extend(union.into_iter().chain(more).filter(is_new));
     guesses.retain(|guess| rules.iter().all(|rule| rule.allows(Some(guess))));
     guesses
@@ -188,6 +192,12 @@ mod tests {
         assert_eq!(solved(&[(">", "6000")]), ["6001"]);
         assert_eq!(solved(&[("version", "> 1.2, < 2")])[0], "1.2.1");
         assert_eq!(solved(&[("set_contains", "a"), ("set_contains", "b")]), ["a,b"]);
+    }
+
+    #[test]
+    fn finds_a_named_value_late_in_a_long_list() {
+        let list = Rule::AnyOf((0..150).map(|n| format!("d{n}")).collect());
+        assert_eq!(solve(&[list, Rule::equal("d140")], []), ["d140"]);
     }
 
     #[test]
