@@ -1,10 +1,9 @@
 //! Garbage collection. A pass runs on the collector's tick only if something has changed or come of age.
 
 use sandtable_model::alloc::{Alloc, ClientStatus};
-use sandtable_model::eval::Eval;
 use sandtable_model::job::{Job, JobStatus, JobType};
 use sandtable_model::state::NodeStatus;
-use sandtable_model::{AllocId, DeploymentId, Dur, EvalId, JobId, NodeId, Quirk, SimTime};
+use sandtable_model::{AllocId, DeploymentId, Dur, EvalId, Id, JobId, NodeId, Quirk, SimTime};
 use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::Cluster;
@@ -49,6 +48,11 @@ impl Ages {
     }
 }
 
+/// What a batch job's current version has done stays, so that it is not done again.
+fn remembers_work(job: &Job) -> bool {
+    job.kind == JobType::Batch && !(job.stop && job.status == JobStatus::Dead)
+}
+
 impl Cluster {
     pub(crate) fn next_collection(&self) -> Option<SimTime> {
         let has_changed = self.collector.seen_index != self.state.index();
@@ -70,7 +74,8 @@ impl Cluster {
     fn collect(&mut self, is_forced: bool) {
         let mut ages = Ages { now: self.now(), is_forced, ripe_at: None };
         self.clock.events += 1;
-        self.clock.charge_scan(self.state.allocs().len() + self.state.evals().len() + self.state.listings().len());
+        let (allocs, evals) = (self.state.terminal_allocs().len(), self.state.spent_evals().len());
+        self.clock.charge_scan(allocs + evals + self.state.job_count() + self.state.unready_count());
         for id in self.old_jobs(&mut ages) {
             self.state.begin("JobBatchDeregistered");
             self.purge_job(id);
@@ -79,7 +84,7 @@ impl Cluster {
         for (job, (evals, allocs)) in self.old_evals(&mut ages) {
             self.state.begin("EvaluationDeleted");
             self.forget_allocs(&allocs);
-            self.state.remove_allocs(&allocs);
+            self.state.remove_allocs(job, &allocs);
             self.state.remove_evals(job, &evals);
         }
         for id in self.old_deployments(&mut ages) {
@@ -110,41 +115,38 @@ impl Cluster {
 
     /// Allocations go through their evaluation, even if the evaluation itself has to stay.
     fn old_evals(&mut self, ages: &mut Ages) -> SortedMap<JobId, (Vec<EvalId>, Vec<AllocId>)> {
-        let (state, server) = (&self.state, &self.server);
-        let threshold = |eval: &Eval| {
-            if eval.kind == JobType::Batch { server.batch_eval_gc_threshold } else { server.eval_gc_threshold }
-        };
         let mut found: SortedMap<JobId, (Vec<EvalId>, Vec<AllocId>)> = SortedMap::new();
-        for eval in state
-            .evals()
-            .iter()
-            .filter(|eval| !eval.status.is_open() && ages.is_old(eval.stamp.modify_time, threshold(eval)))
-        {
-            found.entry(eval.job).or_default().0.push(eval.id);
+        let mut needed = SortedSet::new();
+        for id in self.state.terminal_allocs().clone() {
+            let Some(threshold) = self.threshold_passed(self.state.allocs()[id].eval, ages) else { continue };
+            let alloc = &self.state.allocs()[id];
+            let job = self.state.job(alloc.job_id).map(|job| &**job);
+            let is_current =
+                job.is_some_and(|job| remembers_work(job) && alloc.stamp.create_index >= job.job_modify_index);
+            if !is_current && ages.may_collect(alloc, job, threshold) {
+                found.entry(alloc.job_id).or_default().1.push(id);
+            } else {
+                needed.insert(alloc.eval);
+            }
         }
-        for (&id, (evals, allocs)) in &mut found {
-            let job = state.job(id).map(|job| &**job);
-            // What a batch job's current version has done stays, so that it is not done again.
-            let batch = job.filter(|job| job.kind == JobType::Batch && !(job.stop && job.status == JobStatus::Dead));
-            if batch.is_some() {
-                self.met.entry(Quirk::BatchEvalsKept).or_insert(Some(id));
+        for id in self.state.spent_evals().clone() {
+            if !needed.contains(&id) && self.threshold_passed(id, ages).is_some() {
+                found.entry(self.state.evals()[id].job).or_default().0.push(id);
             }
-            if batch.is_some() && state.release.has(Quirk::BatchEvalsKept) {
-                evals.retain(|&eval| state.evals()[eval].kind != JobType::Batch);
-            }
-            let mut needed = SortedSet::new();
-            for alloc in state.allocs_of(id).filter(|alloc| evals.binary_search(&alloc.eval).is_ok()) {
-                let is_current = batch.is_some_and(|job| alloc.stamp.create_index >= job.job_modify_index);
-                if !is_current && ages.may_collect(alloc, job, threshold(&state.evals()[alloc.eval])) {
-                    allocs.push(alloc.id);
-                } else {
-                    needed.insert(alloc.eval);
-                }
-            }
-            evals.retain(|eval| !needed.contains(eval));
         }
-        found.retain(|_, (evals, allocs)| !(evals.is_empty() && allocs.is_empty()));
         found
+    }
+
+    /// The age at which an evaluation and its allocations are collected, if the evaluation has reached it.
+    fn threshold_passed(&mut self, id: EvalId, ages: &mut Ages) -> Option<Dur> {
+        let eval = self.state.evals().get(id).filter(|eval| !eval.status.is_open())?;
+        let (job, is_batch) = (eval.job, eval.kind == JobType::Batch);
+        let threshold = if is_batch { self.server.batch_eval_gc_threshold } else { self.server.eval_gc_threshold };
+        if !ages.is_old(eval.stamp.modify_time, threshold) {
+            return None;
+        }
+        let may_be_kept = is_batch && self.state.job(job).is_some_and(|job| remembers_work(job));
+        (!(may_be_kept && self.meets(Quirk::BatchEvalsKept, job))).then_some(threshold)
     }
 
     fn old_deployments(&self, ages: &mut Ages) -> Vec<DeploymentId> {
@@ -160,8 +162,14 @@ impl Cluster {
     }
 
     fn old_nodes(&self, ages: &mut Ages) -> Vec<NodeId> {
-        let nodes = self.state.nodes().filter(|entry| {
-            entry.status == NodeStatus::Down
+        if self.state.unready_count() == 0 {
+            return Vec::new();
+        }
+        let listings = self.state.listings().iter().enumerate();
+        let unready = listings.filter(|(_, listing)| !listing.is_ready).map(|(index, _)| NodeId::from_index(index));
+        let nodes = unready.map(|id| self.state.node(id)).filter(|entry| {
+            !entry.is_gone
+                && entry.status == NodeStatus::Down
                 && ages.is_old(entry.status_updated_at, self.server.node_gc_threshold)
                 && self.state.allocs_on(entry.id).all(Alloc::is_terminal)
         });

@@ -71,6 +71,8 @@ pub struct Eval {
     /// For a blocked evaluation: the computed classes whose changes do not wake it, sorted.
     /// `None` if a constraint escapes, so that every change does.
     pub ineligible_classes: Option<Arc<[u32]>>,
+    /// How many allocations name it and are not terminal. The state keeps count.
+    pub live_allocs: u32,
     pub stamp: Stamp,
 }
 
@@ -97,6 +99,7 @@ impl Eval {
             queued: SortedMap::new(),
             annotations: None,
             ineligible_classes: None,
+            live_allocs: 0,
             stamp: Stamp::default(),
         }
     }

@@ -10,6 +10,7 @@ use sandtable_model::{AllocId, Id, JobId, NodeId, Quirk, Rng, State};
 use sandtable_sorted::SortedMap;
 
 use crate::plan::{Eviction, InPlace, Plan, Stop};
+use crate::sparse::Sparse;
 
 pub(crate) struct Draft<'a> {
     pub state: &'a State,
@@ -20,8 +21,8 @@ pub(crate) struct Draft<'a> {
     pub journal: Vec<Move>,
     /// How many allocations of each job and slot this plan evicts.
     pub evicted_by_group: SortedMap<(JobId, u32), u32>,
-    /// By node index: one more than its position in `nodes`, or 0. Empty until a node is touched.
-    positions: Vec<u32>,
+    /// By node index: one more than its position in `nodes`, or 0.
+    positions: Sparse<u32>,
     nodes: Vec<NodeDraft>,
     met: Cell<u128>,
 }
@@ -57,7 +58,7 @@ impl<'a> Draft<'a> {
             rng: RefCell::new(Rng::new(seed)),
             journal: Vec::new(),
             evicted_by_group: SortedMap::new(),
-            positions: Vec::new(),
+            positions: Sparse::default(),
             nodes: Vec::new(),
             met: Cell::new(0),
         }
@@ -81,15 +82,12 @@ impl<'a> Draft<'a> {
 
     #[inline]
     pub fn view(&self, node: NodeId) -> NodeView<'_> {
-        let position = self.positions.get(node.index()).and_then(|position| position.checked_sub(1));
+        let position = self.positions[node.index()].checked_sub(1);
         let planned = position.map(|position| &self.nodes[position as usize]);
         NodeView { draft: self, entry: self.state.node(node), planned, evicted: Vec::new() }
     }
 
     fn node_mut(&mut self, node: NodeId) -> &mut NodeDraft {
-        if self.positions.is_empty() {
-            self.positions = vec![0; self.state.listings().len()];
-        }
         if self.positions[node.index()] == 0 {
             let (released, placed, ports) = Default::default();
             self.nodes.push(NodeDraft { node, amount: Amount::default(), occupants: 0, released, placed, ports });

@@ -15,6 +15,7 @@ mod plan;
 mod reconcile;
 mod rejection;
 mod score;
+mod sparse;
 
 use sandtable_model::alloc::{Alloc, TaskGrant};
 use sandtable_model::eval::Eval;

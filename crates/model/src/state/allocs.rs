@@ -1,11 +1,13 @@
 //! Allocations, and the counters that follow them.
 
-use sandtable_sorted::SortedSet;
+use std::sync::Arc;
 
-use super::{HeldPort, Object, State};
+use sandtable_sorted::{SortedMap, SortedSet};
+
+use super::{HeldPort, Object, State, unlist};
 use crate::alloc::{Alloc, ClientStatus};
 use crate::node::Amount;
-use crate::{AllocId, DeploymentId, JobId, NodeId, Quirk, Table};
+use crate::{AllocId, DeploymentId, EvalId, JobId, NodeId, Quirk, Table};
 
 /// All that other objects count of an allocation.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,6 +15,7 @@ struct Footprint {
     room: Option<Amount>,
     is_stopping: bool,
     is_live: bool,
+    eval: EvalId,
     client: ClientStatus,
     deployment: Option<DeploymentId>,
     health: Option<bool>,
@@ -33,6 +36,10 @@ impl State {
         self.node(node).allocs.iter().map(|&id| &self.allocs[id])
     }
 
+    pub fn terminal_allocs(&self) -> &SortedSet<AllocId> {
+        &self.terminal_allocs
+    }
+
     /// Whether the allocation holds its resources and ports.
     #[inline]
     pub fn occupies(&self, alloc: &Alloc) -> bool {
@@ -44,6 +51,7 @@ impl State {
             room: self.occupies(alloc).then_some(alloc.resources.demand),
             is_stopping: alloc.is_stopped() && !alloc.is_finished(),
             is_live: !alloc.is_terminal(),
+            eval: alloc.eval,
             client: alloc.client,
             deployment: alloc.deployment,
             health: alloc.is_healthy(),
@@ -82,21 +90,19 @@ impl State {
         });
     }
 
-    pub fn remove_allocs(&mut self, ids: &[AllocId]) {
-        let (mut nodes, mut jobs) = (SortedSet::new(), SortedSet::new());
+    /// Removes allocations of one job. `ids` is sorted.
+    pub fn remove_allocs(&mut self, job: JobId, ids: &[AllocId]) {
+        let mut by_node = SortedMap::<NodeId, Vec<AllocId>>::new();
         for &id in ids {
             self.note(Object::Alloc(id));
             self.recount(id, Some(self.footprint(&self.allocs[id])), None);
-            nodes.insert(self.allocs[id].node);
-            jobs.insert(self.allocs[id].job_id);
+            by_node.entry(self.allocs[id].node).or_default().push(id);
             self.allocs.remove(id);
         }
-        for node in nodes {
-            self.nodes[node].allocs.retain(|&id| self.allocs.get(id).is_some());
+        for (&node, ids) in &by_node {
+            unlist(&mut self.nodes[node].allocs, ids);
         }
-        for job in jobs {
-            std::sync::Arc::make_mut(&mut self.jobs[job]).allocs.retain(|&id| self.allocs.get(id).is_some());
-        }
+        unlist(&mut self.job_entry_mut(job).allocs, ids);
     }
 
     fn recount(&mut self, id: AllocId, before: Option<Footprint>, after: Option<Footprint>) {
@@ -108,8 +114,30 @@ impl State {
         if in_job(before) != in_job(after) {
             self.recount_job(id, in_job(before), in_job(after));
         }
+        let is_terminal = |footprint: Option<Footprint>| footprint.is_some_and(|f| !f.is_live);
+        match (is_terminal(before), is_terminal(after)) {
+            (false, true) => drop(self.terminal_allocs.insert(id)),
+            (true, false) => drop(self.terminal_allocs.remove(&id)),
+            _ => {}
+        }
+        let in_eval = |footprint: Option<Footprint>| footprint.filter(|f| f.is_live).map(|f| f.eval);
+        if in_eval(before) != in_eval(after) {
+            self.recount_eval(in_eval(before), -1);
+            self.recount_eval(in_eval(after), 1);
+        }
         if let Some(after) = after {
             self.recount_deployment(id, before, after);
+        }
+    }
+
+    fn recount_eval(&mut self, id: Option<EvalId>, change: i32) {
+        let Some(eval) = id.and_then(|id| self.evals.get_mut(id)).map(Arc::make_mut) else { return };
+        if eval.live_allocs == 0 {
+            self.spent_evals.remove(&eval.id);
+        }
+        eval.live_allocs = eval.live_allocs.saturating_add_signed(change);
+        if eval.live_allocs == 0 {
+            self.spent_evals.insert(eval.id);
         }
     }
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use sandtable_sorted::SortedMap;
+use sandtable_sorted::{SortedMap, SortedSet};
 
-use super::{Object, State};
+use super::{Object, State, unlist};
 use crate::alloc::{Alloc, ClientStatus};
 use crate::deployment::Deployment;
 use crate::eval::Eval;
@@ -115,6 +115,11 @@ impl State {
         self.job_index.values().filter_map(|&id| Some((self.job_entry(id), self.job(id)?)))
     }
 
+    /// Purged jobs count too.
+    pub fn job_count(&self) -> usize {
+        self.jobs.len()
+    }
+
     /// The jobs of a namespace whose id starts with `prefix`, in order.
     pub fn jobs_by_prefix<'a>(
         &'a self,
@@ -210,7 +215,7 @@ impl State {
         self.note(Object::Job(id));
         self.set_job_status(id, JobStatus::Dead);
         let entry = self.job_entry(id).clone();
-        self.remove_allocs(&entry.allocs);
+        self.remove_allocs(id, &entry.allocs);
         entry.deployments.iter().for_each(|&deployment| self.remove_deployment(deployment));
         entry.claims.iter().for_each(|&claim| self.remove_claim(claim));
         let entry = self.job_entry_mut(id);
@@ -278,12 +283,18 @@ impl State {
         self.job_entry(job).evals.iter().map(|&id| &*self.evals[id])
     }
 
+    /// The evaluations that no live allocation names.
+    pub fn spent_evals(&self) -> &SortedSet<EvalId> {
+        &self.spent_evals
+    }
+
     /// Stores an evaluation whose id is the table's next.
     pub fn add_eval(&mut self, mut eval: Eval) {
         eval.stamp = self.note(Object::Eval(eval.id));
         let entry = self.job_entry_mut(eval.job);
         entry.evals.push(eval.id);
         entry.open_evals.extend(Some(eval.id).filter(|_| eval.status.is_open()));
+        self.spent_evals.insert(eval.id);
         self.evals.insert(eval.id, Arc::new(eval));
     }
 
@@ -294,7 +305,7 @@ impl State {
         eval.stamp.touch(now);
         if !eval.status.is_open() {
             let job = eval.job;
-            self.job_entry_mut(job).open_evals.retain(|&open| open != id);
+            unlist(&mut self.job_entry_mut(job).open_evals, &[id]);
         }
     }
 
@@ -303,10 +314,11 @@ impl State {
         for &id in ids {
             self.note(Object::Eval(id));
             self.evals.remove(id);
+            self.spent_evals.remove(&id);
         }
         let entry = self.job_entry_mut(job);
-        entry.evals.retain(|id| ids.binary_search(id).is_err());
-        entry.open_evals.retain(|id| ids.binary_search(id).is_err());
+        unlist(&mut entry.evals, ids);
+        unlist(&mut entry.open_evals, ids);
     }
 
     pub fn deployments(&self) -> &Table<DeploymentId, Arc<Deployment>> {

@@ -10,7 +10,7 @@ mod volumes;
 
 use std::sync::Arc;
 
-use sandtable_sorted::SortedMap;
+use sandtable_sorted::{SortedMap, SortedSet};
 
 pub use jobs::{GroupEntry, JobEntry, ScalingEvent, Summary};
 pub use nodes::{Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, Site, Usage};
@@ -65,6 +65,18 @@ pub struct Change {
     pub object: Object,
 }
 
+/// Takes `ids` out of `list`. Both are sorted. What stays moves in blocks, so a long list costs little.
+fn unlist<I: Id>(list: &mut Vec<I>, ids: &[I]) {
+    let (mut kept, mut read) = (0, 0);
+    for id in ids {
+        if let Ok(distance) = list[read..].binary_search(id) {
+            list.copy_within(read..read + distance, kept);
+            (kept, read) = (kept + distance, read + distance + 1);
+        }
+    }
+    list.drain(kept..read);
+}
+
 #[derive(Clone, Debug)]
 pub struct State {
     pub release: Release,
@@ -79,11 +91,15 @@ pub struct State {
     nodes: Table<NodeId, NodeEntry>,
     node_index: Arc<nodes::NodeIndex>,
     listings: Arc<Vec<Listing>>,
+    /// In order of site, then of id.
+    ready_nodes: Arc<Vec<NodeId>>,
     next_class: u32,
     jobs: Table<JobId, Arc<JobEntry>>,
     job_index: Arc<SortedMap<(String, String), JobId>>,
     allocs: Table<AllocId, Alloc>,
+    terminal_allocs: SortedSet<AllocId>,
     evals: Table<EvalId, Arc<Eval>>,
+    spent_evals: SortedSet<EvalId>,
     deployments: Table<DeploymentId, Arc<Deployment>>,
     host_volumes: Table<VolumeId, Arc<HostVolume>>,
     /// The same volumes, by node and name.
@@ -110,11 +126,14 @@ impl State {
             nodes: Table::default(),
             node_index: Arc::default(),
             listings: Arc::default(),
+            ready_nodes: Arc::default(),
             next_class: 0,
             jobs: Table::default(),
             job_index: Arc::default(),
             allocs: Table::default(),
+            terminal_allocs: SortedSet::new(),
             evals: Table::default(),
+            spent_evals: SortedSet::new(),
             deployments: Table::default(),
             host_volumes: Table::default(),
             volume_index: Arc::default(),

@@ -131,7 +131,7 @@ pub struct Site {
     pub pool: String,
 }
 
-/// The little that is needed to list a job's candidates, packed so that listing them is one short scan.
+/// The little that decides whether a node is one of a job's candidates.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Listing {
     pub site: u32,
@@ -256,8 +256,14 @@ impl State {
         &self.node_index.sites
     }
 
-    pub fn profile_count(&self) -> usize {
-        self.node_index.profiles.len()
+    /// The nodes of a site that may be given new allocations, oldest first.
+    pub fn ready_in(&self, site: u32) -> &[NodeId] {
+        let first = NodeId::from_index(0);
+        &self.ready_nodes[self.ready_position(site, first)..self.ready_position(site + 1, first)]
+    }
+
+    pub fn unready_count(&self) -> usize {
+        self.listings.len() - self.ready_nodes.len()
     }
 
     /// Stores a node's description under a new computed class. A node that is new, or was gone, is initializing.
@@ -272,7 +278,7 @@ impl State {
         if self.nodes.get(id).is_none_or(|entry| entry.is_gone) {
             self.add_node(id, &node);
         }
-        Arc::make_mut(&mut self.listings)[id.index()].site = site;
+        self.relist(id, Listing { site, ..self.listings[id.index()] });
         self.next_class += 1;
         let class = self.next_class;
         self.update_node(id, |entry| {
@@ -328,8 +334,27 @@ impl State {
         if entry.status != status {
             entry.status_updated_at = self.now;
         }
-        if self.listings[id.index()].is_ready != entry.is_ready() {
-            Arc::make_mut(&mut self.listings)[id.index()].is_ready = entry.is_ready();
+        let is_ready = entry.is_ready();
+        self.relist(id, Listing { is_ready, ..self.listings[id.index()] });
+    }
+
+    fn relist(&mut self, id: NodeId, listing: Listing) {
+        let before = self.listings[id.index()];
+        if before == listing {
+            return;
         }
+        if before.is_ready {
+            let position = self.ready_position(before.site, id);
+            Arc::make_mut(&mut self.ready_nodes).remove(position);
+        }
+        Arc::make_mut(&mut self.listings)[id.index()] = listing;
+        if listing.is_ready {
+            let position = self.ready_position(listing.site, id);
+            Arc::make_mut(&mut self.ready_nodes).insert(position, id);
+        }
+    }
+
+    fn ready_position(&self, site: u32, id: NodeId) -> usize {
+        self.ready_nodes.partition_point(|other| (self.listings[other.index()].site, *other) < (site, id))
     }
 }

@@ -8,14 +8,15 @@ use super::property::PropertyCounts;
 use super::read_bool;
 use crate::ask::{Ask, Requirement};
 use crate::draft::{Draft, Move};
+use crate::sparse::Sparse;
 use crate::{Level, Rejection};
 
 pub(crate) struct Distinct<'a> {
     slot: u32,
     /// By node index: the occupants that belong to the group.
-    group_copies: Vec<i32>,
-    /// The same for the whole job. Empty unless the job has `distinct_hosts`.
-    job_copies: Vec<i32>,
+    group_copies: Sparse<i32>,
+    /// The same for the whole job. Only if the job has `distinct_hosts`.
+    job_copies: Option<Sparse<i32>>,
     /// Sorted: the nodes where a job of the same id in another namespace counts as this one.
     namesakes: Vec<NodeId>,
     hosts: Vec<&'a Requirement<'a>>,
@@ -31,7 +32,7 @@ impl<'a> Distinct<'a> {
         };
         let hosts: Vec<_> = ask.distinct_hosts.iter().filter(is_on).collect();
         let copies = |allocs: &mut dyn Iterator<Item = &Alloc>| {
-            let mut copies = vec![0; state.listings().len()];
+            let mut copies = Sparse::default();
             allocs.filter(|alloc| state.occupies(alloc)).for_each(|alloc| copies[alloc.node.index()] += 1);
             copies
         };
@@ -47,7 +48,7 @@ impl<'a> Distinct<'a> {
         Distinct {
             slot: ask.slot,
             group_copies: copies(&mut group_allocs.iter().copied()),
-            job_copies: if is_job_wide { copies(&mut state.allocs_of(draft.job_id)) } else { Vec::new() },
+            job_copies: is_job_wide.then(|| copies(&mut state.allocs_of(draft.job_id))),
             namesakes: if hosts.is_empty() { Vec::new() } else { namesakes(ask, is_job_wide, draft) },
             properties: properties.collect(),
             hosts,
@@ -56,16 +57,15 @@ impl<'a> Distinct<'a> {
 
     /// Whether the allocations of the job's other groups count.
     pub fn is_job_wide(&self) -> bool {
-        !self.job_copies.is_empty()
-            || self.properties.iter().any(|(requirement, ..)| requirement.at.level == Level::Job)
+        self.job_copies.is_some() || self.properties.iter().any(|(requirement, ..)| requirement.at.level == Level::Job)
     }
 
     pub fn apply(&mut self, change: &Move) {
         if change.slot == Some(self.slot) {
             self.group_copies[change.node.index()] += change.occupants;
         }
-        if let (Some(_), Some(copies)) = (change.slot, self.job_copies.get_mut(change.node.index())) {
-            *copies += change.occupants;
+        if let (Some(_), Some(copies)) = (change.slot, &mut self.job_copies) {
+            copies[change.node.index()] += change.occupants;
         }
         self.properties.iter_mut().for_each(|(_, _, counts)| counts.apply(change));
     }
@@ -84,7 +84,8 @@ impl<'a> Distinct<'a> {
     #[inline]
     pub fn failed_hosts(&self, node: NodeId) -> impl Iterator<Item = &'a Requirement<'a>> {
         self.hosts.iter().copied().filter(move |requirement| {
-            let copies = if requirement.at.level == Level::Job { &self.job_copies } else { &self.group_copies };
+            let copies =
+                self.job_copies.as_ref().filter(|_| requirement.at.level == Level::Job).unwrap_or(&self.group_copies);
             copies[node.index()] > 0 || self.namesakes.binary_search(&node).is_ok()
         })
     }

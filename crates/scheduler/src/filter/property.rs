@@ -4,6 +4,7 @@ use sandtable_model::{Id, NodeId, State};
 use sandtable_sorted::SortedMap;
 
 use crate::draft::Move;
+use crate::sparse::Sparse;
 
 const UNSEEN: u32 = 0;
 const UNSET: u32 = 1;
@@ -14,7 +15,7 @@ pub(crate) struct PropertyCounts<'a> {
     /// The group whose allocations count, or `None` for the whole job.
     slot: Option<u32>,
     /// By node index: `UNSEEN`, `UNSET`, or two more than the position of the node's value.
-    positions: Vec<u32>,
+    positions: Sparse<u32>,
     by_text: SortedMap<&'a str, u32>,
     pub values: Vec<ValueCount<'a>>,
 }
@@ -43,7 +44,7 @@ impl ValueCount<'_> {
 impl<'a> PropertyCounts<'a> {
     /// `live` has the node of each stored allocation that counts.
     pub fn new(state: &'a State, target: &'a str, slot: Option<u32>, live: impl Iterator<Item = NodeId>) -> Self {
-        let positions = vec![UNSEEN; state.listings().len()];
+        let positions = Sparse::default();
         let mut counts =
             PropertyCounts { state, target, slot, positions, by_text: SortedMap::new(), values: Vec::new() };
         for node in live {

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use sandtable_model::{Id, NodeId, State};
 use sandtable_sorted::{Sort, SortedMap};
 
+use crate::sparse::Sparse;
+
 #[derive(Clone, Copy, Default)]
 struct Flags {
     failed_job: bool,
@@ -17,17 +19,13 @@ struct Flags {
 #[derive(Default)]
 pub(crate) struct ClassMemory {
     /// By node index.
-    flags: Vec<Flags>,
+    flags: Sparse<Flags>,
     /// By slot, then node index.
-    failed_group: SortedMap<u32, Vec<bool>>,
+    failed_group: SortedMap<u32, Sparse<bool>>,
     pub has_escaped: bool,
 }
 
 impl ClassMemory {
-    pub fn prepare(&mut self, node_count: usize) {
-        self.flags.resize(node_count, Flags::default());
-    }
-
     #[inline]
     pub fn pass(&mut self, node: NodeId) {
         self.flags[node.index()].passed_some_group = true;
@@ -43,14 +41,14 @@ impl ClassMemory {
     #[inline]
     pub fn fail_group(&mut self, node: NodeId, slot: u32) -> bool {
         self.flags[node.index()].failed_some_group = true;
-        let failed = self.failed_group.entry(slot).or_insert_with(|| vec![false; self.flags.len()]);
+        let failed = self.failed_group.entry(slot).or_default();
         std::mem::replace(&mut failed[node.index()], true)
     }
 
     /// Sorted. `None` if a constraint has escaped.
     pub fn ineligible(&self, state: &State) -> Option<Arc<[u32]>> {
         let is_ineligible = |flags: &Flags| flags.failed_job || flags.failed_some_group && !flags.passed_some_group;
-        let nodes = self.flags.iter().enumerate().filter(|(_, flags)| is_ineligible(flags));
+        let nodes = self.flags.iter().filter(|(_, flags)| is_ineligible(flags));
         let mut classes: Vec<u32> = nodes.map(|(index, _)| state.node(NodeId::from_index(index)).class).collect();
         classes.order();
         (!self.has_escaped).then(|| classes.into())

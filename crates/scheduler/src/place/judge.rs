@@ -16,6 +16,7 @@ use crate::fit::{Fitting, Purpose, plain_fit, preempt};
 use crate::score::binpack::Packer;
 use crate::score::spread::{SpreadMemory, Spreader};
 use crate::score::{affinity, anti_affinity};
+use crate::sparse::Sparse;
 
 /// What the judges of all groups in an evaluation share.
 pub(crate) struct Shared {
@@ -64,14 +65,14 @@ struct Room {
 pub(crate) struct Judge<'a> {
     pub ask: &'a Ask<'a>,
     /// By node index.
-    filters: Vec<Verdict>,
-    rooms: Vec<Room>,
-    /// The same after evictions, with the `preemption` score. Empty until an attempt may preempt.
-    cleared_rooms: Vec<(Room, f64)>,
-    affinities: Vec<Option<f64>>,
-    by_profile: Vec<Described>,
+    filters: Sparse<Verdict>,
+    rooms: Sparse<Room>,
+    /// The same after evictions, with the `preemption` score.
+    cleared_rooms: Sparse<(Room, f64)>,
+    affinities: Sparse<Option<f64>>,
+    by_profile: Sparse<Described>,
     /// By profile: the verdict on a node that `distinct_hosts` rules out.
-    crowded: Vec<Verdict>,
+    crowded: Sparse<Verdict>,
     pub distinct: Distinct<'a>,
     spreads: Vec<Spreader<'a>>,
     pub volumes: Option<Volumes<'a>>,
@@ -81,17 +82,15 @@ pub(crate) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(ask: &'a Ask<'a>, group_allocs: &[&'a Alloc], shared: &mut Shared, draft: &Draft<'a>) -> Judge<'a> {
-        let node_count = draft.state.listings().len();
-        shared.classes.prepare(node_count);
         shared.classes.has_escaped |= ask.job_escapes || ask.group_escapes;
         let mut judge = Judge {
             ask,
-            filters: vec![UNKNOWN; node_count],
-            rooms: vec![Room::default(); node_count],
-            cleared_rooms: Vec::new(),
-            affinities: vec![None; if ask.affinities.is_empty() { 0 } else { node_count }],
-            by_profile: vec![Described::default(); draft.state.profile_count()],
-            crowded: vec![UNKNOWN; if ask.distinct_hosts.is_empty() { 0 } else { draft.state.profile_count() }],
+            filters: Sparse::default(),
+            rooms: Sparse::default(),
+            cleared_rooms: Sparse::default(),
+            affinities: Sparse::default(),
+            by_profile: Sparse::default(),
+            crowded: Sparse::default(),
             distinct: Distinct::new(ask, group_allocs, draft),
             spreads: Spreader::all(ask, group_allocs, draft),
             volumes: None,
@@ -114,8 +113,8 @@ impl<'a> Judge<'a> {
     pub fn prepare(&mut self, index: u32, draft: &Draft<'a>) {
         for change in &draft.journal[self.cursor..] {
             self.rooms[change.node.index()] = Room::default();
-            if let Some(cleared) = self.cleared_rooms.get_mut(change.node.index()) {
-                *cleared = Default::default();
+            if self.cleared_rooms[change.node.index()].0.verdict != UNKNOWN {
+                self.cleared_rooms[change.node.index()] = Default::default();
             }
             self.count(change);
         }
@@ -225,10 +224,11 @@ impl<'a> Judge<'a> {
         shared: &mut Shared,
         draft: &Draft,
     ) -> Result<Scored, Verdict> {
-        if self.rooms[node.index()].verdict == UNKNOWN {
-            self.rooms[node.index()] = self.measure(node, shared, draft);
+        let mut room = self.rooms[node.index()];
+        if room.verdict == UNKNOWN {
+            room = self.measure(node, shared, draft);
+            self.rooms[node.index()] = room;
         }
-        let room = self.rooms[node.index()];
         match room.verdict {
             PASSES => Ok(room.scored(node)),
             _ if may_preempt => self.fit_by_evicting(node, shared, draft),
@@ -248,7 +248,6 @@ impl<'a> Judge<'a> {
 
     #[cold]
     fn fit_by_evicting(&mut self, node: NodeId, shared: &mut Shared, draft: &Draft) -> Result<Scored, Verdict> {
-        self.cleared_rooms.resize(self.rooms.len(), Default::default());
         if self.cleared_rooms[node.index()].0.verdict == UNKNOWN {
             self.cleared_rooms[node.index()] = self.probe(node, true, shared, draft);
         }
@@ -290,7 +289,8 @@ impl<'a> Judge<'a> {
         if is_penalised {
             scored.count(ScoreKind::Penalty, -1.0);
         }
-        if let Some(known) = self.affinities.get_mut(node.index()) {
+        if !ask.affinities.is_empty() {
+            let known = &mut self.affinities[node.index()];
             let score = *known.get_or_insert_with(|| affinity(ask, &draft.state.node(node).node, draft));
             if score != 0.0 || !draft.meets(Quirk::ZeroAffinityUnscored) {
                 scored.count(ScoreKind::Affinity, score);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Candidates;
 use sandtable_model::state::Listing;
-use sandtable_model::{Id, NodeId, Rng, State};
+use sandtable_model::{NodeId, Rng, State};
 use sandtable_sorted::SortedMap;
 
 use crate::draft::Draft;
@@ -17,6 +17,9 @@ const BATCH: usize = 32;
 
 pub(crate) struct Walk<'a> {
     state: &'a State,
+    by_site: Vec<&'a [NodeId]>,
+    len: usize,
+    /// Empty until the first is drawn.
     nodes: Vec<NodeId>,
     shuffled: usize,
     offset: usize,
@@ -33,21 +36,18 @@ impl<'a> Walk<'a> {
             .iter()
             .map(|site| is_in_pool(job, &site.pool) && is_in_datacenters(job, &site.datacenter, draft))
             .collect();
-        let mut counts = vec![0u32; sites.len()];
-        let mut nodes = Vec::with_capacity(draft.state.listings().len());
-        for (index, listing) in draft.state.listings().iter().enumerate() {
-            if listing.is_ready && is_covered[listing.site as usize] {
-                counts[listing.site as usize] += 1;
-                nodes.push(NodeId::from_index(index));
+        let (mut by_site, mut by_datacenter) = (Vec::new(), SortedMap::new());
+        for (number, site) in sites.iter().enumerate().filter(|&(number, _)| is_covered[number]) {
+            let ready = draft.state.ready_in(number as u32);
+            if !ready.is_empty() {
+                by_site.push(ready);
+                *by_datacenter.entry(site.datacenter.clone()).or_default() += ready.len() as u32;
             }
         }
-        let mut by_datacenter = SortedMap::new();
-        for (site, count) in sites.iter().zip(counts).filter(|(_, count)| *count > 0) {
-            *by_datacenter.entry(site.datacenter.clone()).or_default() += count;
-        }
+        let len = by_site.iter().map(|ready| ready.len()).sum();
         let summary = Arc::new(Candidates { pool: job.node_pool.clone(), by_datacenter });
         let rng = Rng::new(draft.rng.borrow_mut().next_u64());
-        Walk { state: draft.state, nodes, shuffled: 0, offset: 0, rng, is_covered, summary }
+        Walk { state: draft.state, by_site, len, nodes: Vec::new(), shuffled: 0, offset: 0, rng, is_covered, summary }
     }
 
     /// Whether the node is in the job's pool and datacenters, ready or not.
@@ -56,7 +56,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn len(&self) -> usize {
-        self.nodes.len()
+        self.len
     }
 
     /// The next node, wrapping around. There must be at least one.
@@ -70,7 +70,7 @@ impl<'a> Walk<'a> {
     /// Some of the nodes that come next, without passing them.
     #[inline]
     pub fn ahead(&mut self) -> &[NodeId] {
-        if self.offset == self.nodes.len() {
+        if self.offset == self.len {
             self.offset = 0;
         }
         if self.offset == self.shuffled {
@@ -85,6 +85,9 @@ impl<'a> Walk<'a> {
     }
 
     fn draw(&mut self) {
+        if self.nodes.is_empty() {
+            self.nodes = self.by_site.concat();
+        }
         let batch = self.shuffled..self.nodes.len().min(self.shuffled + BATCH);
         for position in batch.clone() {
             let drawn = position + self.rng.below((self.nodes.len() - position) as u32) as usize;
