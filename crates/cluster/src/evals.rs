@@ -137,16 +137,13 @@ impl Cluster {
             if let Err(halt) = self.check_size(eval.job) {
                 return self.clock.overflow = Some(halt);
             }
-            let mut plan = sandtable_scheduler::schedule(&self.state, eval, self.rng.next_u64());
-            let attempts = plan.placements.len() + plan.failures.len();
-            let scanned_nodes = if attempts > 0 || eval.kind.is_per_node() { self.state.listings().len() } else { 0 };
+            let mut plan = self.schedule(eval);
             self.clock.events += (4 + 10 * plan.vetoes.len() + plan.annotations.updates.len().saturating_sub(1)) as u64;
             let is_whole = plan.vetoes.is_empty();
             match is_whole {
                 true => self.vetoes.remove(&eval.job),
                 false => self.vetoes.insert(eval.job, std::mem::take(&mut plan.vetoes).into()),
             };
-            self.clock.charge_scan(self.state.job_entry(eval.job).allocs.len() + scanned_nodes);
             for &quirk in &plan.met {
                 self.meets(quirk, eval.job);
             }

@@ -17,6 +17,7 @@ mod gc;
 mod inquiry;
 mod jobs;
 pub mod json;
+mod ledgers;
 mod machines;
 mod nodes;
 mod refusal;
@@ -45,6 +46,7 @@ pub use digests::conceal;
 pub use drains::DrainRequest;
 pub use inquiry::{Headroom, Unplaced};
 pub use jobs::{DispatchRequest, Dispatched, DryRun, RegisterOptions, Registered, ScaleRequest, StopOptions};
+pub use ledgers::LedgerUse;
 pub use machines::Machine;
 pub use refusal::{Halt, Refusal};
 pub use restore::{FORMAT as STATE_FORMAT, RestoreError};
@@ -84,6 +86,7 @@ pub struct Cluster {
     clock: clock::Clock,
     timers: timers::Timers,
     broker: evals::Broker,
+    ledgers: ledgers::Ledgers,
     watchers: SortedMap<DeploymentId, deployments::Watcher>,
     drainer: drains::Drainer,
     collector: gc::Collector,
@@ -115,6 +118,7 @@ impl Cluster {
             clock: clock::Clock::new(settings.start),
             timers: Default::default(),
             broker: Default::default(),
+            ledgers: Default::default(),
             watchers: SortedMap::new(),
             drainer: Default::default(),
             collector: Default::default(),

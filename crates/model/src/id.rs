@@ -124,6 +124,11 @@ impl Uuids {
         Uuid(u128::from(head) << 96 | u128::from(mix(tail) as u32) << 64 | u128::from(tail))
     }
 
+    /// A random number for `id`, which is the same throughout a run for the same `occasion`.
+    pub fn lot<I: Id>(&self, id: I, occasion: u64) -> u32 {
+        mix(mix(self.salt ^ occasion) ^ id.index() as u64) as u32
+    }
+
     /// Makes `id` go by a UUID from outside, such as an imported allocation's.
     pub fn give<I: Id>(&mut self, id: I, uuid: Uuid) {
         let given = &mut Arc::make_mut(&mut self.given)[I::KIND];

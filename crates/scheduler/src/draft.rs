@@ -9,6 +9,7 @@ use sandtable_model::state::NodeEntry;
 use sandtable_model::{AllocId, Id, JobId, NodeId, Quirk, Rng, State};
 use sandtable_sorted::SortedMap;
 
+use crate::ledger::{Ledger, Notes};
 use crate::plan::{Eviction, InPlace, Plan, Stop};
 use crate::sparse::Sparse;
 
@@ -16,6 +17,8 @@ pub(crate) struct Draft<'a> {
     pub state: &'a State,
     pub job_id: JobId,
     pub plan: Plan,
+    pub ledger: Option<&'a Ledger>,
+    pub notes: RefCell<Notes>,
     pub rng: RefCell<Rng>,
     /// Every change of occupancy, in order, for memos to catch up with.
     pub journal: Vec<Move>,
@@ -55,6 +58,8 @@ impl<'a> Draft<'a> {
             state,
             job_id,
             plan: Plan::default(),
+            ledger: None,
+            notes: RefCell::default(),
             rng: RefCell::new(Rng::new(seed)),
             journal: Vec::new(),
             evicted_by_group: SortedMap::new(),

@@ -38,7 +38,7 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
     let mut draft = Draft::new(state, job_id, 0);
     replaced.into_iter().for_each(|alloc| draft.release(alloc));
     let ask = Ask::new(job, position as u32, None, &draft);
-    let allocs: Vec<&Alloc> = state.allocs_of(job_id).filter(|alloc| alloc.slot == ask.slot).collect();
+    let allocs = draft.restless();
     let mut shared = Shared::new(&draft);
     shared.spread.total_weight = ask.group.spreads.iter().chain(&job.spreads).map(|spread| spread.weight).sum();
     let mut judge = Judge::new(&ask, &allocs, &mut shared, &draft);
@@ -46,7 +46,7 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
 
     // A system allocation is asked about in its own place, not as a second copy beside itself.
     let mut own_by_node = vec![None; state.listings().len()];
-    for &alloc in allocs.iter().filter(|alloc| job.kind.is_per_node() && !alloc.is_terminal()) {
+    for &alloc in allocs[ask.slot as usize].iter().filter(|alloc| job.kind.is_per_node() && !alloc.is_terminal()) {
         own_by_node[alloc.node.index()] = Some(alloc);
     }
     let mut checks = checks(&ask, state);

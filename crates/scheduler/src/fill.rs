@@ -18,14 +18,14 @@ pub fn fill(state: &State, job_id: JobId, group: &str, most: u32, seed: u64) -> 
     });
     let (job, slot) = (state.job(job_id)?, state.job_entry(job_id).slot(group)?);
     let position = job.task_groups.iter().position(|other| other.name == group)? as u32;
-    let (eval, allocs, asks) =
-        (Eval::new(&state, job_id, Trigger::JobScaling), crate::by_slot(&state, job_id), Default::default());
+    let draft = Draft::new(&state, job_id, seed);
+    let (eval, allocs, asks) = (Eval::new(&state, job_id, Trigger::JobScaling), draft.restless(), Default::default());
     let live = || allocs[slot as usize].iter().filter(|alloc| !alloc.is_terminal());
     let mut held: Vec<u32> = live().map(|alloc| alloc.index).collect();
     held.order();
     let mut indexes = (0..).filter(|index| held.binary_search(index).is_err());
 
-    let mut placer = Placer::new(Draft::new(&state, job_id, seed), &eval, &allocs, &asks);
+    let mut placer = Placer::new(draft, &eval, &allocs, &asks);
     placer.aim(Target { job, position });
     let mut index = 0;
     if job.kind.is_per_node() {

@@ -10,6 +10,7 @@ mod explain;
 mod fill;
 mod filter;
 mod fit;
+mod ledger;
 mod place;
 mod plan;
 mod reconcile;
@@ -17,7 +18,7 @@ mod rejection;
 mod score;
 mod sparse;
 
-use sandtable_model::alloc::{Alloc, TaskGrant};
+use sandtable_model::alloc::TaskGrant;
 use sandtable_model::eval::Eval;
 use sandtable_model::job::Constraint;
 use sandtable_model::node::{Amount, Node};
@@ -26,28 +27,30 @@ use sandtable_model::{Id, JobId, State};
 pub use commit::{PlanFault, Veto};
 pub use explain::{Explanation, NodeVerdict, explain};
 pub use fill::fill;
+pub use ledger::Ledger;
 pub use plan::{Blocked, Eviction, Followup, InPlace, Plan, Stop};
 pub use rejection::{Check, ConstraintAt, CsiProblem, Holder, Level, Rejection, VolumeProblem};
 
 use crate::draft::Draft;
 use crate::filter::operator::Comparison;
+use crate::ledger::Notes;
 use crate::place::Placer;
 
 /// Compares the evaluation's job with the cluster. The work depends on the state, not on the trigger.
 pub fn schedule(state: &State, eval: &Eval, seed: u64) -> Plan {
-    evaluate(state, eval, seed, true)
+    evaluate(Draft::new(state, eval.job, seed), eval, true).0
 }
 
 /// The same plan, for a caller that will not store it. Its placements lack the best nodes' scores.
 pub fn rehearse(state: &State, eval: &Eval, seed: u64) -> Plan {
-    evaluate(state, eval, seed, false)
+    evaluate(Draft::new(state, eval.job, seed), eval, false).0
 }
 
-fn evaluate(state: &State, eval: &Eval, seed: u64, keeps_scores: bool) -> Plan {
-    let Some(job) = state.job(eval.job) else { return Plan::default() };
-    let allocs = by_slot(state, eval.job);
+fn evaluate(draft: Draft, eval: &Eval, keeps_scores: bool) -> (Plan, Notes) {
+    let Some(job) = draft.state.job(eval.job) else { return Default::default() };
+    let allocs = draft.restless();
     let asks = typed_arena::Arena::new();
-    let mut placer = Placer::new(Draft::new(state, eval.job, seed), eval, &allocs, &asks);
+    let mut placer = Placer::new(draft, eval, &allocs, &asks);
     placer.sample.keeps_scores = keeps_scores;
     reconcile::lose_stopping(&allocs, &mut placer.draft);
     if job.kind.is_per_node() {
@@ -56,13 +59,8 @@ fn evaluate(state: &State, eval: &Eval, seed: u64, keeps_scores: bool) -> Plan {
         reconcile::service::schedule(job, eval, &allocs, &mut placer);
     }
     commit::check(job, &mut placer.draft);
-    placer.draft.into_plan()
-}
-
-fn by_slot(state: &State, job: JobId) -> Vec<Vec<&Alloc>> {
-    let mut allocs = vec![Vec::new(); state.job_entry(job).groups.len()];
-    state.allocs_of(job).for_each(|alloc| allocs[alloc.slot as usize].push(alloc));
-    allocs
+    let notes = placer.draft.notes.take();
+    (placer.draft.into_plan(), notes)
 }
 
 /// Whether a node meets a constraint, as a dynamic host volume's placement asks.

@@ -108,6 +108,9 @@ table! {
     DeploymentFailsLate: "deployment-fails-late", Change,
         from (1, 0, 0) until [(1, 6, 0)], issue 17341, Recorded,
         "Out of reschedule attempts, a deployment runs on to its progress deadline.", "";
+    ReplacedInNewDatacenters: "replaced-in-new-datacenters", Bug,
+        from (1, 0, 0) until [(1, 6, 0), (1, 5, 7), (1, 4, 11), (1, 3, 16)], issue 17651, Recorded,
+        "While canaries wait, an old version's allocation is replaced in the datacenters of the new version.", "";
     HostNetworkHidesDefault: "host-network-hides-default", Bug,
         from (1, 0, 0) until [(1, 6, 2), (1, 5, 9), (1, 4, 13)], issue 18096, Recorded,
         "An address that matches a host_network is no longer in the default network.",

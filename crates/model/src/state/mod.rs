@@ -7,6 +7,7 @@ mod allocs;
 mod jobs;
 mod nodes;
 mod volumes;
+mod watch;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use sandtable_sorted::{SortedMap, SortedSet};
 
 pub use jobs::{GroupEntry, JobEntry, ScalingEvent, Summary};
 pub use nodes::{Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, Site, Usage};
+pub use watch::Touched;
 
 use crate::alloc::Alloc;
 use crate::deployment::Deployment;
@@ -85,6 +87,9 @@ pub struct State {
     index: u64,
     cause: &'static str,
     changes: Option<Vec<Change>>,
+    touched: SortedMap<JobId, Touched>,
+    /// The jobs among those that run on every node.
+    node_watchers: SortedSet<JobId>,
     scheduler_config: SchedulerConfig,
     namespaces: Arc<SortedMap<String, Namespace>>,
     node_pools: Arc<SortedMap<String, NodePool>>,
@@ -120,6 +125,8 @@ impl State {
             index: 1,
             cause: "",
             changes: None,
+            touched: SortedMap::new(),
+            node_watchers: SortedSet::new(),
             scheduler_config: SchedulerConfig { create_index: 1, modify_index: 1, ..scheduler_config },
             namespaces: Arc::default(),
             node_pools: Arc::default(),

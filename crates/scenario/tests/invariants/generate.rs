@@ -3,7 +3,6 @@
 use sandtable_model::Rng;
 use sandtable_scenario::Files;
 
-const JOBS: u32 = 4;
 const VERSIONS: u32 = 3;
 
 struct Dice(Rng);
@@ -20,6 +19,15 @@ impl Dice {
 }
 
 pub fn scenario(seed: u64) -> Files {
+    of_jobs(seed, 4)
+}
+
+/// Each job then meets many faults between one version and the next.
+pub fn scenario_of_few_jobs(seed: u64) -> Files {
+    of_jobs(seed, 1 + seed as u32 % 2)
+}
+
+fn of_jobs(seed: u64, jobs: u32) -> Files {
     let mut dice = Dice(Rng::new(seed));
     let machines = 2 + dice.0.below(5);
     let mut files = Files::default();
@@ -28,12 +36,12 @@ pub fn scenario(seed: u64) -> Files {
     let client = "client {\n  min_dynamic_port = 20000\n  max_dynamic_port = 20005\n  reserved { reserved_ports = \"20002\" }\n  \
                   host_network \"lan\" { cidr = \"10.0.0.0/8\" }\n  host_volume \"data\" { path = \"/srv\" }\n}\n";
     files.insert("client.hcl", client);
-    for number in 0..JOBS {
+    for number in 0..jobs {
         let kind = dice.pick(&["service", "service", "service", "batch", "system", "sysbatch"]);
         (0..VERSIONS)
             .for_each(|version| files.insert(&format!("j{number}-{version}.nomad.hcl"), &job(&mut dice, number, kind)));
     }
-    files.insert("steps.txt", &steps(&mut dice, machines));
+    files.insert("steps.txt", &steps(&mut dice, jobs, machines));
     files
 }
 
@@ -62,12 +70,18 @@ fn job(dice: &mut Dice, number: u32, kind: &str) -> String {
 }
 
 fn group(dice: &mut Dice, name: u32, kind: &str) -> String {
+    let disconnect = dice.pick(&[
+        "lost_after = \"40s\"",
+        "lost_after = \"40s\"\nreplace = false",
+        "lost_after = \"90s\"\nreconcile = \"keep_original\"",
+        "lost_after = \"90s\"\nreconcile = \"keep_replacement\"",
+    ]);
     let mut blocks = [
         dice.maybe(4, "constraint {\nattribute = \"${meta.rack}\"\noperator = \"!=\"\nvalue = \"r1\"\n}"),
         dice.maybe(6, "volume \"data\" {\ntype = \"host\"\nsource = \"data\"\n}"),
         dice.maybe(5, "shutdown_delay = \"4s\""),
         dice.maybe(5, "ephemeral_disk { sticky = true }"),
-        dice.maybe(4, "disconnect { lost_after = \"40s\" }"),
+        dice.maybe(3, format!("disconnect {{\n{disconnect}\n}}")),
     ]
     .concat();
     let port = dice.pick(&["static = 80", "static = 80\nhost_network = \"lan\"", "static = 20001", "", ""]);
@@ -108,11 +122,11 @@ fn task(dice: &mut Dice, kind: &str) -> String {
     )
 }
 
-fn steps(dice: &mut Dice, machines: u32) -> String {
+fn steps(dice: &mut Dice, jobs: u32, machines: u32) -> String {
     let mut lines = dice.maybe(2, "nomad operator scheduler set-config -preempt-service-scheduler=true");
     for _ in 0..40 {
-        let (job, machine, version) = (dice.0.below(JOBS), dice.0.below(machines), dice.0.below(VERSIONS));
-        lines += &match dice.0.below(22) {
+        let (job, machine, version) = (dice.0.below(jobs), dice.0.below(machines), dice.0.below(VERSIONS));
+        lines += &match dice.0.below(24) {
             0..8 => format!("nomad job run -detach j{job}-{version}.nomad.hcl"),
             8 => format!("nomad job stop -detach {} j{job}", dice.pick(&["", "-purge"])),
             9 => format!("nomad job scale -detach j{job} g0 {}", dice.0.below(5)),
@@ -132,6 +146,8 @@ fn steps(dice: &mut Dice, machines: u32) -> String {
             18 => "nomad system gc".to_owned(),
             19 => format!("nomad job revert -detach j{job} {version}"),
             20 => format!("nomad job eval -detach -force-reschedule j{job}"),
+            21 => format!("nomad node eligibility {} m{machine}", dice.pick(&["-enable", "-disable"])),
+            22 => format!("nomad job eval -detach j{job}"),
             _ => format!(
                 "nomad job plan j{job}-{version}.nomad.hcl\nnomad job status j{job}\nnomad node status m{machine}"
             ),

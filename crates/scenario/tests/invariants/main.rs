@@ -5,7 +5,7 @@
 mod check;
 mod generate;
 
-use sandtable_cluster::Cluster;
+use sandtable_cluster::{Cluster, LedgerUse};
 use sandtable_console::Workspace;
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::eval::{EvalStatus, Trigger};
@@ -29,10 +29,11 @@ fn sleep(cluster: &mut Cluster, duration: Dur) -> Result<(), String> {
 }
 
 /// Plays the steps by hand, since a session does not stop between events.
-fn play(files: &Files) -> Result<Cluster, String> {
+fn play(files: &Files, ledger_use: LedgerUse) -> Result<Cluster, String> {
     let mut unplayed = files.clone();
     unplayed.insert("steps.txt", "sleep 0s\n");
     let mut cluster = Session::open(unplayed, Options::default()).into_cluster();
+    cluster.set_ledger_use(ledger_use);
     for line in files.get("steps.txt").unwrap().lines() {
         let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
         let (verb, subject) = (words[0].as_str(), words[1].as_str());
@@ -85,13 +86,16 @@ fn settles(mut cluster: Cluster) -> Result<(), String> {
     }
 }
 
+fn seeds() -> u64 {
+    std::env::var("SANDTABLE_SEEDS").map_or(60, |count| count.parse().unwrap())
+}
+
 #[test]
 fn random_scenarios_keep_the_invariants_settle_and_repeat() {
-    let seeds = std::env::var("SANDTABLE_SEEDS").map_or(60, |count| count.parse().unwrap());
-    let mut placed = 0;
+    let (seeds, mut placed) = (seeds(), 0);
     for seed in 1..=seeds {
         let files = generate::scenario(seed);
-        let outcome = play(&files).and_then(|cluster| {
+        let outcome = play(&files, LedgerUse::WhereItPays).and_then(|cluster| {
             placed += sandtable_model::Id::index(cluster.state().allocs().next_id());
             let replayed = Session::open(files.clone(), Options::default());
             if bytes(replayed.cluster()) == bytes(&cluster) {
@@ -100,12 +104,31 @@ fn random_scenarios_keep_the_invariants_settle_and_repeat() {
                 Err("a replay ends otherwise".to_owned())
             }
         });
-        if let Err(fault) = outcome {
-            panic!(
-                "seed {seed}: {fault}. Save this as a .txtar file to replay it:\n\n{}",
-                Bundle::new(&fault, files).write()
-            );
-        }
+        blame(seed, files, outcome);
     }
     assert!(placed as u64 > 10 * seeds, "the scenarios placed only {placed} allocations");
+}
+
+#[test]
+fn a_ledger_changes_no_plan() {
+    for seed in 1..=seeds() {
+        let files = generate::scenario_of_few_jobs(seed);
+        let [with, without]: [Result<String, String>; 2] = [LedgerUse::Always, LedgerUse::Never].map(|ledger_use| {
+            let cluster = play(&files, ledger_use)?;
+            let annotations: Vec<_> = cluster.state().evals().iter().map(|eval| &eval.annotations).collect();
+            Ok(format!("{}{annotations:?}", bytes(&cluster)))
+        });
+        let fault =
+            without.and_then(|without| if with? == without { Ok(()) } else { Err("the plans differ".to_owned()) });
+        blame(seed, files, fault);
+    }
+}
+
+fn blame(seed: u64, files: Files, outcome: Result<(), String>) {
+    if let Err(fault) = outcome {
+        panic!(
+            "seed {seed}: {fault}. Save this as a .txtar file to replay it:\n\n{}",
+            Bundle::new(&fault, files).write()
+        );
+    }
 }

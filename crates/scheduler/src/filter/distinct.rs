@@ -5,50 +5,62 @@ use sandtable_model::{Id, NodeId, Quirk};
 use sandtable_sorted::Sort;
 
 use super::property::PropertyCounts;
-use super::read_bool;
+use super::{of_slot, read_bool};
 use crate::ask::{Ask, Requirement};
 use crate::draft::{Draft, Move};
+use crate::ledger::Tally;
 use crate::sparse::Sparse;
 use crate::{Level, Rejection};
 
 pub(crate) struct Distinct<'a> {
     slot: u32,
-    /// By node index: the occupants that belong to the group.
-    group_copies: Sparse<i32>,
-    /// The same for the whole job. Only if the job has `distinct_hosts`.
-    job_copies: Option<Sparse<i32>>,
+    group_copies: Copies<'a>,
+    /// Only if the job has `distinct_hosts`.
+    job_copies: Option<Copies<'a>>,
     /// Sorted: the nodes where a job of the same id in another namespace counts as this one.
     namesakes: Vec<NodeId>,
     hosts: Vec<&'a Requirement<'a>>,
     properties: Vec<(&'a Requirement<'a>, u32, PropertyCounts<'a>)>,
 }
 
+/// The occupants that belong to a group, or to the whole job, by node index.
+struct Copies<'a> {
+    restless: Sparse<i32>,
+    resting: &'a Tally,
+}
+
+impl<'a> Copies<'a> {
+    fn new(slot: Option<u32>, allocs: &[Vec<&Alloc>], draft: &Draft<'a>) -> Copies<'a> {
+        let mut restless = Sparse::default();
+        for alloc in of_slot(allocs, slot).filter(|alloc| draft.state.occupies(alloc)) {
+            restless[alloc.node.index()] += 1;
+        }
+        Copies { restless, resting: draft.resting_copies(slot) }
+    }
+
+    #[inline]
+    fn on(&self, node: NodeId) -> i32 {
+        self.restless[node.index()] + self.resting.of(node.index() as u32) as i32
+    }
+}
+
 impl<'a> Distinct<'a> {
-    /// `group_allocs` are the stored allocations of the group.
-    pub fn new(ask: &'a Ask<'a>, group_allocs: &[&'a Alloc], draft: &Draft<'a>) -> Distinct<'a> {
-        let state = draft.state;
+    /// `allocs` are the job's restless allocations, by slot.
+    pub fn new(ask: &'a Ask<'a>, allocs: &[Vec<&'a Alloc>], draft: &Draft<'a>) -> Distinct<'a> {
         let is_on = |requirement: &&Requirement| {
             read_bool(&requirement.constraint.r_target) != Some(false) || draft.meets(Quirk::DistinctHostsFalse)
         };
         let hosts: Vec<_> = ask.distinct_hosts.iter().filter(is_on).collect();
-        let copies = |allocs: &mut dyn Iterator<Item = &Alloc>| {
-            let mut copies = Sparse::default();
-            allocs.filter(|alloc| state.occupies(alloc)).for_each(|alloc| copies[alloc.node.index()] += 1);
-            copies
-        };
         let is_job_wide = hosts.iter().any(|requirement| requirement.at.level == Level::Job);
         let properties = ask.distinct_properties.iter().map(|requirement| {
             let slot = (requirement.at.level != Level::Job).then_some(ask.slot);
-            let live = state
-                .allocs_of(draft.job_id)
-                .filter(|alloc| !alloc.is_terminal() && slot.is_none_or(|own| own == alloc.slot));
-            let counts = PropertyCounts::new(state, requirement.comparison.left, slot, live.map(|alloc| alloc.node));
+            let counts = PropertyCounts::new(requirement.comparison.left, slot, allocs, draft);
             (requirement, requirement.constraint.r_target.parse().unwrap_or(1), counts)
         });
         Distinct {
             slot: ask.slot,
-            group_copies: copies(&mut group_allocs.iter().copied()),
-            job_copies: is_job_wide.then(|| copies(&mut state.allocs_of(draft.job_id))),
+            group_copies: Copies::new(Some(ask.slot), allocs, draft),
+            job_copies: is_job_wide.then(|| Copies::new(None, allocs, draft)),
             namesakes: if hosts.is_empty() { Vec::new() } else { namesakes(ask, is_job_wide, draft) },
             properties: properties.collect(),
             hosts,
@@ -62,17 +74,17 @@ impl<'a> Distinct<'a> {
 
     pub fn apply(&mut self, change: &Move) {
         if change.slot == Some(self.slot) {
-            self.group_copies[change.node.index()] += change.occupants;
+            self.group_copies.restless[change.node.index()] += change.occupants;
         }
         if let (Some(_), Some(copies)) = (change.slot, &mut self.job_copies) {
-            copies[change.node.index()] += change.occupants;
+            copies.restless[change.node.index()] += change.occupants;
         }
         self.properties.iter_mut().for_each(|(_, _, counts)| counts.apply(change));
     }
 
     #[inline]
     pub fn copies_on(&self, node: NodeId) -> i32 {
-        self.group_copies[node.index()]
+        self.group_copies.on(node)
     }
 
     #[inline]
@@ -86,7 +98,7 @@ impl<'a> Distinct<'a> {
         self.hosts.iter().copied().filter(move |requirement| {
             let copies =
                 self.job_copies.as_ref().filter(|_| requirement.at.level == Level::Job).unwrap_or(&self.group_copies);
-            copies[node.index()] > 0 || self.namesakes.binary_search(&node).is_ok()
+            copies.on(node) > 0 || self.namesakes.binary_search(&node).is_ok()
         })
     }
 

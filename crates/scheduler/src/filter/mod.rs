@@ -8,6 +8,7 @@ pub(crate) mod operator;
 pub(crate) mod property;
 pub(crate) mod volume;
 
+use sandtable_model::alloc::Alloc;
 use sandtable_model::job::{Job, Network, Task};
 use sandtable_model::node::Node;
 use sandtable_model::{Quirk, glob_matches};
@@ -24,6 +25,10 @@ pub(crate) fn is_in_datacenters(job: &Job, datacenter: &str, draft: &Draft) -> b
     job.datacenters.iter().any(|pattern| pattern == datacenter)
         || job.datacenters.iter().any(|pattern| glob_matches(pattern, datacenter))
             && !draft.meets(Quirk::LiteralDatacenters)
+}
+
+pub(crate) fn has_same_sites(one: &Job, other: &Job) -> bool {
+    (&one.node_pool, &one.datacenters) == (&other.node_pool, &other.datacenters)
 }
 
 /// The job's constraints that the node fails.
@@ -87,4 +92,9 @@ fn check_network(network: Option<&Network>, node: &Node) -> Option<Rejection> {
             Some(name) => Some(Rejection::MissingHostNetwork { port: label(), network: name.to_owned() }),
         }
     })
+}
+
+/// The allocations of one group, or of all.
+fn of_slot<'a>(by_slot: &'a [Vec<&'a Alloc>], slot: Option<u32>) -> impl Iterator<Item = &'a Alloc> {
+    slot.map_or(by_slot, |slot| &by_slot[slot as usize..=slot as usize]).iter().flatten().copied()
 }

@@ -1,9 +1,10 @@
 //! Counts of allocations by the value of a node property, for `distinct_property` and `spread`.
 
+use sandtable_model::alloc::Alloc;
 use sandtable_model::{Id, NodeId, State};
 use sandtable_sorted::SortedMap;
 
-use crate::draft::Move;
+use crate::draft::{Draft, Move};
 use crate::sparse::Sparse;
 
 const UNSEEN: u32 = 0;
@@ -42,17 +43,23 @@ impl ValueCount<'_> {
 }
 
 impl<'a> PropertyCounts<'a> {
-    /// `live` has the node of each stored allocation that counts.
-    pub fn new(state: &'a State, target: &'a str, slot: Option<u32>, live: impl Iterator<Item = NodeId>) -> Self {
-        let positions = Sparse::default();
-        let mut counts =
-            PropertyCounts { state, target, slot, positions, by_text: SortedMap::new(), values: Vec::new() };
-        for node in live {
-            if let Some(position) = counts.position(node) {
-                counts.values[position].stored += 1;
-            }
+    /// `allocs` are the job's restless allocations, by slot.
+    pub fn new(target: &'a str, slot: Option<u32>, allocs: &[Vec<&Alloc>], draft: &Draft<'a>) -> Self {
+        let (positions, by_text, values) = Default::default();
+        let mut counts = PropertyCounts { state: draft.state, target, slot, positions, by_text, values };
+        for alloc in super::of_slot(allocs, slot).filter(|alloc| !alloc.is_terminal()) {
+            counts.store(alloc.node, 1);
+        }
+        for (&node, &copies) in &draft.resting_copies(slot).0 {
+            counts.store(NodeId::from_index(node as usize), copies);
         }
         counts
+    }
+
+    fn store(&mut self, node: NodeId, copies: u32) {
+        if let Some(position) = self.position(node) {
+            self.values[position].stored += copies as i32;
+        }
     }
 
     /// The position in `values` of the node's value, if it has one.

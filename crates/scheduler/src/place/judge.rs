@@ -81,7 +81,7 @@ pub(crate) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(ask: &'a Ask<'a>, group_allocs: &[&'a Alloc], shared: &mut Shared, draft: &Draft<'a>) -> Judge<'a> {
+    pub fn new(ask: &'a Ask<'a>, allocs: &[Vec<&'a Alloc>], shared: &mut Shared, draft: &Draft<'a>) -> Judge<'a> {
         shared.classes.has_escaped |= ask.job_escapes || ask.group_escapes;
         let mut judge = Judge {
             ask,
@@ -91,8 +91,8 @@ impl<'a> Judge<'a> {
             affinities: Sparse::default(),
             by_profile: Sparse::default(),
             crowded: Sparse::default(),
-            distinct: Distinct::new(ask, group_allocs, draft),
-            spreads: Spreader::all(ask, group_allocs, draft),
+            distinct: Distinct::new(ask, allocs, draft),
+            spreads: Spreader::all(ask, allocs, draft),
             volumes: None,
             cursor: 0,
         };
@@ -149,6 +149,10 @@ impl<'a> Judge<'a> {
         }
         shared.tally.charge_many(cause, run);
         total
+    }
+
+    pub fn has_refused(&self, node: NodeId) -> bool {
+        self.filters[node.index()] > PASSES
     }
 
     /// The first filter that the node fails, or `PASSES`.

@@ -12,7 +12,7 @@ use sandtable_model::alloc::{Alloc, ClientStatus, DesiredStatus, Granted, Marks,
 use sandtable_model::eval::Eval;
 use sandtable_model::job::{Job, JobType, Network};
 use sandtable_model::metrics::{Failure, Metrics, Stage};
-use sandtable_model::{AllocId, NodeId, Stamp};
+use sandtable_model::{AllocId, NodeId, Quirk, Stamp};
 use sandtable_sorted::SortedSet;
 use typed_arena::Arena;
 
@@ -22,6 +22,7 @@ use self::tally::PASSES;
 use self::walk::Walk;
 use crate::ask::{Ask, demand};
 use crate::draft::Draft;
+use crate::filter::has_same_sites;
 use crate::fit::{Fitting, Purpose};
 
 /// The sample's size under an affinity or a spread, unless the count or the scheduler's configuration says otherwise.
@@ -54,7 +55,7 @@ pub(crate) struct Choice {
 pub(crate) struct Placer<'a> {
     pub draft: Draft<'a>,
     eval: &'a Eval,
-    /// The job's stored allocations, by slot.
+    /// The job's stored allocations that do not rest, by slot.
     allocs: &'a [Vec<&'a Alloc>],
     asks: &'a Arena<Ask<'a>>,
     shared: Shared,
@@ -93,8 +94,15 @@ impl<'a> Placer<'a> {
         self.shared.classes.ineligible(self.draft.state)
     }
 
-    /// The job's candidates.
-    pub fn walk(&mut self, job: &Job) -> &mut Walk<'a> {
+    /// The candidates of this version of the job.
+    pub fn walk(&mut self, mut job: &'a Job) -> &mut Walk<'a> {
+        if self.walk.as_ref().is_none_or(|walk| !std::ptr::eq(walk.job, job)) {
+            let latest = self.draft.state.job(self.draft.job_id).map_or(job, |latest| latest);
+            if !has_same_sites(job, latest) && self.draft.meets(Quirk::ReplacedInNewDatacenters) {
+                job = latest;
+            }
+            self.walk.take_if(|walk| !has_same_sites(walk.job, job));
+        }
         self.walk.get_or_insert_with(|| Walk::new(job, &self.draft))
     }
 
@@ -110,7 +118,7 @@ impl<'a> Placer<'a> {
             let spreads = ask.group.spreads.iter().chain(&ask.job.spreads);
             self.shared.spread.total_weight += spreads.map(|spread| spread.weight).sum::<i32>();
         }
-        self.judge = Some(Judge::new(ask, &self.allocs[ask.slot as usize], &mut self.shared, &self.draft));
+        self.judge = Some(Judge::new(ask, self.allocs, &mut self.shared, &self.draft));
     }
 
     fn ask(&self) -> &'a Ask<'a> {
@@ -210,6 +218,17 @@ impl<'a> Placer<'a> {
             Some(Choice { node, resources: fitting.into_granted(), victims })
         });
         (choice, metrics)
+    }
+
+    /// Whether the filters have refused the node for its description, and so will until that changes.
+    pub fn has_refused(&self, node: NodeId) -> bool {
+        self.judge.as_ref().is_some_and(|judge| judge.has_refused(node))
+    }
+
+    /// Whether a system group's filters read nothing but a node's description.
+    pub fn filters_by_description(&self) -> bool {
+        let ask = self.ask();
+        ask.distinct_properties.is_empty() && ask.group.volumes.is_empty()
     }
 
     /// Why the allocation's node would not take it anew, with its own room counted as free.

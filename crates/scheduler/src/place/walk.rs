@@ -17,6 +17,7 @@ const BATCH: usize = 32;
 
 pub(crate) struct Walk<'a> {
     state: &'a State,
+    pub job: &'a Job,
     by_site: Vec<&'a [NodeId]>,
     len: usize,
     /// Empty until the first is drawn.
@@ -30,7 +31,7 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(job: &Job, draft: &Draft<'a>) -> Walk<'a> {
+    pub fn new(job: &'a Job, draft: &Draft<'a>) -> Walk<'a> {
         let sites = draft.state.sites();
         let is_covered: Vec<bool> = sites
             .iter()
@@ -47,7 +48,18 @@ impl<'a> Walk<'a> {
         let len = by_site.iter().map(|ready| ready.len()).sum();
         let summary = Arc::new(Candidates { pool: job.node_pool.clone(), by_datacenter });
         let rng = Rng::new(draft.rng.borrow_mut().next_u64());
-        Walk { state: draft.state, by_site, len, nodes: Vec::new(), shuffled: 0, offset: 0, rng, is_covered, summary }
+        Walk {
+            state: draft.state,
+            job,
+            by_site,
+            len,
+            nodes: Vec::new(),
+            shuffled: 0,
+            offset: 0,
+            rng,
+            is_covered,
+            summary,
+        }
     }
 
     /// Whether the node is in the job's pool and datacenters, ready or not.

@@ -1,4 +1,4 @@
-//! Sorts a group's allocations by what they mean for its slots.
+//! Sorts a group's restless allocations by what they mean for its slots.
 
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::deployment::{Deployment, DeploymentStatus};
@@ -7,7 +7,7 @@ use sandtable_model::{AllocId, SimTime};
 use sandtable_sorted::{Sort, SortedSet};
 
 use super::reconnect::{Reunion, reunite};
-use super::standing::{Due, Standing, replacement_due, standing};
+use super::standing::{Due, Standing, replacement_due, replaces_on_disconnect, standing};
 use super::{Context, Decisions};
 use crate::draft::Draft;
 
@@ -46,7 +46,7 @@ impl<'a> Census<'a> {
         let ended = [context.ended, failed].into_iter().flatten();
         let discarded = sorted(ended.flat_map(|deployment| canaries_of(deployment, slot, true)));
         let canary_ids = sorted(context.rollout.into_iter().flat_map(|rollout| canaries_of(rollout, slot, false)));
-        let mut census = Census { canary_ids, ..Census::default() };
+        let mut census = Census { canary_ids, has_current: draft.resting(slot).current > 0, ..Census::default() };
         let mut outvoted = SortedSet::new();
         for &alloc in allocs {
             let is_old = alloc.job.version < job.version;
@@ -56,6 +56,7 @@ impl<'a> Census<'a> {
             if job.kind == JobType::Batch && is_old && alloc.is_terminal()
                 || standing == Standing::Stopped && !awaits_replacement
             {
+                draft.retire(alloc);
                 continue;
             }
             let is_canary = census.is_canary(alloc);
@@ -84,6 +85,9 @@ impl<'a> Census<'a> {
                 }
             }
         }
+        // A replacement that loses to its original may be resting.
+        let is_resting = |id| allocs.binary_search_by_key(id, |alloc| alloc.id).is_err();
+        draft.notes.borrow_mut().needs_all |= outvoted.iter().any(is_resting);
         census
     }
 
@@ -100,7 +104,6 @@ impl<'a> Census<'a> {
         draft: &Draft,
     ) {
         let now = draft.state.now();
-        let replaces_on_disconnect = alloc.group().disconnect.as_ref().is_none_or(|disconnect| disconnect.replace);
         if standing == Standing::Disconnecting {
             decisions.disconnect(alloc, now);
         }
@@ -114,8 +117,8 @@ impl<'a> Census<'a> {
             Standing::Disconnecting | Standing::Disconnected if alloc.next.is_some() => {
                 return self.replaced.push(alloc);
             }
-            Standing::Disconnecting => replaces_on_disconnect.then_some(now),
-            Standing::Disconnected => replaces_on_disconnect.then(|| alloc.failed_at()),
+            Standing::Disconnecting => replaces_on_disconnect(alloc).then_some(now),
+            Standing::Disconnected => replaces_on_disconnect(alloc).then(|| alloc.failed_at()),
             Standing::Stopped => Some(alloc.failed_at()),
             Standing::Reconnecting => None,
             Standing::Settled if alloc.is_finished() && alloc.next.is_some() => return,

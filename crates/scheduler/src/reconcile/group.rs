@@ -12,8 +12,11 @@ use sandtable_sorted::Sort;
 use super::census::Census;
 use super::change::{Change, Comparer};
 use super::names::Names;
+use super::outdated::Outdated;
+use super::standing::steady_until;
 use super::{Context, Decisions, Need, Want};
 use crate::draft::Draft;
+use crate::ledger::{Resting, Role};
 use crate::place::{Placer, Target};
 use crate::plan::Followup;
 
@@ -29,6 +32,7 @@ pub(super) struct GroupReconciler<'a, 'r> {
     /// The group's entry in the current deployment.
     rollout: Option<&'a GroupRollout>,
     census: Census<'a>,
+    resting: &'a Resting,
     decisions: Decisions<'a>,
 }
 
@@ -44,7 +48,8 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let mut decisions = Decisions::default();
         let census = Census::take(group, slot, allocs, context, &mut decisions, &placer.draft);
         let rollout = context.rollout.and_then(|rollout| rollout.group(slot));
-        let mut reconciler = GroupReconciler { context, target, group, slot, rollout, census, decisions };
+        let resting = placer.draft.resting(slot);
+        let mut reconciler = GroupReconciler { context, target, group, slot, rollout, census, resting, decisions };
         reconciler.decide(placer);
         reconciler.decisions
     }
@@ -56,17 +61,18 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         self.stop_surplus(had_canaries, &placer.draft);
         self.delay_reschedules();
         let outdated = self.update_in_place(placer);
+        let outdated_count = outdated.len();
         let census = &self.census;
         let holders = [&census.holders, &census.migrating, &census.lost, &census.due].into_iter().flatten();
-        let mut names = Names::new(self.group.count, holders.map(|alloc| alloc.index));
+        let mut names = Names::new(self.group.count, self.resting, holders.map(|alloc| alloc.index));
 
         let canaries = self.group.rolling_update().map_or(0, |update| update.canary);
         let is_promoted = self.rollout.is_some_and(GroupRollout::is_promoted);
         let missing = canaries.saturating_sub(census.canary_indexes.len() as u32);
-        let needs_canaries = !outdated.is_empty() && missing > 0 && !is_promoted;
+        let needs_canaries = outdated_count > 0 && missing > 0 && !is_promoted;
         let is_canarying = had_canaries || needs_canaries;
         if needs_canaries && !is_halted {
-            let outdated: Vec<u32> = outdated.iter().map(|alloc| alloc.index).collect();
+            let outdated: Vec<u32> = outdated.head(u32::MAX, &placer.draft).iter().map(|alloc| alloc.index).collect();
             let indexes = names.for_canaries(missing, &outdated, &census.canary_indexes);
             self.decisions.counts.canary += missing;
             self.decisions
@@ -78,15 +84,16 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let shortfall =
             if is_held_back { 0 } else { self.fill_slots(may_roll, is_canarying, &mut names, &placer.draft) };
         let allowance = if may_roll { self.allowance().saturating_sub(shortfall) } else { 0 };
-        for &alloc in outdated.iter().take(allowance as usize) {
+        for alloc in outdated.head(allowance, &placer.draft).into_iter().take(allowance as usize) {
             self.decisions.wants.push(Want::new(self.target, Need::Update, names.inherit(alloc.index), Some(alloc)));
         }
         let counts = &mut self.decisions.counts;
-        counts.destructive_update = allowance.min(outdated.len() as u32);
-        counts.ignore += outdated.len() as u32 - counts.destructive_update;
-        let updates = outdated.len() as u32 + counts.in_place_update;
+        counts.destructive_update = allowance.min(outdated_count);
+        counts.ignore += outdated_count - counts.destructive_update;
+        let updates = outdated_count + counts.in_place_update;
         let has_work = updates + shortfall > 0 || !self.census.migrating.is_empty() || !self.census.later.is_empty();
         self.migrate(is_canarying, &mut names, &placer.draft);
+        self.decisions.names = Some(names);
 
         self.decisions.is_complete = !has_work && self.rollout.is_none_or(GroupRollout::is_complete);
         if let (None, Some(update)) = (self.rollout, self.group.rolling_update())
@@ -127,10 +134,11 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             |alloc: &&&Alloc| alloc.client != ClientStatus::Unknown && !(is_canarying && census.is_canary(alloc));
         let mut candidates: Vec<&Alloc> =
             census.holders.iter().filter(counts).chain(&census.migrating).copied().collect();
-        let surplus = candidates.len().saturating_sub(self.group.count as usize);
+        let surplus = (candidates.len() + self.resting.known as usize).saturating_sub(self.group.count as usize);
         if surplus == 0 {
             return;
         }
+        draft.notes.borrow_mut().needs_all |= self.resting.known > 0;
         candidates.retain(|alloc| match alloc.client {
             ClientStatus::Failed => !draft.meets(Quirk::DownscaleKeepsFailed),
             _ => !alloc.is_terminal(),
@@ -163,27 +171,57 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         self.decisions.followups.extend(followups);
     }
 
-    /// Returns the allocations that need a destructive update, lowest index first.
-    fn update_in_place(&mut self, placer: &mut Placer<'a>) -> Vec<&'a Alloc> {
+    /// Returns the allocations that need a destructive update. The lowest index goes first.
+    fn update_in_place(&mut self, placer: &mut Placer<'a>) -> Outdated<'a> {
         let mut comparer = Comparer::new(self.target);
-        let mut outdated = Vec::new();
-        for &alloc in self.census.replaced.iter().chain(&self.census.holders) {
-            match comparer.change_for(alloc, placer) {
-                Change::None => self.decisions.counts.ignore += 1,
-                Change::InPlace(update) => self.decisions.updates.push(update),
-                Change::Destructive => outdated.push(alloc),
+        let mut outdated = Outdated::new(self.resting);
+        self.decisions.counts.ignore += self.resting.ignored;
+        for (position, &alloc) in self.census.replaced.iter().chain(&self.census.holders).enumerate() {
+            let turn = match comparer.change_for(alloc, placer) {
+                Change::InPlace(update) => {
+                    self.decisions.updates.push(update);
+                    continue;
+                }
+                Change::None => None,
+                Change::Destructive => Some(alloc.index),
+            };
+            match turn {
+                Some(turn) => outdated.push(turn, alloc),
+                None => self.decisions.counts.ignore += 1,
+            }
+            if placer.draft.ledger.is_some() && (turn.is_none() || comparer.needs_new_tasks(alloc)) {
+                self.rest(alloc, position >= self.census.replaced.len(), turn, &placer.draft);
             }
         }
         self.decisions.counts.in_place_update = self.decisions.updates.len() as u32;
-        outdated.order_by_key(|alloc| alloc.index);
         outdated
+    }
+
+    /// What a canary counts as changes with its promotion, so it never rests.
+    fn rest(&self, alloc: &Alloc, holds: bool, turn: Option<u32>, draft: &Draft) {
+        let has_joined = holds && self.context.has_joined(alloc);
+        let role = Role {
+            holds,
+            is_known: holds && alloc.client != ClientStatus::Unknown,
+            is_ignored: turn.is_none(),
+            is_current: alloc.job.version >= self.context.job.version,
+            is_unjudged: has_joined && alloc.health.is_none(),
+            is_unhealthy: has_joined && alloc.is_healthy() == Some(false),
+            is_canary: self.census.is_canary(alloc),
+            name: holds.then_some(alloc.index),
+            turn,
+        };
+        if !role.is_canary {
+            draft.rest(alloc, role, steady_until(alloc, draft));
+        }
     }
 
     /// Asks for replacements and fresh allocations. Returns how many the group is short of, asked for or not.
     fn fill_slots(&mut self, may_roll: bool, is_canarying: bool, names: &mut Names, draft: &Draft<'a>) -> u32 {
         let census = &self.census;
         let holders = census.holders.iter().filter(|alloc| !(is_canarying && census.is_canary(alloc))).count();
-        let empty = (self.group.count as usize).saturating_sub(holders + census.migrating.len() + census.due.len());
+        let empty = (self.group.count as usize)
+            .saturating_sub(holders + self.resting.holders as usize + census.migrating.len() + census.due.len());
         let failed = self.context.rollout.filter(|rollout| rollout.status() == DeploymentStatus::Failed);
         let due = census.due.iter().filter(|alloc| failed.is_none_or(|failed| alloc.deployment != Some(failed.id)));
         let replaced = due
@@ -191,17 +229,15 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             .chain(census.lost.iter().take(empty).map(|&alloc| (Need::Loss, alloc)));
         let mut wants: Vec<Want> =
             replaced.map(|(need, alloc)| self.replacement(need, alloc, is_canarying, names, draft)).collect();
-        if may_roll {
-            let fresh = std::iter::from_fn(|| names.take_free()).take(empty.saturating_sub(census.lost.len()));
-            wants.extend(fresh.map(|index| Want::new(self.target, Need::Fresh, index, None)));
-        }
+        let fresh = if may_roll { names.promise(empty.saturating_sub(census.lost.len()) as u32) } else { 0 };
         if draft.state.release.has(Quirk::StoppedWhenRescheduleDue) {
             let failed = wants.iter().filter_map(Want::failure_replaced);
             failed.for_each(|alloc| self.decisions.stop(alloc, StopReason::Rescheduled));
         }
         let counts = &mut self.decisions.counts;
-        counts.place += wants.len() as u32;
+        counts.place += wants.len() as u32 + fresh;
         counts.reschedule_now = wants.iter().filter(|want| want.need == Need::Reschedule).count() as u32;
+        wants.push(Want { copies: fresh, ..Want::new(self.target, Need::Fresh, 0, None) });
         self.decisions.wants.extend(wants);
         (census.due.len() + empty) as u32
     }
@@ -209,9 +245,10 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
     /// How many destructive updates the deployment's pace leaves room for.
     fn allowance(&self) -> u32 {
         let Some(update) = self.group.rolling_update() else { return u32::MAX };
-        let current = self.context.rollout.map(|rollout| rollout.id);
-        let joined = self.census.holders.iter().filter(|alloc| current.is_some() && alloc.deployment == current);
-        joined.fold(update.max_parallel, |allowance, alloc| match alloc.is_healthy() {
+        let joined = self.census.holders.iter().filter(|alloc| self.context.has_joined(alloc));
+        let room =
+            if self.resting.unhealthy > 0 { 0 } else { update.max_parallel.saturating_sub(self.resting.unjudged) };
+        joined.fold(room, |allowance, alloc| match alloc.is_healthy() {
             Some(true) => allowance,
             Some(false) => 0,
             None => allowance.saturating_sub(1),

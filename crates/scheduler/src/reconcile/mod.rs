@@ -4,6 +4,7 @@ mod census;
 mod change;
 mod group;
 mod names;
+mod outdated;
 mod reconnect;
 pub(crate) mod service;
 mod standing;
@@ -16,6 +17,7 @@ use sandtable_model::job::Job;
 use sandtable_model::{AllocId, DeploymentId, SimTime};
 use sandtable_sorted::Sort;
 
+use self::names::Names;
 use self::standing::{Standing, is_lost_while_stopping, standing};
 use crate::draft::Draft;
 use crate::place::Target;
@@ -37,6 +39,8 @@ struct Decisions<'a> {
     stops: Vec<(&'a Alloc, StopReason)>,
     updates: Vec<InPlace>,
     wants: Vec<Want<'a>>,
+    /// It has the indexes for `Need::Fresh`.
+    names: Option<Names<'a>>,
     disconnects: Vec<AllocId>,
     reconnects: Vec<AllocId>,
     followups: Vec<Followup>,
@@ -47,10 +51,13 @@ struct Decisions<'a> {
     counts: DesiredUpdates,
 }
 
-/// One placement to attempt.
+/// A placement to attempt.
+#[derive(Clone, Copy)]
 struct Want<'a> {
     target: Target<'a>,
     need: Need,
+    /// More than one only for `Need::Fresh`.
+    copies: u32,
     index: u32,
     previous: Option<&'a Alloc>,
     /// Set when it is placed at an older version, with that version's deployment if there is one.
@@ -69,7 +76,7 @@ enum Need {
 
 impl<'a> Want<'a> {
     fn new(target: Target<'a>, need: Need, index: u32, previous: Option<&'a Alloc>) -> Want<'a> {
-        Want { target, need, index, previous, older_deployment: None }
+        Want { target, need, copies: 1, index, previous, older_deployment: None }
     }
 
     /// The failed allocation that it reschedules, unless that is stopped already.
@@ -98,9 +105,10 @@ impl<'a> Decisions<'a> {
     /// For a group that should have no allocations.
     fn stop_all(allocs: &[&'a Alloc], includes_finished: bool, draft: &Draft) -> Decisions<'a> {
         let mut decisions = Decisions { is_complete: true, ..Decisions::default() };
-        for &alloc in allocs.iter().filter(|alloc| includes_finished || !alloc.is_finished()) {
+        for &alloc in allocs {
             match standing(alloc, draft) {
-                Standing::Stopped => {}
+                Standing::Stopped => draft.retire(alloc),
+                _ if alloc.is_finished() && !includes_finished => draft.retire(alloc),
                 Standing::Lost => decisions.stop(alloc, StopReason::Lost),
                 _ => decisions.stop(alloc, StopReason::NotNeeded),
             }
@@ -130,6 +138,10 @@ impl<'a> Context<'a> {
             draft.plan.endings.push((ended.id, if job.stop { Progress::JobStopped } else { Progress::Superseded }));
         }
         Context { eval, job, rollout, ended }
+    }
+
+    fn has_joined(&self, alloc: &Alloc) -> bool {
+        self.rollout.is_some_and(|rollout| alloc.deployment == Some(rollout.id))
     }
 
     /// Puts the deployment, with any new groups, into the plan. Returns the one that new allocations join.

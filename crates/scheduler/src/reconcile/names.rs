@@ -1,45 +1,88 @@
 //! The numbers in allocation names, `web.app[N]`.
 
-use sandtable_sorted::SortedMap;
+use std::collections::VecDeque;
 
-pub(crate) struct Names {
-    /// How many slot holders have each index below the count.
-    below_count: Vec<u32>,
-    beyond: SortedMap<u32, u32>,
+use crate::ledger::{Resting, Tally};
+use crate::sparse::Sparse;
+
+pub(crate) struct Names<'a> {
+    count: u32,
+    resting: &'a Resting,
+    /// How many other slot holders have each index below the count.
+    below_count: Sparse<u32>,
+    beyond: Tally,
     /// No index below this one is free.
     cursor: u32,
+    /// How many are free, and not promised.
+    free: u32,
+    /// The promised ones: first these, then so many of the lowest that are free.
+    promised: (VecDeque<u32>, u32),
 }
 
-impl Names {
-    pub fn new(count: u32, held: impl Iterator<Item = u32>) -> Names {
-        let mut names = Names { below_count: vec![0; count as usize], beyond: SortedMap::new(), cursor: 0 };
-        held.for_each(|index| *names.holders(index) += 1);
+impl<'a> Names<'a> {
+    pub fn new(count: u32, resting: &'a Resting, held: impl Iterator<Item = u32>) -> Names<'a> {
+        let (below_count, beyond, cursor, promised) = Default::default();
+        let free = count - (resting.names.0.len() - resting.names.0.iter_from(&count).count()) as u32;
+        let mut names = Names { count, resting, below_count, beyond, cursor, free, promised };
+        for index in held {
+            if index < count {
+                names.free -= u32::from(names.holders(index) == 0);
+                names.below_count[index as usize] += 1;
+            } else {
+                names.beyond.add(index, 1);
+            }
+        }
         names
     }
 
-    fn holders(&mut self, index: u32) -> &mut u32 {
-        self.below_count.get_mut(index as usize).unwrap_or_else(|| self.beyond.entry(index).or_default())
+    fn holders(&self, index: u32) -> u32 {
+        self.resting.names.of(index) + self.below_count[index as usize] + self.beyond.of(index)
     }
 
-    /// The lowest index below the count that nothing holds.
-    pub fn take_free(&mut self) -> Option<u32> {
-        while *self.below_count.get(self.cursor as usize)? > 0 {
-            self.cursor += 1;
+    /// Takes the lowest index that nothing holds. There must be one below the count.
+    fn draw(&mut self) -> u32 {
+        while self.holders(self.cursor) > 0 {
+            self.cursor = self.resting.free_name_from(self.cursor + 1);
         }
         self.below_count[self.cursor as usize] = 1;
-        Some(self.cursor)
+        self.cursor
+    }
+
+    /// Sets aside up to `wanted` of the lowest free indexes, and returns how many.
+    /// Which they are is worked out only as they are used, since a full cluster takes few of them.
+    pub fn promise(&mut self, wanted: u32) -> u32 {
+        let promised = wanted.min(self.free);
+        (self.free, self.promised.1) = (self.free - promised, self.promised.1 + promised);
+        promised
+    }
+
+    pub fn take_promised(&mut self) -> u32 {
+        self.promised.0.pop_front().unwrap_or_else(|| {
+            self.promised.1 -= 1;
+            self.draw()
+        })
+    }
+
+    /// The lowest index below the count that is neither held nor promised.
+    fn take_free(&mut self) -> Option<u32> {
+        self.free = self.free.checked_sub(1)?;
+        for _ in 0..std::mem::take(&mut self.promised.1) {
+            let index = self.draw();
+            self.promised.0.push_back(index);
+        }
+        Some(self.draw())
     }
 
     /// The index for a replacement: its predecessor's, unless two hold that. Then it is a free one, or else 0.
     pub fn inherit(&mut self, index: u32) -> u32 {
-        if *self.holders(index) > 1 { self.take_free().unwrap_or(0) } else { index }
+        if self.holders(index) > 1 { self.take_free().unwrap_or(0) } else { index }
     }
 
     /// Indexes for `wanted` more canaries: those of allocations awaiting a destructive update (sorted),
     /// then free ones, then those from the count up.
     /// Of the last kind Nomad gives only half of what is missing, rounded up, and the next evaluation starts there again.
     pub fn for_canaries(&mut self, wanted: u32, outdated: &[u32], canaries: &[u32]) -> Vec<u32> {
-        let count = self.below_count.len() as u32;
+        let count = self.count;
         let outdated = outdated.chunk_by(|a, b| a == b).map(|same| same[0]).filter(|&index| index < count);
         let candidates = outdated.chain(std::iter::from_fn(|| self.take_free()));
         let mut indexes: Vec<u32> =
@@ -53,15 +96,24 @@ impl Names {
 mod tests {
     use super::*;
 
+    static NONE: Resting = Resting::NONE;
+
     #[test]
     fn canaries_take_outdated_names_then_free_ones_then_new_ones() {
-        assert_eq!(Names::new(3, [0, 2].into_iter()).for_canaries(3, &[0, 2], &[0]), [2, 1, 3]);
+        assert_eq!(Names::new(3, &NONE, [0, 2].into_iter()).for_canaries(3, &[0, 2], &[0]), [2, 1, 3]);
     }
 
     #[test]
     fn a_shared_name_is_given_up_for_a_free_one() {
-        let mut names = Names::new(3, [0, 0, 1].into_iter());
+        let mut names = Names::new(3, &NONE, [0, 0, 1].into_iter());
         assert_eq!([names.inherit(1), names.inherit(0), names.inherit(0)], [1, 2, 0]);
         assert_eq!(names.take_free(), None);
+    }
+
+    #[test]
+    fn promised_names_come_before_those_taken_later() {
+        let mut names = Names::new(5, &NONE, [1, 1, 9].into_iter());
+        assert_eq!([names.promise(2), names.inherit(1), names.promise(7)], [2, 3, 1]);
+        assert_eq!([(); 3].map(|()| names.take_promised()), [0, 2, 4]);
     }
 }

@@ -11,8 +11,10 @@ use sandtable_model::{DeploymentId, Quirk};
 use sandtable_sorted::SortedMap;
 
 use super::group::GroupReconciler;
+use super::names::Names;
 use super::{Context, Decisions, Need, Want, groups_of};
 use crate::draft::Draft;
+use crate::filter::has_same_sites;
 use crate::place::{Hints, Placer, Target};
 use crate::plan::{Blocked, Stop};
 
@@ -38,24 +40,29 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     }
     groups.iter_mut().for_each(|(name, group)| group.commit(name, deployment, draft));
 
-    let wants = groups.iter().flat_map(|(name, group)| group.wants.iter().map(move |want| (name.as_str(), want)));
-    let (updates, others) =
-        (wants.clone().filter(|(_, w)| w.need == Need::Update), wants.filter(|(_, w)| w.need != Need::Update));
-    placer.draft.plan.placements.reserve(groups.iter().map(|(_, group)| group.wants.len()).sum::<usize>().min(4096));
+    let wanted = groups.iter().flat_map(|(_, group)| &group.wants).map(|want| want.copies as usize).sum::<usize>();
+    placer.draft.plan.placements.reserve(wanted.min(4096));
     let mut failed: SortedMap<&str, usize> = SortedMap::new();
-    for (group, want) in updates.chain(others) {
-        let is_placed = match failed.get(group) {
-            // After a group's first failure, its remaining placements are not attempted.
-            Some(&position) => {
-                placer.draft.plan.failures[position].unplaced += 1;
-                false
+    for is_update in [true, false] {
+        for (name, group) in &mut groups {
+            for want in group.wants.iter().filter(|want| (want.need == Need::Update) == is_update) {
+                let mut unplaced = want.copies;
+                // After a group's first failure, its remaining placements are not attempted.
+                while unplaced > 0 && !failed.contains_key(name.as_str()) {
+                    let names = group.names.as_mut().filter(|_| want.need == Need::Fresh);
+                    let index = names.map_or(want.index, Names::take_promised);
+                    if attempt(&Want { index, ..*want }, deployment, placer) {
+                        unplaced -= 1;
+                    } else {
+                        failed.insert(name, placer.draft.plan.failures.len() - 1);
+                    }
+                }
+                if unplaced > 0 {
+                    placer.draft.plan.failures[failed[name.as_str()]].unplaced += unplaced;
+                    let unreplaced = want.previous.filter(|_| want.need == Need::Reschedule);
+                    placer.draft.plan.unreplaced.extend(unreplaced.map(|alloc| alloc.id));
+                }
             }
-            None => attempt(want, deployment, placer),
-        };
-        if !is_placed {
-            failed.entry(group).or_insert(placer.draft.plan.failures.len() - 1);
-            let unreplaced = want.previous.filter(|_| want.need == Need::Reschedule);
-            placer.draft.plan.unreplaced.extend(unreplaced.map(|alloc| alloc.id));
         }
     }
     if !failed.is_empty() {
@@ -78,8 +85,8 @@ fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut P
     let (choice, metrics) = placer.choose(&hints(want, &placer.draft));
     let Some(choice) = choice else {
         displaced.into_iter().for_each(|(previous, _)| placer.draft.restore(previous));
-        let failure =
-            Failure { replaces: displaced.map(|(previous, _)| previous.id), ..placer.failure(metrics, want.index) };
+        let replaces = displaced.map(|(previous, _)| previous.id);
+        let failure = Failure { replaces, unplaced: 0, ..placer.failure(metrics, want.index) };
         placer.draft.plan.failures.push(failure);
         return false;
     };
@@ -108,7 +115,7 @@ fn hints(want: &Want, draft: &Draft) -> Hints {
     let penalised = previous.fate().reschedules.iter().map(|event| event.previous_node).chain(failed_here).collect();
     let job = want.target.job;
     let disk = &job.task_groups[want.target.position as usize].ephemeral_disk;
-    let has_moved = (&job.node_pool, &job.datacenters) != (&previous.job.node_pool, &previous.job.datacenters);
+    let has_moved = !has_same_sites(job, &previous.job);
     let is_preferred = (disk.sticky || disk.migrate) && !has_moved && draft.state.node(previous.node).is_ready();
     Hints { index: want.index, penalised, preferred: is_preferred.then_some(previous.node) }
 }

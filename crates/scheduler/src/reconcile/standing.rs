@@ -70,6 +70,27 @@ pub(crate) fn is_lost_while_stopping(alloc: &Alloc, draft: &Draft) -> bool {
         && draft.state.node(alloc.node).is_down()
 }
 
+/// Until when time alone changes neither its standing nor whether its replacement is due.
+pub(crate) fn steady_until(alloc: &Alloc, draft: &Draft) -> SimTime {
+    let (now, group) = (draft.state.now(), alloc.group());
+    let (expiry, may_be_replaced) = match standing(alloc, draft) {
+        Standing::Settled => (SimTime::NEVER, alloc.client == ClientStatus::Failed),
+        Standing::Disconnected => {
+            let wait = group.lost_after().filter(|_| !group.prevent_reschedule_on_lost);
+            let expiry = alloc.fate().disconnected_at.zip(wait).map_or(SimTime::NEVER, |(since, wait)| since + wait);
+            (expiry, alloc.next.is_none() && replaces_on_disconnect(alloc))
+        }
+        _ => return now,
+    };
+    let Some(due) = may_be_replaced.then(|| alloc.reschedule_time(alloc.failed_at())).flatten() else { return expiry };
+    let followup = alloc.fate().followup_eval.and_then(|id| draft.state.evals().get(id)?.wait_until);
+    expiry.min(due - DUE_WINDOW).min(followup.unwrap_or(now))
+}
+
+pub(crate) fn replaces_on_disconnect(alloc: &Alloc) -> bool {
+    alloc.group().disconnect.as_ref().is_none_or(|disconnect| disconnect.replace)
+}
+
 /// When a replacement for a failure is due.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Due {

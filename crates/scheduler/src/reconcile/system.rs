@@ -7,26 +7,34 @@ use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Pr
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::job::{Group, Job, JobType, Update};
 use sandtable_model::metrics::{Failure, Metrics, Stage};
-use sandtable_model::{DeploymentId, Id, NodeId, Quirk};
+use sandtable_model::{DeploymentId, Id, NodeId, Quirk, SimTime};
+use sandtable_sorted::Sort;
 
 use super::change::{Change, Comparer};
-use super::standing::{Standing, standing};
+use super::outdated::Outdated;
+use super::standing::{Standing, standing, steady_until};
 use super::{Context, Decisions, groups_of};
 use crate::draft::Draft;
+use crate::ledger::{Resting, Role};
 use crate::place::{Placer, Target};
 use crate::plan::{Blocked, Followup};
+use crate::sparse::Sparse;
 
 pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a Alloc>], placer: &mut Placer<'a>) {
     let mut context = Context::new(eval, job, &mut placer.draft);
     // While the latest deployment has failed, newer versions get none of their own.
     context.rollout = context.rollout.or(context.ended.filter(|ended| ended.status() == DeploymentStatus::Failed));
+    // Made now, so that it draws the same number whichever nodes are looked at.
+    placer.walk(job);
     let entry = placer.draft.state.job_entry(eval.job);
     let mut groups = Vec::new();
     for (slot, position) in groups_of(job, &placer.draft) {
         let (name, allocs) = (&entry.groups[slot as usize].name, &allocs[slot as usize]);
         match position {
-            Some(position) => groups.push(PerNode::survey(Target { job, position }, slot, allocs, placer)),
-            None if allocs.iter().all(|alloc| alloc.is_terminal()) && entry.group_in(job, name).is_none() => {}
+            Some(position) => groups.push(PerNode::survey(Target { job, position }, slot, allocs, &context, placer)),
+            None if allocs.iter().all(|alloc| alloc.is_terminal()) && entry.group_in(job, name).is_none() => {
+                allocs.iter().for_each(|alloc| placer.draft.retire(alloc));
+            }
             None => Decisions::stop_all(allocs, false, &placer.draft).commit(name, None, &mut placer.draft),
         }
     }
@@ -37,10 +45,13 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let joined = context.enrol(fresh, draft);
     let latest = context.rollout.or(context.ended.filter(|ended| ended.is_of(job)));
     let mut deployment = draft.plan.deployment.take().or_else(|| latest.cloned());
+    // A group without a network is filtered by that of the group before it, and their order is drawn anew each time.
+    let has_network = |group: &PerNode| !group.group.networks.is_empty();
+    let are_filters_steady = groups.iter().all(has_network) || !groups.iter().any(has_network);
     for group in &mut groups {
         let of_updates = joined.or(context.rollout.map(|failed| failed.id));
         group.decisions.commit(&group.group.name, of_updates, &mut placer.draft);
-        group.place(deployment.as_mut(), joined, placer);
+        group.place(deployment.as_mut(), joined, are_filters_steady, placer);
     }
     finish_deployment(deployment, latest, groups.iter().all(|group| group.decisions.is_complete), &mut placer.draft);
 }
@@ -66,60 +77,79 @@ struct PerNode<'a> {
     group: &'a Group,
     slot: u32,
     decisions: Decisions<'a>,
-    /// Allocations that stay, updated in place or not.
+    comparer: Comparer<'a>,
+    resting: &'a Resting,
+    /// Restless allocations that stay, updated in place or not.
     kept: Vec<&'a Alloc>,
-    /// Those that need a destructive update, in random order.
-    outdated: Vec<&'a Alloc>,
+    /// In random order.
+    outdated: Outdated<'a>,
     /// Candidates without an allocation, in random order.
     vacant: Vec<NodeId>,
     /// By node index: the latest terminal allocation.
-    ended: Vec<Option<&'a Alloc>>,
+    ended: Sparse<Option<&'a Alloc>>,
 }
 
 impl<'a> PerNode<'a> {
-    fn survey(target: Target<'a>, slot: u32, allocs: &[&'a Alloc], placer: &mut Placer<'a>) -> PerNode<'a> {
-        let group = &target.job.task_groups[target.position as usize];
-        let (decisions, kept, outdated, vacant) = Default::default();
-        let ended = vec![None; placer.draft.state.listings().len()];
-        let mut survey = PerNode { target, group, slot, decisions, kept, outdated, vacant, ended };
-        let mut comparer = Comparer::new(target);
-        let mut is_taken = vec![false; placer.draft.state.listings().len()];
+    fn survey(target: Target<'a>, slot: u32, allocs: &[&'a Alloc], context: &Context, placer: &mut Placer<'a>) -> Self {
+        let (group, resting) = (&target.job.task_groups[target.position as usize], placer.draft.resting(slot));
+        let (comparer, outdated) = (Comparer::new(target), Outdated::new(resting));
+        let (decisions, kept, vacant, ended) = Default::default();
+        let mut survey = PerNode { target, group, slot, decisions, comparer, resting, kept, outdated, vacant, ended };
+        survey.decisions.counts.ignore = resting.ignored;
+        let (state, occasion) = (placer.draft.state, placer.draft.rng.borrow_mut().next_u64());
+        let mut is_taken = Sparse::default();
         for &alloc in allocs {
             if alloc.is_terminal() {
                 survey.ended[alloc.node.index()] = Some(alloc);
+                placer.draft.retire(alloc);
             } else if std::mem::replace(&mut is_taken[alloc.node.index()], true) {
                 survey.decisions.stop(alloc, StopReason::NotNeeded);
             } else {
-                survey.sort(alloc, &mut comparer, placer);
+                survey.sort(alloc, context, placer);
             }
         }
-        for _ in 0..placer.walk(target.job).len() {
-            let node = placer.walk(target.job).step();
-            match survey.ended[node.index()] {
-                _ if is_taken[node.index()] => {}
-                // Work that has run on a node, well or not, runs again only for a destructive change.
-                Some(done) if target.job.kind == JobType::Sysbatch => match comparer.change_for(done, placer) {
-                    Change::Destructive => survey.outdated.push(done),
-                    _ => survey.decisions.counts.ignore += 1,
-                },
-                _ => survey.vacant.push(node),
+        for node in placer.draft.open_nodes() {
+            let listing = state.listings()[node.index()];
+            if placer.walk(target.job).covers(listing) && listing.is_ready && !is_taken[node.index()] {
+                survey.consider(node, placer);
             }
         }
-        placer.draft.rng.borrow_mut().shuffle(&mut survey.outdated);
-        survey.decisions.counts.destructive_update = survey.outdated.len() as u32;
+        // Each draws its own lot, so their order does not depend on which other nodes are open.
+        let mut lots: Vec<_> = survey.vacant.iter().map(|&node| (state.uuids.lot(node, occasion), node)).collect();
+        lots.order();
+        survey.vacant = lots.iter().map(|&(_, node)| node).collect();
+        survey.decisions.counts.destructive_update = survey.outdated.len();
         survey
     }
 
-    fn sort(&mut self, alloc: &'a Alloc, comparer: &mut Comparer<'a>, placer: &mut Placer<'a>) {
+    /// For a candidate without a live allocation.
+    fn consider(&mut self, node: NodeId, placer: &mut Placer<'a>) {
+        let Some(done) = self.ended[node.index()].filter(|_| self.target.job.kind == JobType::Sysbatch) else {
+            return self.vacant.push(node);
+        };
+        // Work that has run on a node, well or not, runs again only for a destructive change.
+        if let Change::Destructive = self.comparer.change_for(done, placer) {
+            self.outdated.push(self.turn_of(done, &placer.draft), done);
+            placer.draft.note_attempt(node, false);
+        } else {
+            self.decisions.counts.ignore += 1;
+            placer.draft.rest(done, Role { is_ignored: true, ..Role::default() }, SimTime::NEVER);
+        }
+    }
+
+    fn sort(&mut self, alloc: &'a Alloc, context: &Context, placer: &mut Placer<'a>) {
         let listing = placer.draft.state.listings()[alloc.node.index()];
         let is_covered = placer.walk(self.target.job).covers(listing);
         let draft = &placer.draft;
+        let comparer = &mut self.comparer;
         let is_left_behind = !listing.is_ready && !comparer.is_current(alloc);
         let change = match standing(alloc, draft) {
             Standing::Migrating => return self.decisions.stop(alloc, StopReason::NodeTainted),
             Standing::Lost => return self.decisions.stop(alloc, StopReason::Lost),
             Standing::Disconnecting => return self.decisions.disconnect(alloc, draft.state.now()),
-            Standing::Disconnected | Standing::Stopped => return,
+            Standing::Disconnected | Standing::Stopped => {
+                return draft.rest(alloc, Role::default(), steady_until(alloc, draft));
+            }
             Standing::Reconnecting if alloc.client == ClientStatus::Unknown => return,
             Standing::Reconnecting if comparer.is_current(alloc) => {
                 self.decisions.reconnects.push(alloc.id);
@@ -134,14 +164,25 @@ impl<'a> PerNode<'a> {
             Standing::Settled => comparer.change_for(alloc, placer),
         };
         match change {
-            Change::Destructive => return self.outdated.push(alloc),
-            Change::None => self.decisions.counts.ignore += 1,
+            Change::Destructive => return self.outdated.push(self.turn_of(alloc, &placer.draft), alloc),
+            Change::None => {
+                self.decisions.counts.ignore += 1;
+                let is_unjudged = context.has_joined(alloc) && alloc.health.is_none();
+                let role =
+                    Role { holds: true, is_unjudged, is_canary: alloc.canary, is_ignored: true, ..Role::default() };
+                placer.draft.rest(alloc, role, steady_until(alloc, &placer.draft));
+            }
             Change::InPlace(update) => {
                 self.decisions.updates.push(update);
                 self.decisions.counts.in_place_update += 1;
             }
         }
         self.kept.push(alloc);
+    }
+
+    /// Each is updated once for a version, so one order for all its evaluations is as random as one for each.
+    fn turn_of(&self, alloc: &Alloc, draft: &Draft) -> u32 {
+        draft.state.uuids.lot(alloc.id, self.target.job.job_modify_index)
     }
 
     fn policy(&self, draft: &Draft) -> Option<&'a Update> {
@@ -163,7 +204,7 @@ impl<'a> PerNode<'a> {
         let job = self.target.job;
         let Some(update) = self.policy(draft) else {
             let limit = if job.update.max_parallel > 0 { job.update.max_parallel } else { u32::MAX };
-            if self.outdated.len() as u32 > limit && draft.meets(Quirk::SystemNoDeployment) {
+            if self.outdated.len() > limit && draft.meets(Quirk::SystemNoDeployment) {
                 let at = draft.state.now() + job.update.stagger;
                 draft.plan.followups.push(Followup { at, trigger: Trigger::RollingUpdate, allocs: Vec::new() });
             }
@@ -172,40 +213,56 @@ impl<'a> PerNode<'a> {
         let active = deployment.filter(|deployment| deployment.is_active());
         let is_waiting =
             |alloc: &&&Alloc| active.is_some_and(|d| alloc.deployment == Some(d.id)) && alloc.health.is_none();
+        let canaries = self.kept.iter().filter(|alloc| alloc.canary).count() as u32 + self.resting.canaries;
+        let waiting = self.kept.iter().filter(is_waiting).count() as u32 + active.map_or(0, |_| self.resting.unjudged);
         match active.map(|deployment| (deployment.status(), deployment.group(self.slot))) {
             Some((DeploymentStatus::Paused, _)) => (0, false),
-            Some((_, Some(rollout))) if rollout.awaits_promotion() => (
-                rollout.desired_canaries.saturating_sub(self.kept.iter().filter(|alloc| alloc.canary).count() as u32),
-                true,
-            ),
-            _ => (update.max_parallel.saturating_sub(self.kept.iter().filter(is_waiting).count() as u32), false),
+            Some((_, Some(rollout))) if rollout.awaits_promotion() => {
+                (rollout.desired_canaries.saturating_sub(canaries), true)
+            }
+            _ => (update.max_parallel.saturating_sub(waiting), false),
         }
     }
 
     /// Attempts the placements, and rewrites the deployment's total.
-    fn place(&mut self, deployment: Option<&mut Deployment>, joined: Option<DeploymentId>, placer: &mut Placer<'a>) {
+    fn place(
+        &mut self,
+        deployment: Option<&mut Deployment>,
+        joined: Option<DeploymentId>,
+        are_filters_steady: bool,
+        placer: &mut Placer<'a>,
+    ) {
         let (mut allowance, is_canary) = self.allowance(deployment.as_deref(), &mut placer.draft);
         let mut outcome = Outcome::default();
-        let mut waiting = 0;
-        if !(self.outdated.is_empty() && self.vacant.is_empty()) {
+        let mut waiting = self.outdated.len();
+        if waiting > 0 || !self.vacant.is_empty() {
             placer.aim(self.target);
         }
-        for &old in &self.outdated {
+        for old in self.outdated.head(allowance, &placer.draft) {
             // One that its node would filter out is stopped whatever the pace, and uses up none of it.
             let is_feasible = placer.refusal_in_place(old) != Some(Stage::Filtered);
             if is_feasible && allowance == 0 {
-                waiting += 1;
+                if are_filters_steady && placer.filters_by_description() && self.comparer.needs_new_tasks(old) {
+                    self.let_wait(old, &placer.draft);
+                }
                 continue;
             }
+            waiting -= 1;
             allowance -= u32::from(is_feasible);
             placer.draft.stop(old, StopReason::Updating);
             outcome.attempt(old.node, Some(old), joined, is_canary, placer);
         }
-        for node in &self.vacant {
-            outcome.attempt(*node, self.ended[node.index()], joined, false, placer);
+        for &node in &self.vacant {
+            let rng = placer.draft.rng.clone();
+            outcome.attempt(node, self.ended[node.index()], joined, false, placer);
+            // What the other nodes get must not depend on whether a refused one is tried again.
+            if placer.has_refused(node) {
+                placer.draft.rng = rng;
+            }
+            placer.draft.note_attempt(node, are_filters_steady && placer.has_refused(node));
         }
 
-        let total = self.kept.len() as u32 + waiting + outcome.placed;
+        let total = self.kept.len() as u32 + self.resting.holders + waiting + outcome.placed;
         if let Some(rollout) = deployment.and_then(|deployment| deployment.group_mut(self.slot)).filter(|_| total > 0) {
             rollout.desired_total = total;
         }
@@ -213,7 +270,17 @@ impl<'a> PerNode<'a> {
         let exhausted = outcome.exhausted.as_ref().map_or(0, |(_, failure)| failure.unplaced);
         let place = if self.target.job.kind == JobType::System { total } else { outcome.placed + exhausted };
         placer.draft.plan.annotations.updates.entry(self.group.name.clone()).or_default().place = place;
+        // The refused nodes matter to a failure's report, and to whether this is the version's first evaluation.
+        if exhausted > 0 || total == 0 || self.decisions.counts.ignore == 0 {
+            placer.draft.notes.get_mut().needs_all |= placer.draft.has_resting_refusals();
+        }
         outcome.report(total == 0, placer);
+    }
+
+    fn let_wait(&self, old: &Alloc, draft: &Draft) {
+        if !old.is_terminal() {
+            draft.rest(old, Role { turn: Some(self.turn_of(old, draft)), ..Role::default() }, steady_until(old, draft));
+        }
     }
 }
 

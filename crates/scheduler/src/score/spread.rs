@@ -3,6 +3,7 @@
 use sandtable_model::alloc::Alloc;
 use sandtable_model::job::Spread;
 use sandtable_model::{NodeId, Quirk};
+use sandtable_sorted::Sort;
 
 use crate::ask::Ask;
 use crate::draft::{Draft, Move};
@@ -33,17 +34,14 @@ pub(crate) struct Spreader<'a> {
 }
 
 impl<'a> Spreader<'a> {
-    pub fn all(ask: &Ask<'a>, group_allocs: &[&'a Alloc], draft: &Draft<'a>) -> Vec<Spreader<'a>> {
+    pub fn all(ask: &Ask<'a>, allocs: &[Vec<&'a Alloc>], draft: &Draft<'a>) -> Vec<Spreader<'a>> {
         let blocks = ask.group.spreads.iter().chain(&ask.job.spreads);
-        let spreader = |own: &'a Spread| {
-            let live = group_allocs.iter().filter(|alloc| !alloc.is_terminal()).map(|alloc| alloc.node);
-            Spreader {
-                block: blocks.clone().rfind(|other| other.attribute == own.attribute).unwrap_or(own),
-                group_count: ask.group.count.into(),
-                counts: PropertyCounts::new(draft.state, &own.attribute, Some(ask.slot), live),
-                untargeted: 0,
-                extremes: None,
-            }
+        let spreader = |own: &'a Spread| Spreader {
+            block: blocks.clone().rfind(|other| other.attribute == own.attribute).unwrap_or(own),
+            group_count: ask.group.count.into(),
+            counts: PropertyCounts::new(&own.attribute, Some(ask.slot), allocs, draft),
+            untargeted: 0,
+            extremes: None,
         };
         blocks.clone().map(spreader).collect()
     }
@@ -65,6 +63,7 @@ impl<'a> Spreader<'a> {
         if let Some((lowest @ 0, _)) = &mut self.extremes {
             // With a value whose allocations are all being stopped, Nomad finds the least of a random few, or 0.
             let mut counts: Vec<u32> = counts.collect();
+            counts.order();
             draft.rng.borrow_mut().shuffle(&mut counts);
             *lowest = counts.into_iter().take_while(|&count| count > 0).min().unwrap_or(0);
         }

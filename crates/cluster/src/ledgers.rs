@@ -1,0 +1,105 @@
+//! Which jobs are scheduled with a [`Ledger`]: those that are large, and are evaluated again and again.
+
+use std::sync::Arc;
+
+use sandtable_model::deployment::DeploymentStatus;
+use sandtable_model::eval::Eval;
+use sandtable_model::{DeploymentId, JobId};
+use sandtable_scheduler::{Ledger, Plan};
+use sandtable_sorted::SortedMap;
+
+use crate::Cluster;
+
+/// In allocations, and for a system job nodes as well.
+const LEAST_SIZE: usize = 128;
+/// Starting a ledger costs about as much as this many evaluations without one.
+const PATIENCE: u32 = 8;
+
+/// It changes no outcome, only the work done. `Always` and `Never` are for checking that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LedgerUse {
+    #[default]
+    WhereItPays,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Ledgers {
+    policy: LedgerUse,
+    accounts: SortedMap<JobId, Account>,
+}
+
+/// The job's modify index, and its latest deployment.
+type Basis = (u64, Option<(DeploymentId, DeploymentStatus)>);
+
+#[derive(Clone, Default)]
+struct Account {
+    basis: Basis,
+    /// On this basis.
+    evaluations: u32,
+    /// How many evaluations come before the next ledger.
+    patience: u32,
+    ledger: Option<Arc<Ledger>>,
+}
+
+impl Cluster {
+    pub fn set_ledger_use(&mut self, policy: LedgerUse) {
+        self.ledgers.policy = policy;
+    }
+
+    /// Runs the scheduler, and counts its work.
+    pub(crate) fn schedule(&mut self, eval: &Eval) -> Plan {
+        let (seed, nodes) = (self.rng.next_u64(), self.state.listings().len());
+        let allocs = self.state.job_entry(eval.job).allocs.len();
+        let size = allocs + if eval.kind.is_per_node() { nodes } else { 0 };
+        if let Some(plan) = self.schedule_by_ledger(eval, seed, size) {
+            return plan;
+        }
+        let plan = sandtable_scheduler::schedule(&self.state, eval, seed);
+        let has_walked = !(plan.placements.is_empty() && plan.failures.is_empty());
+        self.clock.charge_scan(if has_walked { allocs + nodes } else { size });
+        plan
+    }
+
+    fn schedule_by_ledger(&mut self, eval: &Eval, seed: u64, size: usize) -> Option<Plan> {
+        let (state, policy) = (&mut self.state, self.ledgers.policy);
+        let is_optional = policy != LedgerUse::Always;
+        if policy == LedgerUse::Never || is_optional && size < LEAST_SIZE {
+            self.close_ledger(eval.job);
+            return None;
+        }
+        let latest = state.latest_deployment(eval.job).map(|latest| (latest.id, latest.status()));
+        let basis = (state.job(eval.job)?.job_modify_index, latest);
+        let account = self.ledgers.accounts.entry(eval.job).or_default();
+        if account.basis != basis {
+            *account = Account { basis, evaluations: 0, patience: PATIENCE, ledger: None };
+        }
+        account.evaluations = account.evaluations.saturating_add(1);
+        if is_optional && account.evaluations <= account.patience {
+            state.stop_watching(eval.job);
+            return None;
+        }
+        let touched = state.take_touched(eval.job);
+        let ledger = Arc::make_mut(account.ledger.get_or_insert_with(|| Arc::new(Ledger::new(state, eval.job))));
+        let looked_at = ledger.unrest() + touched.allocs.len();
+        let plan = ledger.schedule(state, touched, eval, seed);
+        // One that saves little is given up, and the wait for the next grows.
+        if plan.is_none() || is_optional && ledger.unrest() > size / 4 {
+            (account.ledger, account.patience) = (None, account.evaluations + account.patience);
+        }
+        self.clock.charge_scan(looked_at + plan.as_ref().map_or(0, nodes_visited));
+        plan
+    }
+
+    pub(crate) fn close_ledger(&mut self, job: JobId) {
+        self.ledgers.accounts.remove(&job);
+        self.state.stop_watching(job);
+    }
+}
+
+/// By the attempt that went furthest, since a node is judged only once.
+fn nodes_visited(plan: &Plan) -> usize {
+    let failed = plan.failures.iter().map(|failure| failure.metrics.evaluated);
+    failed.chain(plan.placements.iter().map(|alloc| alloc.metrics.evaluated)).max().unwrap_or(0) as usize
+}
