@@ -4,8 +4,8 @@ use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::{JobType, Meta};
 use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeEntry};
-use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, SimTime, State};
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
+use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, SimTime, State, Uuid};
+use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::timers::Timer;
 use crate::{Cluster, Refusal};
@@ -30,6 +30,9 @@ impl Default for DrainRequest {
 #[derive(Clone, Default)]
 pub(crate) struct Drainer {
     nodes: SortedSet<NodeId>,
+    /// By job and slot: the service allocations that wait to move, in the order of their UUIDs. No more can arrive
+    /// on a node that drains. Those that have stopped waiting leave when they come first.
+    queues: SortedMap<(JobId, u32), SortedSet<(Uuid, AllocId)>>,
     is_step_set: bool,
 }
 
@@ -69,6 +72,14 @@ impl Cluster {
         if let Some(at) = self.state.node(node).drain.as_ref().and_then(|drain| drain.force_at) {
             self.timers.set(at.max(self.now()) + BATCHING, Timer::DrainDeadline(node));
         }
+        for alloc in self.state.allocs_on(node).filter(|alloc| alloc.job.kind == JobType::Service && alloc.is_staying())
+        {
+            self.drainer
+                .queues
+                .entry((alloc.job_id, alloc.slot))
+                .or_default()
+                .insert((self.state.uuid(alloc.id), alloc.id));
+        }
         self.drainer.nodes.insert(node);
         self.nudge_drains();
     }
@@ -105,41 +116,25 @@ impl Cluster {
         self.drainer.is_step_set = false;
         let state = &self.state;
         self.drainer.nodes.retain(|&node| state.node(node).drain.is_some());
-        let mut movable: SortedMap<(JobId, u32), Vec<&Alloc>> = SortedMap::new();
-        let mut emptied = Vec::new();
-        for &node in &self.drainer.nodes {
-            self.clock.charge_scan(state.node(node).allocs.len());
-            if is_seen_empty(state, node) {
-                emptied.push(node);
-            }
-            for alloc in state.allocs_on(node).filter(|alloc| alloc.job.kind == JobType::Service && is_unmarked(alloc))
-            {
-                movable.entry((alloc.job_id, alloc.slot)).or_default().push(alloc);
-            }
-        }
+        self.clock.charge_scan(self.drainer.nodes.len() + self.drainer.queues.len());
+        let emptied: Vec<NodeId> =
+            self.drainer.nodes.iter().copied().filter(|&node| is_seen_empty(state, node)).collect();
+        let is_movable = |id| {
+            state.allocs().get(id).is_some_and(|alloc| alloc.is_staying() && state.node(alloc.node).drain.is_some())
+        };
         let mut marked = Vec::new();
-        for ((job, slot), mut allocs) in movable {
-            allocs.order_by_key(|alloc| state.uuid(alloc.id));
-            marked.extend(allocs.iter().take(self.migration_allowance(job, slot)).map(|alloc| alloc.id));
-        }
+        self.drainer.queues.retain(|&(job, slot), queue| {
+            let most = marked.len() as u64 + migration_allowance(state, job, slot);
+            while let Some(&(_, id)) =
+                queue.iter().next().filter(|(_, id)| (marked.len() as u64) < most || !is_movable(*id))
+            {
+                queue.pop_first();
+                marked.extend(Some(id).filter(|&id| is_movable(id)));
+            }
+            !queue.is_empty()
+        });
         self.mark_for_migration(&marked);
         emptied.into_iter().for_each(|node| self.complete_drain(node));
-    }
-
-    /// How many more of a group may be moving at once. Any verdict counts, healthy or not.
-    fn migration_allowance(&self, job: JobId, slot: u32) -> usize {
-        let entry = self.state.job_entry(job);
-        let group =
-            entry.job().filter(|job| !job.stop).and_then(|job| entry.group_in(job, &entry.groups[slot as usize].name));
-        let Some((count, migrate)) = group.and_then(|group| Some((group.count, group.migrate.as_ref()?))) else {
-            return 0;
-        };
-        let judged = self
-            .state
-            .allocs_of(job)
-            .filter(|alloc| alloc.slot == slot && is_unmarked(alloc) && alloc.health.is_some());
-        (judged.count() as u64 + u64::from(migrate.max_parallel)).saturating_sub(count.into()).min(u32::MAX.into())
-            as usize
     }
 
     pub(crate) fn force_drain(&mut self, node: NodeId) {
@@ -155,7 +150,7 @@ impl Cluster {
         let left = self
             .state
             .allocs_on(node)
-            .filter(|alloc| is_unmarked(alloc) && !(spares_system && alloc.job.kind == JobType::System));
+            .filter(|alloc| alloc.is_staying() && !(spares_system && alloc.job.kind == JobType::System));
         self.mark_for_migration(&left.map(|alloc| alloc.id).collect::<Vec<_>>());
         let now = self.now();
         self.drainer.nodes.remove(&node);
@@ -190,6 +185,16 @@ fn is_seen_empty(state: &State, node: NodeId) -> bool {
         && !others.max_by_key(|alloc| alloc.stamp.modify_index).is_some_and(is_unseen)
 }
 
-fn is_unmarked(alloc: &Alloc) -> bool {
-    !alloc.is_terminal() && !alloc.marks.migrate
+/// How many more of a group may be moving at once.
+fn migration_allowance(state: &State, job: JobId, slot: u32) -> u64 {
+    let entry = state.job_entry(job);
+    let allowance = || {
+        let own = entry.groups.get(slot as usize)?;
+        let group = entry.group_in(entry.job().filter(|job| !job.stop)?, &own.name)?;
+        Some(
+            (u64::from(own.judged) + u64::from(group.migrate.as_ref()?.max_parallel))
+                .saturating_sub(group.count.into()),
+        )
+    };
+    allowance().unwrap_or(0)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sandtable_model::deployment::DeploymentStatus;
 use sandtable_model::eval::Eval;
+use sandtable_model::state::Watched;
 use sandtable_model::{DeploymentId, JobId};
 use sandtable_scheduler::{Ledger, Plan};
 use sandtable_sorted::SortedMap;
@@ -77,10 +78,10 @@ impl Cluster {
         }
         account.evaluations = account.evaluations.saturating_add(1);
         if is_optional && account.evaluations <= account.patience {
-            state.stop_watching(eval.job);
+            state.stop_watching(Watched::Job(eval.job));
             return None;
         }
-        let touched = state.take_touched(eval.job);
+        let touched = state.take_touched(Watched::Job(eval.job));
         let ledger = Arc::make_mut(account.ledger.get_or_insert_with(|| Arc::new(Ledger::new(state, eval.job))));
         let looked_at = ledger.unrest() + touched.allocs.len();
         let plan = ledger.schedule(state, touched, eval, seed);
@@ -94,7 +95,7 @@ impl Cluster {
 
     pub(crate) fn close_ledger(&mut self, job: JobId) {
         self.ledgers.accounts.remove(&job);
-        self.state.stop_watching(job);
+        self.state.stop_watching(Watched::Job(job));
     }
 }
 

@@ -29,9 +29,9 @@ mod volumes;
 
 use std::sync::Arc;
 
-use sandtable_model::state::Change;
+use sandtable_model::state::{Change, Watched};
 use sandtable_model::{
-    AllocId, DeploymentId, JobId, Quirk, Release, Rng, ServerConfig, SimTime, State, Table, Workload,
+    AllocId, DeploymentId, JobId, NodeId, Quirk, Release, Rng, ServerConfig, SimTime, State, Table, Workload,
 };
 pub use sandtable_scheduler::{
     Check, ConstraintAt, CsiProblem, Explanation, Holder, Level, NodeVerdict, Rejection, Veto, VolumeProblem,
@@ -147,6 +147,15 @@ impl Cluster {
     /// What has been written since the last call. Nothing is kept before the first.
     pub fn take_changes(&mut self) -> Vec<Change> {
         self.state.take_changes()
+    }
+
+    /// The node's allocations that have changed since the last call. Nothing is kept before the first.
+    pub fn watch_node(&mut self, node: NodeId) -> SortedSet<AllocId> {
+        self.state.take_touched(Watched::Node(node)).allocs
+    }
+
+    pub fn stop_watching_node(&mut self, node: NodeId) {
+        self.state.stop_watching(Watched::Node(node));
     }
 
     /// Takes the next index for a write to something that the cluster does not hold, such as an ACL token.

@@ -123,6 +123,11 @@ impl Alloc {
         self.is_stopped() || self.is_finished()
     }
 
+    /// It is live, and no drain or operator has marked it to move.
+    pub fn is_staying(&self) -> bool {
+        !self.is_terminal() && !self.marks.migrate
+    }
+
     pub fn is_healthy(&self) -> Option<bool> {
         self.health.as_ref().map(|health| health.is_healthy)
     }

@@ -3,6 +3,7 @@
 use sandtable_cluster::{Cluster, DrainRequest};
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::job::JobType;
+use sandtable_model::state::Watched;
 use sandtable_model::{AllocId, Dur, NodeId};
 use sandtable_sorted::SortedMap;
 
@@ -70,6 +71,13 @@ fn seen(alloc: &Alloc) -> Seen {
 }
 
 fn monitor(call: &mut Call, id: NodeId) -> Done {
+    call.cluster.watch_node(id);
+    let done = follow(call, id);
+    call.cluster.stop_watching_node(id);
+    done
+}
+
+fn follow(call: &mut Call, id: NodeId) -> Done {
     let uuid = call.state().node(id).node.id.clone();
     let strategy = call.state().node(id).drain.clone();
     let (spares_system, deadline) = strategy.map_or((false, None), |drain| (drain.ignore_system_jobs, drain.force_at));
@@ -77,20 +85,27 @@ fn monitor(call: &mut Call, id: NodeId) -> Done {
         matches!(alloc.client, ClientStatus::Pending | ClientStatus::Running)
             && !(spares_system && alloc.job.kind == JobType::System)
     };
-    let look = |cluster: &Cluster| {
-        let allocs: SortedMap<AllocId, Seen> =
-            cluster.state().allocs_on(id).map(|alloc| (alloc.id, seen(alloc))).collect();
-        (cluster.state().node(id).drain.is_some(), allocs)
-    };
-    let mut before = look(call.cluster);
-    while before.0 || call.state().allocs_on(id).any(is_left) {
-        if !call.wait(deadline, |cluster| look(cluster) != before)? {
+    let look = |cluster: &Cluster, alloc| cluster.state().allocs().get(alloc).map(seen);
+    let is_draining = |cluster: &Cluster| cluster.state().node(id).drain.is_some();
+    let mut before: SortedMap<AllocId, Seen> =
+        call.state().allocs_on(id).map(|alloc| (alloc.id, seen(alloc))).collect();
+    let mut was_draining = is_draining(call.cluster);
+    while was_draining || call.state().allocs_on(id).any(is_left) {
+        let has_changed = |cluster: &Cluster| {
+            let differs = |&alloc: &AllocId| look(cluster, alloc) != before.get(&alloc).copied();
+            let touched = cluster.state().touched(Watched::Node(id));
+            is_draining(cluster) != was_draining || touched.is_some_and(|touched| touched.allocs.iter().any(differs))
+        };
+        if !call.wait(deadline, has_changed)? {
             let left = call.state().allocs_on(id).find(|alloc| is_left(alloc)).map(Alloc::name).unwrap_or_default();
             return Err(Exit::Stuck(format!("{left} does not leave the node, and no deadline will force it")));
         }
-        let now = look(call.cluster);
-        for (&alloc, &(is_marked, is_stopped, status)) in &now.1 {
-            let Some(&(was_marked, was_stopped, old_status)) = before.1.get(&alloc) else { continue };
+        for alloc in call.cluster.watch_node(id) {
+            let Some(now @ (is_marked, is_stopped, status)) = look(call.cluster, alloc) else {
+                before.remove(&alloc);
+                continue;
+            };
+            let Some((was_marked, was_stopped, old_status)) = before.insert(alloc, now) else { continue };
             let changes = [
                 (is_marked && !was_marked).then(|| "marked for migration".to_owned()),
                 (is_stopped && !was_stopped).then(|| "draining".to_owned()),
@@ -101,10 +116,9 @@ fn monitor(call: &mut Call, id: NodeId) -> Done {
                 .flatten()
                 .for_each(|change| log(call, format!("Alloc \"{}\" {change}", call.state().uuid(alloc))));
         }
-        if before.0 && !now.0 {
+        if std::mem::replace(&mut was_draining, is_draining(call.cluster)) && !was_draining {
             log(call, format!("Drain complete for node {uuid}"));
         }
-        before = now;
     }
     log(call, format!("All allocations on node {uuid:?} have stopped"));
     Ok(())

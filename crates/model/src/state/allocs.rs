@@ -15,6 +15,7 @@ struct Footprint {
     room: Option<Amount>,
     is_stopping: bool,
     is_live: bool,
+    is_staying: bool,
     eval: EvalId,
     client: ClientStatus,
     deployment: Option<DeploymentId>,
@@ -51,6 +52,7 @@ impl State {
             room: self.occupies(alloc).then_some(alloc.resources.demand),
             is_stopping: alloc.is_stopped() && !alloc.is_finished(),
             is_live: !alloc.is_terminal(),
+            is_staying: alloc.is_staying(),
             eval: alloc.eval,
             client: alloc.client,
             deployment: alloc.deployment,
@@ -116,6 +118,13 @@ impl State {
         let in_job = |footprint: Option<Footprint>| footprint.map(|f| (f.client, f.is_live));
         if in_job(before) != in_job(after) {
             self.recount_job(id, in_job(before), in_job(after));
+        }
+        let judged =
+            |footprint: Option<Footprint>| u32::from(footprint.is_some_and(|f| f.is_staying && f.health.is_some()));
+        if judged(before) != judged(after) {
+            let (job, slot) = (self.allocs[id].job_id, self.allocs[id].slot);
+            let group = &mut self.job_entry_mut(job).groups[slot as usize];
+            group.judged = group.judged + judged(after) - judged(before);
         }
         let is_terminal = |footprint: Option<Footprint>| footprint.is_some_and(|f| !f.is_live);
         match (is_terminal(before), is_terminal(after)) {

@@ -41,6 +41,8 @@ pub struct JobEntry {
 pub struct GroupEntry {
     pub name: String,
     pub summary: Summary,
+    /// Its allocations that are staying and have a health verdict, of either kind. They set the pace of a drain.
+    pub judged: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -103,7 +105,7 @@ impl JobEntry {
         for group in &job.task_groups {
             if !self.slots.contains_key(&group.name) {
                 self.slots.insert(group.name.clone(), self.groups.len() as u32);
-                self.groups.push(GroupEntry { name: group.name.clone(), summary: Summary::default() });
+                self.groups.push(GroupEntry { name: group.name.clone(), summary: Summary::default(), judged: 0 });
             }
         }
     }

@@ -15,7 +15,7 @@ use sandtable_sorted::{SortedMap, SortedSet};
 
 pub use jobs::{GroupEntry, JobEntry, ScalingEvent, Summary};
 pub use nodes::{Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, Site, Usage};
-pub use watch::Touched;
+pub use watch::{Touched, Watched};
 
 use crate::alloc::Alloc;
 use crate::deployment::Deployment;
@@ -87,8 +87,8 @@ pub struct State {
     index: u64,
     cause: &'static str,
     changes: Option<Vec<Change>>,
-    touched: SortedMap<JobId, Touched>,
-    /// The jobs among those that run on every node.
+    touched: SortedMap<Watched, Touched>,
+    /// The watched jobs that run on every node.
     node_watchers: SortedSet<JobId>,
     scheduler_config: SchedulerConfig,
     namespaces: Arc<SortedMap<String, Namespace>>,

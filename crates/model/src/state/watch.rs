@@ -1,9 +1,16 @@
-//! Which of a job's allocations and nodes have changed since a reader last asked.
+//! Which allocations of a job or a node have changed since a reader last asked.
 
 use sandtable_sorted::SortedSet;
 
 use super::State;
 use crate::{AllocId, JobId, NodeId};
+
+/// Each has one reader at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Watched {
+    Job(JobId),
+    Node(NodeId),
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Touched {
@@ -14,25 +21,35 @@ pub struct Touched {
 }
 
 impl State {
-    /// What has changed since the last call for this job. Nothing is kept before the first.
-    pub fn take_touched(&mut self, job: JobId) -> Touched {
-        if self.job(job).is_some_and(|job| job.kind.is_per_node()) {
+    /// What has changed since the last call. Nothing is kept before the first.
+    pub fn take_touched(&mut self, watched: Watched) -> Touched {
+        if let Watched::Job(job) = watched
+            && self.job(job).is_some_and(|job| job.kind.is_per_node())
+        {
             self.node_watchers.insert(job);
         }
-        self.touched.insert(job, Touched::default()).unwrap_or_default()
+        self.touched.insert(watched, Touched::default()).unwrap_or_default()
     }
 
-    pub fn stop_watching(&mut self, job: JobId) {
-        self.touched.remove(&job);
-        self.node_watchers.remove(&job);
+    pub fn touched(&self, watched: Watched) -> Option<&Touched> {
+        self.touched.get(&watched)
+    }
+
+    pub fn stop_watching(&mut self, watched: Watched) {
+        if let (Some(_), Watched::Job(job)) = (self.touched.remove(&watched), watched) {
+            self.node_watchers.remove(&job);
+        }
     }
 
     #[inline]
     pub(super) fn touch_alloc(&mut self, id: AllocId) {
-        if !self.touched.is_empty()
-            && let Some(touched) = self.touched.get_mut(&self.allocs[id].job_id)
-        {
-            touched.allocs.insert(id);
+        if self.touched.is_empty() {
+            return;
+        }
+        for watched in [Watched::Job(self.allocs[id].job_id), Watched::Node(self.allocs[id].node)] {
+            if let Some(touched) = self.touched.get_mut(&watched) {
+                touched.allocs.insert(id);
+            }
         }
     }
 
@@ -40,8 +57,10 @@ impl State {
         if self.touched.is_empty() {
             return;
         }
-        for job in &self.node_watchers {
-            self.touched.get_mut(job).into_iter().for_each(|touched| _ = touched.nodes.insert(id));
+        for &job in &self.node_watchers {
+            if let Some(touched) = self.touched.get_mut(&Watched::Job(job)) {
+                touched.nodes.insert(id);
+            }
         }
         for position in 0..self.nodes[id].allocs.len() {
             self.touch_alloc(self.nodes[id].allocs[position]);

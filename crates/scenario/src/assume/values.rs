@@ -8,7 +8,7 @@ use sandtable_model::{Release, SchedulerConfig, SimTime, State, glob_matches};
 use sandtable_sorted::{Sort, SortedSet};
 
 const MOST_SAMPLES: usize = 16;
-/// Each guess is put to every rule.
+/// The search ends when so many are found, or at the cost of putting so many to every rule.
 const MOST_GUESSES: usize = 100;
 const LONGEST_PATTERN: usize = 500;
 
@@ -92,17 +92,31 @@ pub(super) fn solve(rules: &[Rule], more: impl IntoIterator<Item = String>) -> V
     });
     let sets: Vec<&str> = sets.collect();
     let union = (sets.len() > 1).then(|| sets.join(","));
-    let mut seen = SortedSet::new();
-    let mut is_new = |guess: &String| seen.insert(guess.clone());
     let mut by_rule: Vec<Vec<String>> = rules.iter().map(Rule::guesses).collect();
-    // A long list must not crowd out the one value that another rule names.
-    if by_rule.iter().map(Vec::len).sum::<usize>() > MOST_GUESSES {
+    // Asking a rule costs as much as it is long. The short ones go first, so that a long list can be sifted by them.
+    let mut by_cost: Vec<(usize, &Rule)> = by_rule.iter().map(|guesses| guesses.len().max(1)).zip(rules).collect();
+    by_cost.order_by_key(|&(cost, _)| cost);
+    let budget = MOST_GUESSES * by_cost.iter().map(|(cost, _)| cost).sum::<usize>();
+    let (mut found, mut seen) = (Vec::new(), SortedSet::new());
+    let mut sift = |guesses: Vec<String>, is_bounded: bool| {
+        let mut spent = 0;
+        for guess in guesses {
+            if (!is_bounded || spent <= budget && found.len() < MOST_GUESSES) && seen.insert(guess.clone()) {
+                let allows = |&(cost, rule): &(usize, &Rule)| {
+                    spent += cost;
+                    rule.allows(Some(&guess))
+                };
+                found.extend(by_cost.iter().all(allows).then_some(guess));
+            }
+        }
+    };
+    // Nor must a long list crowd out the one value that another rule names.
+    if budget > MOST_GUESSES * MOST_GUESSES {
         by_rule.order_by_key(Vec::len);
     }
-    let mut guesses: Vec<String> = by_rule.into_iter().flatten().filter(&mut is_new).take(MOST_GUESSES).collect();
-    guesses.extend(union.into_iter().chain(more).filter(is_new));
-    guesses.retain(|guess| rules.iter().all(|rule| rule.allows(Some(guess))));
-    guesses
+    sift(by_rule.concat(), true);
+    sift(union.into_iter().chain(more).collect(), false);
+    found
 }
 
 /// Values on both sides of one such as `6000` or `16 GiB`.
@@ -198,6 +212,14 @@ mod tests {
     fn finds_a_named_value_late_in_a_long_list() {
         let list = Rule::AnyOf((0..150).map(|n| format!("d{n}")).collect());
         assert_eq!(solve(&[list, Rule::equal("d140")], []), ["d140"]);
+    }
+
+    #[test]
+    fn sifts_a_long_list_by_a_pattern_or_a_range() {
+        let list = || Rule::AnyOf((0..2_000).map(|n| format!("d{n}x")).collect());
+        let rule = |operand: &str, value: &str| Rule::Compare { operand: operand.into(), value: value.into() };
+        assert_eq!(solve(&[list(), rule("regexp", "1999")], []), ["d1999x"]);
+        assert_eq!(solve(&[list(), rule(">", "d998z")], []), ["d9x", "d99x", "d999x"]);
     }
 
     #[test]

@@ -19,7 +19,21 @@ macro_rules! require {
 pub fn invariants(state: &State) -> Result<(), String> {
     state.nodes().try_for_each(|entry| node(state, entry))?;
     state.jobs().try_for_each(|(entry, _)| job(state, entry))?;
+    indexes(state)?;
     state.allocs().iter().filter(|alloc| !alloc.is_terminal()).try_for_each(|alloc| constraints(state, alloc))
+}
+
+fn indexes(state: &State) -> Result<(), String> {
+    let (terminal, live): (Vec<&Alloc>, Vec<&Alloc>) = state.allocs().iter().partition(|alloc| alloc.is_terminal());
+    require!(terminal.iter().map(|alloc| &alloc.id).eq(state.terminal_allocs()), "the wrong allocations are terminal");
+    let named: BTreeSet<_> = live.iter().map(|alloc| alloc.eval).collect();
+    let spent = state.evals().iter().map(|eval| &eval.id).filter(|id| !named.contains(id));
+    require!(spent.eq(state.spent_evals()), "the wrong evaluations are spent");
+    for (number, site) in state.sites().iter().enumerate() {
+        let ready = state.nodes().filter(|entry| entry.is_ready() && entry.node.datacenter == site.datacenter);
+        require!(ready.map(|entry| &entry.id).eq(state.ready_in(number as u32)), "the wrong nodes are ready");
+    }
+    Ok(())
 }
 
 fn total<'a>(allocs: impl Iterator<Item = &'a Alloc>) -> Amount {
@@ -74,6 +88,8 @@ fn job(state: &State, entry: &JobEntry) -> Result<(), String> {
             "the summary of {name}.{} is off",
             group.name
         );
+        let judged = allocs.clone().filter(|it| it.slot as usize == slot && it.is_staying() && it.health.is_some());
+        require!(judged.count() == group.judged as usize, "{name}.{} miscounts its verdicts", group.name);
         require!(
             summary.complete >= count(ClientStatus::Complete) && summary.failed >= count(ClientStatus::Failed),
             "{name} forgot an end"
