@@ -46,10 +46,12 @@ test("a file that cannot be read is a finding at its line", async () => {
   assert.deepEqual([verdict.status, findings[0].file, findings[0].line], ["unreadable", "a.nomad.hcl", 2]);
 });
 
-test("text is composed and counted as it is natively, however many marks pile up", async () => {
+test("text is composed, counted and recased as it is natively, however many marks pile up", async () => {
   const meta = async (value) => (await parseJob(`job "a" {\n meta { a = ${value} }\n}`)).Meta.a;
   assert.equal(await meta('"e\u0301 \u1112\u1161"'), "\u00e9 \ud558");
   assert.equal(await meta('strrev("q\u0301\u0915\u093e\u{1d167}z")'), "z\u0915\u093e\u{1d167}q\u0301");
+  assert.equal(await meta('upper("éßǆ𐐨a")'), "ÉßǄ𐐀A");
+  assert.equal(await meta('lower("ÉİAΣ𐐀")'), "éiaσ𐐨");
   const pile = `q${"\u0301".repeat(256 * 1500)}${"\u0316".repeat(256 * 1500)}`;
   assert.ok((await meta(`"${pile}"`)) === pile);
 });

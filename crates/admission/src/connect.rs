@@ -210,7 +210,7 @@ fn expose_checks(group: &mut Group, service: &mut Service, known: &mut Known) ->
         return Ok(());
     };
     let is_exposed = |check: &&mut Check| {
-        check.expose && matches!(&*check.kind.to_lowercase(), "http" | "grpc") && check.path.starts_with('/')
+        check.expose && matches!(&*check.kind.to_ascii_lowercase(), "http" | "grpc") && check.path.starts_with('/')
     };
     for check in service.checks.iter_mut().filter(is_exposed) {
         if check.port.is_empty() {

@@ -132,10 +132,10 @@ pub(crate) fn fill_task(task: &mut Task) {
     task.kill_timeout.take_if(|timeout| *timeout == Dur::ZERO);
     for template in &mut task.templates {
         let unset = (text(&template.change_mode) == "signal").then(|| "SIGHUP".to_owned());
-        template.change_signal = template.change_signal.as_deref().map(str::to_uppercase).or(unset);
+        template.change_signal = template.change_signal.as_deref().map(str::to_ascii_uppercase).or(unset);
     }
     if let Some(vault) = &mut task.vault {
-        vault.change_signal = vault.change_signal.as_deref().map(str::to_uppercase);
+        vault.change_signal = vault.change_signal.as_deref().map(str::to_ascii_uppercase);
         vault.policies = None;
     }
     task.artifacts.iter_mut().for_each(fill_artifact);
@@ -149,7 +149,7 @@ pub(crate) fn fill_task(task: &mut Task) {
         Some(Identity { name: "default".to_owned(), aud: Some(vec!["nomadproject.io".to_owned()]), ..default });
     task.identities = Some(named).filter(|named| !named.is_empty());
     for identity in task.identity.iter_mut().chain(task.identities.iter_mut().flatten()) {
-        identity.change_signal = identity.change_signal.to_uppercase();
+        identity.change_signal = identity.change_signal.to_ascii_uppercase();
     }
 }
 

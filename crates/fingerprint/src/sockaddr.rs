@@ -161,7 +161,9 @@ fn selector<'a>(key: &str, wanted: &'a str) -> Result<Selector<'a>, String> {
         }
         "network" => Box::new(move |entry| within(wanted, entry.address.ip)),
         "size" => Box::new(move |entry| choices().any(|size| size == entry.address.prefix.to_string())),
-        "type" => Box::new(move |entry| choices().any(|kind| kind == "ip" || kind == family(entry).to_lowercase())),
+        "type" => {
+            Box::new(move |entry| choices().any(|kind| kind == "ip" || kind == family(entry).to_ascii_lowercase()))
+        }
         "flag" | "flags" => Box::new(move |entry| choices().all(|flag| has_flag(entry, &flag))),
         "rfc" | "rfcs" => Box::new(move |entry| choices().any(|rfc| within(ranges_of_rfc(&rfc), entry.address.ip))),
         _ => return Err(format!("invalid selector {key:?}")),

@@ -27,7 +27,7 @@ fn text(key: &Expr) -> &str {
 /// Whether the JSON is in HCL's syntax, where the API's would have an id and groups directly in the job.
 pub(crate) fn is_jobspec(json: &Expr) -> bool {
     let is_api_key = |(key, value): &(Expr, Expr)| {
-        value.as_object().is_none() && ["id", "name", "taskgroups"].contains(&&*text(key).to_lowercase())
+        value.as_object().is_none() && ["id", "name", "taskgroups"].contains(&&*text(key).to_ascii_lowercase())
     };
     json.as_object().unwrap_or_default().iter().any(|(key, value)| match text(key) {
         "job" => !value.as_object().unwrap_or_default().iter().any(is_api_key),

@@ -10,7 +10,7 @@ use crate::suggestion;
 
 /// A spec for `volume create` or `volume register`.
 pub fn parse_volume(file: &str, text: &str) -> Result<VolumeSpec, Vec<Diagnostic>> {
-    read(file, text, |spec| match spec.text("type")?.to_lowercase().as_str() {
+    read(file, text, |spec| match spec.text("type")?.to_ascii_lowercase().as_str() {
         "host" => host_volume(spec).map(VolumeSpec::Host),
         "csi" => csi_volume(spec).map(VolumeSpec::Csi),
         other => {
@@ -246,7 +246,7 @@ impl<'a> Table<'a> {
 
 /// `10GiB` counts in powers of 1024, and `10GB` or `10G` in powers of 1000.
 fn byte_count(text: &str) -> Option<u64> {
-    let text = text.replace(',', "").to_lowercase();
+    let text = text.replace(',', "").to_ascii_lowercase();
     let (amount, unit) =
         text.split_at(text.find(|next: char| !next.is_ascii_digit() && next != '.').unwrap_or(text.len()));
     let unit = unit.trim();

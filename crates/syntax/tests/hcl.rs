@@ -82,6 +82,7 @@ fn heredocs_keep_their_text() {
 fn functions_of_text() {
     check(
         r#"
+        [upper("éßǆ𐐨a"), lower("ÉİAΣ𐐀"), title("élan")] --> ["ÉßǄ𐐀A", "éiaσ𐐨", "Élan"]
         [chomp("a\r\n"), indent(2, "a\nb"), join(",", ["a"], [1]), title("a b-c_d")] --> ["a", "a\n  b", "a,1", "A B-C_d"]
         [substr("héllo", 1, 3), substr("hello", -3, -1), reverse("abc"), strlen("🇩🇪é")] --> ["éll", "llo", "cba", 2]
         [regex_replace("a1b22", "(\\d+)", "<$1>"), split("", "ab"), trim("xax", "x")] --> ["a<1>b<22>", ["a", "b"], "a"]

@@ -57,7 +57,7 @@ impl Field {
     /// The values of one item between commas.
     fn item(&self, text: &str) -> Result<Vec<i64>, String> {
         let unreadable = || format!("syntax error in {} field: '{text}'", self.name);
-        let lowered = text.to_lowercase();
+        let lowered = text.to_ascii_lowercase();
         let (range, step) =
             lowered.split_once('/').map_or((lowered.as_str(), None), |(range, step)| (range, Some(step)));
         let (first, last) = match range.split_once('-') {
@@ -98,7 +98,7 @@ enum DayRule {
 
 impl DayRule {
     fn of_date(text: &str) -> Result<Vec<DayRule>, String> {
-        let lowered = text.to_lowercase();
+        let lowered = text.to_ascii_lowercase();
         Ok(match (lowered.as_str(), lowered.strip_suffix('w').and_then(|date| DATE.value(date))) {
             ("l", _) => vec![DayRule::LastDate],
             ("lw", _) => vec![DayRule::WorkdayNear(None)],
@@ -108,7 +108,7 @@ impl DayRule {
     }
 
     fn of_weekday(text: &str) -> Result<Vec<DayRule>, String> {
-        let lowered = text.to_lowercase();
+        let lowered = text.to_ascii_lowercase();
         let last = lowered.strip_suffix('l').and_then(|day| Some(DayRule::LastWeekday(WEEKDAY.value(day)? % 7)));
         let nth = lowered.split_once('#').and_then(|(day, week)| {
             Some(DayRule::NthWeekday(WEEKDAY.value(day)? % 7, week.parse().ok().filter(|week| (1..=5).contains(week))?))

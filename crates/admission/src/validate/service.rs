@@ -255,7 +255,7 @@ fn check_of(service: &Service, check: &Check, list: &mut List) {
             "tcp checks are not valid for Connect enabled services"
         );
         common_rules(check, &["grpc", "tcp", "http", "script"], list);
-        let kind = check.kind.to_lowercase();
+        let kind = check.kind.to_ascii_lowercase();
         refuse!(
             list,
             check.expose && !matches!(&*kind, "http" | "grpc"),
@@ -283,7 +283,7 @@ fn thresholds(check: &Check) -> [(&'static str, i64); 3] {
 
 fn common_rules(check: &Check, kinds: &[&str], list: &mut List) {
     let Check { interval, timeout, initial_status, address_mode, on_update, .. } = check;
-    let (kind, second) = (check.kind.to_lowercase(), Dur::secs(1));
+    let (kind, second) = (check.kind.to_ascii_lowercase(), Dur::secs(1));
     refuse!(
         list,
         !kinds.contains(&&*kind),
@@ -375,7 +375,7 @@ fn nomad_rules(check: &Check, list: &mut List) {
     );
     refuse!(list, check.address_mode == "driver", "address_mode", "address_mode = driver {only_consul}");
     let methods = ["", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"];
-    let is_method = methods.contains(&&*check.method.to_uppercase());
+    let is_method = methods.contains(&&*check.method.to_ascii_uppercase());
     refuse!(
         list,
         check.kind == "http" && !is_method,

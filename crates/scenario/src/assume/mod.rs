@@ -189,7 +189,7 @@ fn follow_steps(setup: &Setup, drafts: &mut Vec<Draft>, are_suited: bool) {
                 let path = steps::file_use(words).filter(|(usage, ..)| *usage == FileUse::Volume).map(|it| it.1);
                 match path.and_then(|path| specs::volume(setup, path)) {
                     Some(VolumeSpec::Host(spec)) => {
-                        let id = Some(spec.node_id.to_lowercase()).filter(|id| is_uuid(id));
+                        let id = Some(spec.node_id.to_ascii_lowercase()).filter(|id| is_uuid(id));
                         let is_new = id.as_ref().is_none_or(|id| ids.insert(id.clone()));
                         make_way(drafts, &spec.name, id.as_deref(), newest, is_new && are_suited, &model);
                     }

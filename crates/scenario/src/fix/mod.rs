@@ -215,8 +215,9 @@ impl Trial<'_> {
             gives_up.push("It comments out the expect lines of the failure.");
         }
         let files: Files = files.iter().filter(|(name, text)| self.base.setup.files.get(name) != Some(text)).collect();
-        let lowered =
-            |title: &str| title.chars().take(1).flat_map(char::to_lowercase).chain(title.chars().skip(1)).collect();
+        let lowered = |title: &str| {
+            title.chars().take(1).map(|first| first.to_ascii_lowercase()).chain(title.chars().skip(1)).collect()
+        };
         let titles =
             ideas.iter().enumerate().map(|(index, it)| if index == 0 { it.title.clone() } else { lowered(&it.title) });
         Some(Fix {
@@ -235,7 +236,7 @@ impl Trial<'_> {
             if !before.command.starts_with("expect") {
                 had_failed = before.exit_code != 0;
             } else if before.exit_code == 0 && after.exit_code != 0 {
-                let text = before.command.to_lowercase();
+                let text = before.command.to_ascii_lowercase();
                 let is_of_failure = had_failed || FAILURE_WORDS.iter().any(|word| text.contains(word));
                 lines.push(played.line.number.filter(|_| is_of_failure)?);
             }

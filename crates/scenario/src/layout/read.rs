@@ -85,7 +85,7 @@ fn machine(fields: &mut Fields, name: &str, count: Option<u32>, span: Span) -> M
         name: name.to_owned(),
         count,
         id: fields.get("id", |value| {
-            let id = value.as_str().map(str::to_lowercase).filter(|id| is_uuid(id));
+            let id = value.as_str().map(str::to_ascii_lowercase).filter(|id| is_uuid(id));
             id.ok_or_else(|| "`id` must be a UUID, such as \"00000001-0000-4000-8000-000000000000\"".to_owned())
         }),
         started: fields.flag("started").unwrap_or(true),

@@ -2,7 +2,10 @@
 //!
 //! The constants are those that gave the smallest download.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
+
+use wasm_encoder::Instruction;
 
 use super::code::{Code, Function};
 
@@ -11,6 +14,8 @@ const PHRASE_BYTES: usize = 7;
 /// A phrase that more functions hold is always near.
 const MOST_HOLDERS: usize = 2_000;
 const WINDOW_BYTES: usize = 16_000;
+/// So many indexes of functions take one byte. They go to those that are called most.
+const SHORT_INDEXES: u32 = 128;
 
 pub fn arrange(code: &mut Code) {
     let bodies: Vec<Vec<u8>> = code.functions.iter().map(Function::bytes).collect();
@@ -18,7 +23,9 @@ pub fn arrange(code: &mut Code) {
     // A little less than the length, so that a long function is not left until its likes are gone.
     let scales: Vec<f64> =
         bodies.iter().map(|body| (body.len() as f64).sqrt().sqrt().sqrt() / body.len() as f64).collect();
-    let (mut left, mut order) = (Vec::from_iter(0..bodies.len()), Vec::new());
+    let mut left = by_calls(code);
+    let mut order: Vec<usize> = left.drain(..SHORT_INDEXES.saturating_sub(code.imported) as usize).collect();
+    left.sort_unstable();
     let merit = |window: &Window, function: usize| (window.shared[function] as f64 * scales[function]).to_bits();
     while let Some(best) = (0..left.len()).max_by_key(|&place| merit(&window, left[place])) {
         let function = left.remove(best);
@@ -26,6 +33,21 @@ pub fn arrange(code: &mut Code) {
         order.push(function);
     }
     code.rearrange(&order, |position| position);
+}
+
+/// The positions of all functions, the most called first.
+fn by_calls(code: &Code) -> Vec<usize> {
+    let mut calls = vec![0; code.functions.len()];
+    for instruction in code.functions.iter().flat_map(|function| &function.body) {
+        if let Instruction::Call(index) = instruction
+            && let Some(position) = index.checked_sub(code.imported)
+        {
+            calls[position as usize] += 1;
+        }
+    }
+    let mut positions = Vec::from_iter(0..calls.len());
+    positions.sort_by_key(|&position| Reverse(calls[position]));
+    positions
 }
 
 /// The latest functions, and what each function has in common with them.

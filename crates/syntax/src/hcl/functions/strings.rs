@@ -4,15 +4,13 @@ use regex_lite::RegexBuilder;
 use sandtable_sorted::SortedSet;
 
 use super::{Answer, Arguments, Failure, Function, list, room_for_bytes, room_for_elements};
-use crate::hcl::unicode;
+use crate::hcl::unicode::{self, capital};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("chomp(str)", |args| Ok(args.text(0)?.trim_end_matches(['\r', '\n']).into())),
     ("indent(spaces, str)", indent),
     ("join(separator, lists...)", join),
-    ("lower(str)", |args| {
-        Ok(args.text(0)?.chars().filter_map(|it| it.to_lowercase().next()).collect::<String>().into())
-    }),
+    ("lower(str)", |args| Ok(args.text(0)?.chars().map(unicode::small).collect::<String>().into())),
     ("regex_replace(str, pattern, replace)", regex_replace),
     ("replace(str, substr, replace)", |args| replace(&args.text(0)?, &args.text(1)?, &args.text(2)?)),
     ("reverse(str)", reverse),
@@ -47,12 +45,6 @@ pub(super) fn graphemes(mut text: &str) -> impl Iterator<Item = &str> {
         text = rest;
         Some(first)
     })
-}
-
-/// One character for one, so `ß` stays as it is.
-fn capital(character: char) -> char {
-    let mut capitals = character.to_uppercase();
-    if capitals.len() == 1 { capitals.next().unwrap_or(character) } else { character }
 }
 
 fn indent(args: &Arguments) -> Answer {
