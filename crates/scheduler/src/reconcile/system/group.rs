@@ -1,82 +1,29 @@
-//! System and sysbatch jobs: one allocation of each group on every candidate node.
-
-use std::sync::Arc;
+//! Reconciles one group of a system or sysbatch job, node by node.
 
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
-use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Progress};
-use sandtable_model::eval::{Eval, Trigger};
-use sandtable_model::job::{Group, Job, JobType, Update};
-use sandtable_model::metrics::{Failure, Metrics, Stage};
+use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout};
+use sandtable_model::eval::Trigger;
+use sandtable_model::job::{Group, JobType, Update};
+use sandtable_model::metrics::Stage;
 use sandtable_model::{DeploymentId, Id, NodeId, Quirk, SimTime};
 use sandtable_sorted::Sort;
 
-use super::change::{Change, Comparer};
-use super::outdated::Outdated;
-use super::standing::{Standing, standing, steady_until};
-use super::{Context, Decisions, groups_of};
+use super::outcome::Outcome;
 use crate::draft::Draft;
 use crate::ledger::{Resting, Role};
 use crate::place::{Placer, Target};
-use crate::plan::{Blocked, Followup};
+use crate::plan::Followup;
+use crate::reconcile::change::{Change, Comparer};
+use crate::reconcile::outdated::Outdated;
+use crate::reconcile::standing::{Standing, standing, steady_until};
+use crate::reconcile::{Context, Decisions};
 use crate::sparse::Sparse;
 
-pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a Alloc>], placer: &mut Placer<'a>) {
-    let mut context = Context::new(eval, job, &mut placer.draft);
-    // While the latest deployment has failed, newer versions get none of their own.
-    context.rollout = context.rollout.or(context.ended.filter(|ended| ended.status() == DeploymentStatus::Failed));
-    // Made now, so that it draws the same number whichever nodes are looked at.
-    placer.walk(job);
-    let entry = placer.draft.state.job_entry(eval.job);
-    let mut groups = Vec::new();
-    for (slot, position) in groups_of(job, &placer.draft) {
-        let (name, allocs) = (&entry.groups[slot as usize].name, &allocs[slot as usize]);
-        match position {
-            Some(position) => groups.push(PerNode::survey(Target { job, position }, slot, allocs, &context, placer)),
-            None if allocs.iter().all(|alloc| alloc.is_terminal()) && entry.group_in(job, name).is_none() => {
-                allocs.iter().for_each(|alloc| placer.draft.retire(alloc));
-            }
-            None => Decisions::stop_all(allocs, false, &placer.draft).commit(name, None, &mut placer.draft),
-        }
-    }
-
-    let draft = &mut placer.draft;
-    let has_had_one = context.rollout.is_some() || context.ended.is_some_and(|ended| ended.is_of(job));
-    let fresh = groups.iter().filter(|_| !has_had_one).filter_map(|group| group.fresh_rollout(draft)).collect();
-    let joined = context.enrol(fresh, draft);
-    let latest = context.rollout.or(context.ended.filter(|ended| ended.is_of(job)));
-    let mut deployment = draft.plan.deployment.take().or_else(|| latest.cloned());
-    // A group without a network is filtered by that of the group before it, and their order is drawn anew each time.
-    let has_network = |group: &PerNode| !group.group.networks.is_empty();
-    let are_filters_steady = groups.iter().all(has_network) || !groups.iter().any(has_network);
-    for group in &mut groups {
-        let of_updates = joined.or(context.rollout.map(|failed| failed.id));
-        group.decisions.commit(&group.group.name, of_updates, &mut placer.draft);
-        group.place(deployment.as_mut(), joined, are_filters_steady, placer);
-    }
-    finish_deployment(deployment, latest, groups.iter().all(|group| group.decisions.is_complete), &mut placer.draft);
-}
-
-fn finish_deployment(deployment: Option<Deployment>, stored: Option<&Deployment>, is_idle: bool, draft: &mut Draft) {
-    let Some(mut deployment) = deployment else { return };
-    if stored.is_none() {
-        deployment.progress = deployment.running_progress();
-    }
-    if deployment.is_active() && is_idle && deployment.groups.iter().all(GroupRollout::is_complete) {
-        draft.plan.endings.push((deployment.id, Progress::Successful));
-    }
-    let totals =
-        |deployment: &Deployment| deployment.groups.iter().map(|group| group.desired_total).collect::<Vec<_>>();
-    if stored.is_none_or(|stored| totals(stored) != totals(&deployment)) {
-        draft.plan.deployment = Some(deployment);
-    }
-}
-
-/// One group across the nodes.
-struct PerNode<'a> {
+pub(super) struct PerNode<'a> {
     target: Target<'a>,
-    group: &'a Group,
+    pub group: &'a Group,
     slot: u32,
-    decisions: Decisions<'a>,
+    pub decisions: Decisions<'a>,
     comparer: Comparer<'a>,
     resting: &'a Resting,
     /// Restless allocations that stay, updated in place or not.
@@ -90,7 +37,13 @@ struct PerNode<'a> {
 }
 
 impl<'a> PerNode<'a> {
-    fn survey(target: Target<'a>, slot: u32, allocs: &[&'a Alloc], context: &Context, placer: &mut Placer<'a>) -> Self {
+    pub fn survey(
+        target: Target<'a>,
+        slot: u32,
+        allocs: &[&'a Alloc],
+        context: &Context,
+        placer: &mut Placer<'a>,
+    ) -> Self {
         let (group, resting) = (&target.job.task_groups[target.position as usize], placer.draft.resting(slot));
         let (comparer, outdated) = (Comparer::new(target), Outdated::new(resting));
         let (decisions, kept, vacant, ended) = Default::default();
@@ -191,7 +144,7 @@ impl<'a> PerNode<'a> {
     }
 
     /// Its entry in a new deployment, if this version has anything to do on any node.
-    fn fresh_rollout(&self, draft: &Draft) -> Option<GroupRollout> {
+    pub fn fresh_rollout(&self, draft: &Draft) -> Option<GroupRollout> {
         let (update, counts) = (self.policy(draft)?, self.decisions.counts);
         let is_first = counts.ignore == 0 && (!self.vacant.is_empty() || counts.stop > 0);
         let desired_canaries = (update.canary * counts.destructive_update).div_ceil(100).min(update.max_parallel);
@@ -225,7 +178,7 @@ impl<'a> PerNode<'a> {
     }
 
     /// Attempts the placements, and rewrites the deployment's total.
-    fn place(
+    pub fn place(
         &mut self,
         deployment: Option<&mut Deployment>,
         joined: Option<DeploymentId>,
@@ -280,64 +233,6 @@ impl<'a> PerNode<'a> {
     fn let_wait(&self, old: &Alloc, draft: &Draft) {
         if !old.is_terminal() {
             draft.rest(old, Role { turn: Some(self.turn_of(old, draft)), ..Role::default() }, steady_until(old, draft));
-        }
-    }
-}
-
-/// What came of a group's attempts.
-#[derive(Default)]
-struct Outcome {
-    placed: u32,
-    /// The first node without room, and its failure.
-    exhausted: Option<(NodeId, Failure)>,
-    /// The sum over the nodes that were filtered.
-    filtered: Metrics,
-}
-
-impl Outcome {
-    fn attempt(
-        &mut self,
-        node: NodeId,
-        previous: Option<&Alloc>,
-        deployment: Option<DeploymentId>,
-        is_canary: bool,
-        placer: &mut Placer,
-    ) {
-        match (placer.choose_on(node), &mut self.exhausted) {
-            ((Some(choice), metrics), _) => {
-                self.placed += 1;
-                placer.place(choice, metrics, |alloc| {
-                    (alloc.previous, alloc.deployment, alloc.canary) =
-                        (previous.map(|previous| previous.id), deployment, is_canary);
-                });
-            }
-            ((None, metrics), _) if metrics.count(Stage::Filtered) > 0 => self.add_filtered(metrics),
-            ((None, _), Some((_, failure))) => failure.unplaced += 1,
-            ((None, metrics), None) => self.exhausted = Some((node, placer.failure(metrics, 0))),
-        }
-    }
-
-    fn add_filtered(&mut self, metrics: Metrics) {
-        self.filtered.evaluated += 1;
-        for refusals in metrics.refusals {
-            match self.filtered.refusals.iter_mut().find(|known| Arc::ptr_eq(&known.cause, &refusals.cause)) {
-                Some(known) => known.count += refusals.count,
-                None => self.filtered.refusals = [&self.filtered.refusals[..], &[refusals]].concat().into(),
-            }
-        }
-    }
-
-    /// Filtered nodes are passed over in silence, unless they leave the group with nothing.
-    fn report(self, runs_nowhere: bool, placer: &mut Placer) {
-        if let Some((node, failure)) = self.exhausted {
-            let ineligible_classes = placer.ineligible_classes();
-            let plan = &mut placer.draft.plan;
-            let failures = vec![Failure { unplaced: 1, ..failure.clone() }];
-            plan.blocked.get_or_insert(Blocked { node: Some(node), failures, ineligible_classes });
-            plan.failures.push(failure);
-        } else if runs_nowhere && self.filtered.evaluated > 0 {
-            let failure = placer.failure(self.filtered, 0);
-            placer.draft.plan.failures.push(failure);
         }
     }
 }
