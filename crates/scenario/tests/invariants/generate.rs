@@ -3,31 +3,12 @@
 use sandtable_model::Rng;
 use sandtable_scenario::Files;
 
+use crate::dice::Dice;
+
+const JOBS: u32 = 4;
 const VERSIONS: u32 = 3;
 
-struct Dice(Rng);
-
-impl Dice {
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.0.below(choices.len() as u32) as usize]
-    }
-
-    /// `text` one time in `odds`.
-    fn maybe(&mut self, odds: u32, text: impl Into<String>) -> String {
-        if self.0.below(odds) == 0 { text.into() + "\n" } else { String::new() }
-    }
-}
-
 pub fn scenario(seed: u64) -> Files {
-    of_jobs(seed, 4)
-}
-
-/// Each job then meets many faults between one version and the next.
-pub fn scenario_of_few_jobs(seed: u64) -> Files {
-    of_jobs(seed, 1 + seed as u32 % 2)
-}
-
-fn of_jobs(seed: u64, jobs: u32) -> Files {
     let mut dice = Dice(Rng::new(seed));
     let machines = 2 + dice.0.below(5);
     let mut files = Files::default();
@@ -36,12 +17,12 @@ fn of_jobs(seed: u64, jobs: u32) -> Files {
     let client = "client {\n  min_dynamic_port = 20000\n  max_dynamic_port = 20005\n  reserved { reserved_ports = \"20002\" }\n  \
                   host_network \"lan\" { cidr = \"10.0.0.0/8\" }\n  host_volume \"data\" { path = \"/srv\" }\n}\n";
     files.insert("client.hcl", client);
-    for number in 0..jobs {
+    for number in 0..JOBS {
         let kind = dice.pick(&["service", "service", "service", "batch", "system", "sysbatch"]);
         (0..VERSIONS)
             .for_each(|version| files.insert(&format!("j{number}-{version}.nomad.hcl"), &job(&mut dice, number, kind)));
     }
-    files.insert("steps.txt", &steps(&mut dice, jobs, machines));
+    files.insert("steps.txt", &steps(&mut dice, machines));
     files
 }
 
@@ -122,10 +103,10 @@ fn task(dice: &mut Dice, kind: &str) -> String {
     )
 }
 
-fn steps(dice: &mut Dice, jobs: u32, machines: u32) -> String {
+fn steps(dice: &mut Dice, machines: u32) -> String {
     let mut lines = dice.maybe(2, "nomad operator scheduler set-config -preempt-service-scheduler=true");
     for _ in 0..40 {
-        let (job, machine, version) = (dice.0.below(jobs), dice.0.below(machines), dice.0.below(VERSIONS));
+        let (job, machine, version) = (dice.0.below(JOBS), dice.0.below(machines), dice.0.below(VERSIONS));
         lines += &match dice.0.below(24) {
             0..8 => format!("nomad job run -detach j{job}-{version}.nomad.hcl"),
             8 => format!("nomad job stop -detach {} j{job}", dice.pick(&["", "-purge"])),

@@ -3,14 +3,19 @@
 //! A failure prints a scenario that `sandtable run` replays. `SANDTABLE_SEEDS` sets how many are played.
 
 mod check;
+mod churn;
+mod dice;
 mod generate;
+mod ledger;
 
 use sandtable_cluster::{Cluster, LedgerUse};
 use sandtable_console::Workspace;
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::eval::{EvalStatus, Trigger};
-use sandtable_model::{Dur, api};
+use sandtable_model::{Dur, State, api};
 use sandtable_scenario::{Bundle, Files, Options, Session};
+
+type Check = fn(&State) -> Result<(), String>;
 
 struct Folder<'a>(&'a Files);
 
@@ -20,16 +25,16 @@ impl Workspace for Folder<'_> {
     }
 }
 
-fn sleep(cluster: &mut Cluster, duration: Dur) -> Result<(), String> {
+fn sleep(cluster: &mut Cluster, duration: Dur, check: Check) -> Result<(), String> {
     let until = cluster.now() + duration;
     while cluster.step(until).map_err(|halt| halt.to_string())? {
-        check::invariants(cluster.state())?;
+        check(cluster.state())?;
     }
     cluster.advance(until - cluster.now()).map_err(|halt| halt.to_string())
 }
 
 /// Plays the steps by hand, since a session does not stop between events.
-fn play(files: &Files, ledger_use: LedgerUse) -> Result<Cluster, String> {
+fn play(files: &Files, ledger_use: LedgerUse, check: Check) -> Result<Cluster, String> {
     let mut unplayed = files.clone();
     unplayed.insert("steps.txt", "sleep 0s\n");
     let mut cluster = Session::open(unplayed, Options::default()).into_cluster();
@@ -38,7 +43,7 @@ fn play(files: &Files, ledger_use: LedgerUse) -> Result<Cluster, String> {
         let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
         let (verb, subject) = (words[0].as_str(), words[1].as_str());
         match verb {
-            "sleep" => sleep(&mut cluster, subject.parse().unwrap())
+            "sleep" => sleep(&mut cluster, subject.parse().unwrap(), check)
                 .map_err(|fault| format!("{fault}, {} in", cluster.elapsed()))?,
             "start" => cluster.start_machine(subject).unwrap(),
             "stop" => cluster.stop_machine(subject).unwrap(),
@@ -53,7 +58,7 @@ fn play(files: &Files, ledger_use: LedgerUse) -> Result<Cluster, String> {
                 );
             }
         }
-        check::invariants(cluster.state()).map_err(|fault| format!("{fault}, after `{line}`"))?;
+        check(cluster.state()).map_err(|fault| format!("{fault}, after `{line}`"))?;
     }
     Ok(cluster)
 }
@@ -64,7 +69,7 @@ fn bytes(cluster: &Cluster) -> String {
 
 /// Once the faults stop, all that is under way comes to an end.
 fn settles(mut cluster: Cluster) -> Result<(), String> {
-    sleep(&mut cluster, Dur::minutes(20))?;
+    sleep(&mut cluster, Dur::minutes(20), check::invariants)?;
     let state = cluster.state();
     // A system task that crashes is a fault that goes on: each failure wakes its blocked evaluation, which starts it anew.
     let mut blocked = state.evals().iter().filter(|eval| eval.status == EvalStatus::Blocked && eval.kind.is_per_node());
@@ -95,7 +100,7 @@ fn random_scenarios_keep_the_invariants_settle_and_repeat() {
     let (seeds, mut placed) = (seeds(), 0);
     for seed in 1..=seeds {
         let files = generate::scenario(seed);
-        let outcome = play(&files, LedgerUse::WhereItPays).and_then(|cluster| {
+        let outcome = play(&files, LedgerUse::WhereItPays, check::invariants).and_then(|cluster| {
             placed += sandtable_model::Id::index(cluster.state().allocs().next_id());
             let replayed = Session::open(files.clone(), Options::default());
             if bytes(replayed.cluster()) == bytes(&cluster) {
@@ -107,21 +112,6 @@ fn random_scenarios_keep_the_invariants_settle_and_repeat() {
         blame(seed, files, outcome);
     }
     assert!(placed as u64 > 10 * seeds, "the scenarios placed only {placed} allocations");
-}
-
-#[test]
-fn a_ledger_changes_no_plan() {
-    for seed in 1..=seeds() {
-        let files = generate::scenario_of_few_jobs(seed);
-        let [with, without]: [Result<String, String>; 2] = [LedgerUse::Always, LedgerUse::Never].map(|ledger_use| {
-            let cluster = play(&files, ledger_use)?;
-            let annotations: Vec<_> = cluster.state().evals().iter().map(|eval| &eval.annotations).collect();
-            Ok(format!("{}{annotations:?}", bytes(&cluster)))
-        });
-        let fault =
-            without.and_then(|without| if with? == without { Ok(()) } else { Err("the plans differ".to_owned()) });
-        blame(seed, files, fault);
-    }
 }
 
 fn blame(seed: u64, files: Files, outcome: Result<(), String>) {
