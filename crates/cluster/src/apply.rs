@@ -37,6 +37,9 @@ impl Cluster {
             (alloc.desired, alloc.stop_reason) = (DesiredStatus::Stop, stop.reason);
             alloc.client = stop.client.unwrap_or(alloc.client);
         });
+        if stop.client.is_some() {
+            self.note_departure(stop.alloc);
+        }
         self.release_successors(stop.alloc);
     }
 

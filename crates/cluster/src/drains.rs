@@ -30,6 +30,8 @@ impl Default for DrainRequest {
 #[derive(Clone, Default)]
 pub(crate) struct Drainer {
     nodes: SortedSet<NodeId>,
+    /// Those of them that may have nothing left to wait for.
+    suspects: SortedSet<NodeId>,
     /// By job and slot: the service allocations that wait to move, in the order of their UUIDs. No more can arrive
     /// on a node that drains. Those that have stopped waiting leave when they come first.
     queues: SortedMap<(JobId, u32), SortedSet<(Uuid, AllocId)>>,
@@ -81,13 +83,14 @@ impl Cluster {
                 .insert((self.state.uuid(alloc.id), alloc.id));
         }
         self.drainer.nodes.insert(node);
+        self.drainer.suspects.insert(node);
         self.nudge_drains();
     }
 
     /// Allocations that are marked already still move.
     pub fn cancel_drain(&mut self, node: NodeId, marks_eligible: bool) -> Result<Vec<EvalId>, Refusal> {
         let (now, was_eligible) = (self.now(), self.listed_node(node)?.is_eligible);
-        self.drainer.nodes.remove(&node);
+        self.forget_drain(node);
         self.state.begin("NodeDrain");
         self.state.update_node(node, |entry| {
             end_drain(entry, DrainStatus::Canceled, now);
@@ -105,6 +108,18 @@ impl Cluster {
             .any(|&node| self.state.node(node).drain.as_ref().is_some_and(|drain| drain.force_at.is_some()))
     }
 
+    /// For an allocation that has finished, or is about to be forgotten.
+    pub(crate) fn note_departure(&mut self, id: AllocId) {
+        let node = self.state.allocs()[id].node;
+        if self.drainer.nodes.contains(&node) {
+            self.drainer.suspects.insert(node);
+        }
+    }
+
+    pub(crate) fn forget_drain(&mut self, node: NodeId) {
+        self.drainer.nodes.remove(&node);
+    }
+
     /// Has the drainer look again, after a change to any allocation.
     pub(crate) fn nudge_drains(&mut self) {
         if !self.drainer.nodes.is_empty() && !std::mem::replace(&mut self.drainer.is_step_set, true) {
@@ -115,10 +130,12 @@ impl Cluster {
     pub(crate) fn step_drains(&mut self) {
         self.drainer.is_step_set = false;
         let state = &self.state;
-        self.drainer.nodes.retain(|&node| state.node(node).drain.is_some());
-        self.clock.charge_scan(self.drainer.nodes.len() + self.drainer.queues.len());
+        self.clock.charge_scan(self.drainer.suspects.len() + self.drainer.queues.len());
+        self.drainer
+            .suspects
+            .retain(|node| self.drainer.nodes.contains(node) && others(state, *node).all(Alloc::is_finished));
         let emptied: Vec<NodeId> =
-            self.drainer.nodes.iter().copied().filter(|&node| is_seen_empty(state, node)).collect();
+            self.drainer.suspects.iter().copied().filter(|&node| is_end_seen(state, node)).collect();
         let is_movable = |id| {
             state.allocs().get(id).is_some_and(|alloc| alloc.is_staying() && state.node(alloc.node).drain.is_some())
         };
@@ -153,7 +170,7 @@ impl Cluster {
             .filter(|alloc| alloc.is_staying() && !(spares_system && alloc.job.kind == JobType::System));
         self.mark_for_migration(&left.map(|alloc| alloc.id).collect::<Vec<_>>());
         let now = self.now();
-        self.drainer.nodes.remove(&node);
+        self.forget_drain(node);
         self.state.begin("NodeDrain");
         self.state.update_node(node, |entry| end_drain(entry, DrainStatus::Complete, now));
     }
@@ -176,13 +193,16 @@ impl Cluster {
     }
 }
 
-/// Only system jobs are left. The drainer does not notice when the last to end is sysbatch work.
-fn is_seen_empty(state: &State, node: NodeId) -> bool {
-    let others = state.allocs_on(node).filter(|alloc| alloc.job.kind != JobType::System);
+/// What a drain waits for: all but system jobs.
+fn others(state: &State, node: NodeId) -> impl Iterator<Item = &Alloc> {
+    state.allocs_on(node).filter(|alloc| alloc.job.kind != JobType::System)
+}
+
+/// The drainer does not notice when the last to end is sysbatch work.
+fn is_end_seen(state: &State, node: NodeId) -> bool {
     let began = state.node(node).last_drain.as_ref().map(|drain| drain.updated_at);
     let is_unseen = |last: &Alloc| last.job.kind == JobType::Sysbatch && Some(last.stamp.modify_time) > began;
-    others.clone().all(Alloc::is_finished)
-        && !others.max_by_key(|alloc| alloc.stamp.modify_index).is_some_and(is_unseen)
+    !others(state, node).max_by_key(|alloc| alloc.stamp.modify_index).is_some_and(is_unseen)
 }
 
 /// How many more of a group may be moving at once.

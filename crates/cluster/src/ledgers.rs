@@ -52,14 +52,12 @@ impl Cluster {
     /// Runs the scheduler, and counts its work.
     pub(crate) fn schedule(&mut self, eval: &Eval) -> Plan {
         let (seed, nodes) = (self.rng.next_u64(), self.state.listings().len());
-        let allocs = self.state.job_entry(eval.job).allocs.len();
-        let size = allocs + if eval.kind.is_per_node() { nodes } else { 0 };
+        let size = self.state.job_entry(eval.job).allocs.len() + if eval.kind.is_per_node() { nodes } else { 0 };
         if let Some(plan) = self.schedule_by_ledger(eval, seed, size) {
             return plan;
         }
         let plan = sandtable_scheduler::schedule(&self.state, eval, seed);
-        let has_walked = !(plan.placements.is_empty() && plan.failures.is_empty());
-        self.clock.charge_scan(if has_walked { allocs + nodes } else { size });
+        self.clock.charge_scan(size + cost_of_walk(&plan, nodes));
         plan
     }
 
@@ -89,7 +87,8 @@ impl Cluster {
         if plan.is_none() || is_optional && ledger.unrest() > size / 4 {
             (account.ledger, account.patience) = (None, account.evaluations + account.patience);
         }
-        self.clock.charge_scan(looked_at + plan.as_ref().map_or(0, nodes_visited));
+        let nodes = if eval.kind.is_per_node() { 0 } else { state.listings().len() };
+        self.clock.charge_scan(looked_at + plan.as_ref().map_or(0, |plan| cost_of_walk(plan, nodes)));
         plan
     }
 
@@ -99,8 +98,9 @@ impl Cluster {
     }
 }
 
-/// By the attempt that went furthest, since a node is judged only once.
-fn nodes_visited(plan: &Plan) -> usize {
+/// The nodes of the attempt that went furthest, since each is judged only once. Listing the candidates is a block copy.
+fn cost_of_walk(plan: &Plan, nodes: usize) -> usize {
     let failed = plan.failures.iter().map(|failure| failure.metrics.evaluated);
-    failed.chain(plan.placements.iter().map(|alloc| alloc.metrics.evaluated)).max().unwrap_or(0) as usize
+    let furthest = failed.chain(plan.placements.iter().map(|alloc| alloc.metrics.evaluated)).max();
+    furthest.map_or(0, |visited| visited as usize + nodes / 128)
 }

@@ -163,6 +163,7 @@ impl Cluster {
         if self.state.node(node).node.gc_volumes_on_node_gc {
             self.volumes_on(node).into_iter().for_each(|volume| self.state.remove_host_volume(volume));
         }
+        self.forget_drain(node);
         self.state.update_node(node, |entry| (entry.is_gone, entry.drain) = (true, None));
         self.evaluate_node(node)
     }

@@ -1,5 +1,6 @@
 //! Finds what a word names: an id or its prefix, an `@` reference, or a name wherever it is unambiguous.
 
+use sandtable_model::alloc::Alloc;
 use sandtable_model::job::Job;
 use sandtable_model::{AllocId, ClaimId, DeploymentId, EvalId, JobId, NodeId, VolumeId};
 
@@ -31,14 +32,12 @@ impl Call<'_> {
     pub fn job_where(&self, word: &str, kind: &str, suits: impl Fn(&Job) -> bool) -> Result<JobId, Exit> {
         let state = self.state();
         let namespaces = state.namespaces().keys().filter(|namespace| self.sees(namespace));
-        let mut matches: Vec<_> = namespaces
-            .flat_map(|namespace| state.jobs_by_prefix(namespace, word))
-            .filter(|(_, job)| suits(job))
-            .collect();
-        if matches.iter().any(|(_, job)| job.id == word) {
-            matches.retain(|(_, job)| job.id == word);
+        let named = namespaces.clone().filter_map(|namespace| state.job_id(namespace, word));
+        let mut ids: Vec<JobId> = named.filter(|&id| state.job(id).is_some_and(|job| suits(job))).collect();
+        if ids.is_empty() {
+            let matches = namespaces.flat_map(|namespace| state.jobs_by_prefix(namespace, word));
+            ids.extend(matches.filter(|(_, job)| suits(job)).map(|(entry, _)| entry.id));
         }
-        let ids = matches.iter().map(|(entry, _)| entry.id).collect();
         let describe = |id| format!("{}  {}", state.job_entry(id).name, state.job_entry(id).namespace);
         only(ids, "jobs", format!("No {kind} with prefix or ID {word:?} found"), describe)
     }
@@ -61,12 +60,10 @@ impl Call<'_> {
     /// A name such as `web.app[0]` stands for the newest allocation that has it.
     pub fn alloc(&self, word: &str) -> Result<AllocId, Exit> {
         let (state, name) = (self.state(), bare(word, "alloc"));
-        let named =
-            state.allocs().iter().filter(|alloc| name.ends_with(&format!("[{}]", alloc.index)) && alloc.name() == name);
-        let newest = name
-            .ends_with(']')
-            .then(|| named.max_by_key(|alloc| (self.sees(&alloc.job.namespace), alloc.id)))
-            .flatten();
+        let newest = Alloc::index_in(name).and_then(|index| {
+            let mut named = state.allocs().iter().rev().filter(|alloc| alloc.index == index && alloc.name() == name);
+            named.clone().find(|alloc| self.sees(&alloc.job.namespace)).or_else(|| named.next())
+        });
         let matches = newest.map_or_else(|| state.find(state.allocs(), word), |alloc| vec![alloc]);
         let describe = |id| format!("{}  {}", state.uuid(id), state.allocs()[id].name());
         only(

@@ -91,6 +91,11 @@ impl Alloc {
         format!("{job}.{}[{}]", self.group().name, self.index)
     }
 
+    /// The number in such a name.
+    pub fn index_in(name: &str) -> Option<u32> {
+        name.strip_suffix(']')?.rsplit_once('[')?.1.parse().ok()
+    }
+
     pub fn desired_description(&self, state: &State) -> Cow<'static, str> {
         match self.fate().preempted_by.filter(|_| self.stop_reason == StopReason::Preempted) {
             Some(by) => format!("{} {}", self.stop_reason, state.uuid(by)).into(),

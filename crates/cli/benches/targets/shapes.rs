@@ -43,7 +43,7 @@ fn locals(count: u32, expression: &str) -> String {
 }
 
 pub fn shapes() -> impl Iterator<Item = Shape> {
-    let all = [jobspecs(), other_files(), expressions(), clusters()].into_iter().flatten();
+    let all = [jobspecs(), other_files(), expressions(), clusters(), many_evaluations()].into_iter().flatten();
     all.map(|(limit, name, size, bundle)| (limit, name, size, bundle.replace(';', "\n")))
 }
 
@@ -125,7 +125,6 @@ fn expressions() -> Vec<Shape> {
 fn clusters() -> Vec<Shape> {
     let (plain, system) = (job("", "", "", ""), job("", r#"type = "system";"#, "", ""));
     let crashing = r#"workload "*" { run_for = "20s" };-- steps.txt --;nomad job run -detach a.nomad.hcl;sleep ¤h;"#;
-    let outage = |verb: &str, back: &str, name: &str| format!("{RUN}{verb} {name};sleep 10m;{back} {name};sleep 10m;");
     let reconnecting = job("", "", r#"count = ¤;disconnect { lost_after = "1h" };"#, "");
     vec![
         ("machines", "alike", Of(100_000), machines("¤", "") + &system),
@@ -147,7 +146,7 @@ fn clusters() -> Vec<Shape> {
             "allocations",
             "of one job, reconnecting",
             Of(50_000),
-            machines("2", HUGE) + &reconnecting + &outage("partition", "heal", "m-1"),
+            machines("2", HUGE) + &reconnecting + RUN + "partition m-1;sleep 10m;heal m-1;sleep 10m;",
         ),
         (
             "events",
@@ -155,17 +154,33 @@ fn clusters() -> Vec<Shape> {
             Of(9_000),
             job("", "", r#"restart { mode = "delay" };"#, "") + &machines("3", "") + crashing,
         ),
+    ]
+}
+
+/// Each copy or machine causes an evaluation of its own. A job has 50,000 copies at most, unless the servers allow more.
+fn many_evaluations() -> Vec<Shape> {
+    let (copies, system) =
+        (versioned("", "count = ¤;"), versioned(r#"type = "system";update { max_parallel = 1 };"#, ""));
+    let (many, outage) = (machines("¤", ""), format!("{RUN}stop m;sleep 2h;start m;sleep 10m;"));
+    let drain = "nomad node drain -enable -no-deadline -yes m-1;";
+    let batch = job("", r#"type = "batch";"#, "count = ¤;", "");
+    vec![
+        ("a job's copies", "updated one by one", Of(50_000), [&copies, &machines("100", HUGE), RUN, UPDATE].concat()),
+        ("a job's copies", "updated on as many machines", Of(50_000), [&copies, &many, RUN, UPDATE].concat()),
+        ("a job's copies", "drained one by one", Of(50_000), [&copies, &machines("2", HUGE), RUN, drain].concat()),
         (
-            "events",
-            "copies, updated one by one",
-            Of(8_000),
-            versioned("", "count = ¤;") + &machines("100", HUGE) + RUN + UPDATE,
+            "a job's copies",
+            "waiting for two machines",
+            Of(50_000),
+            [&batch, &machines("2", ""), r#"workload "*" { run_for = "20s" };"#, RUN, "sleep 100h;"].concat(),
         ),
+        ("machines", "with a system job updated one by one", Of(100_000), [&system, &many, RUN, UPDATE].concat()),
+        ("machines", "with a system job, all lost and back", Of(100_000), [&system[..], &many, &outage].concat()),
         (
-            "events",
-            "machines, all lost and back",
-            Of(6_000),
-            machines("¤", "") + &system + &outage("stop", "start", "m"),
+            "machines",
+            "in pairs with a copy each, half lost and back",
+            Of(50_000),
+            [&copies, &many, r#"machine "x" { count = ¤ };"#, &outage].concat(),
         ),
     ]
 }

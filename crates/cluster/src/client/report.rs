@@ -97,6 +97,7 @@ impl Cluster {
         }
         if is_finished {
             self.unblock(node);
+            self.note_departure(id);
             self.release_successors(id);
         }
     }

@@ -192,6 +192,7 @@ impl Cluster {
     pub(crate) fn forget_allocs(&mut self, ids: &[AllocId]) {
         for &id in ids {
             self.drop_runner(id);
+            self.note_departure(id);
             self.release_successors(id);
         }
     }

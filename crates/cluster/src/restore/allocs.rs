@@ -56,7 +56,7 @@ impl Restorer {
         let (health, reason) = (fields.object("DeploymentStatus")?, fields.text("DesiredDescription")?);
         let judged_at = time(health, "Timestamp")?.unwrap_or(now);
         let verdict = |is_healthy| Health { is_healthy, at: judged_at, cause: HealthCause::Given };
-        let index = fields.text("Name")?.strip_suffix(']').and_then(|name| name.rsplit_once('[')?.1.parse().ok());
+        let index = Alloc::index_in(fields.text("Name")?);
         let usual_reason = if desired == DesiredStatus::Evict { StopReason::Preempted } else { StopReason::Unstated };
         let mut alloc = Alloc {
             id,

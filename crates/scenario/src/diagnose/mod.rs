@@ -26,7 +26,7 @@ use crate::{Code, Finding, Session, Severity};
 
 /// A problem that passes sooner than this is part of Nomad's ordinary course.
 const SHORTEST_WORTH_TELLING: Dur = Dur::secs(2);
-/// Bounds what a run spends on looking for problems between its steps, in nodes and allocations looked at.
+/// Bounds what a run spends on looking for problems between its steps, in nodes, jobs and allocations looked at.
 const MOST_WATCHING: u64 = 3_000_000;
 
 #[derive(Clone, Debug)]
@@ -86,8 +86,11 @@ impl Journal {
             self.last.1.iter().for_each(|key| self.seen.get_mut(key).into_iter().for_each(|(_, seen)| *seen = now));
             return;
         }
-        let groups = session.lacks().len() as u64;
-        self.spent += 50 + state.allocs().len() as u64 / 4 + groups * (50 + state.listings().len() as u64);
+        if self.spent <= MOST_WATCHING {
+            let (groups, objects) =
+                (session.lacks().len() as u64, (state.allocs().len() / 4 + state.job_count()) as u64);
+            self.spent += 50 + objects + groups * (50 + state.listings().len() as u64);
+        }
         let problems = if self.spent <= MOST_WATCHING { present(session) } else { Vec::new() };
         let keys = problems.iter().map(Problem::key).collect();
         for mut problem in problems {
