@@ -1,7 +1,7 @@
 //! Nomad's scheduler as a pure function: a state, an evaluation and a seed give a plan with its reasons.
 //!
-//! It changes nothing and knows nothing of timers, clients or files. It keeps Nomad's shuffle and sampling,
-//! so that outcomes have Nomad's distribution, and gets its speed from remembering verdicts.
+//! It changes nothing but a [`Ledger`], and knows nothing of timers, clients or files. It keeps Nomad's shuffle and
+//! sampling, so that outcomes have Nomad's distribution, and gets its speed from remembering verdicts.
 
 mod ask;
 mod commit;
