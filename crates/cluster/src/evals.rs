@@ -144,6 +144,7 @@ impl Cluster {
                 true => self.vetoes.remove(&eval.job),
                 false => self.vetoes.insert(eval.job, std::mem::take(&mut plan.vetoes).into()),
             };
+            self.clock.charge_scan(plan.reads);
             for &quirk in &plan.met {
                 self.meets(quirk, eval.job);
             }

@@ -75,7 +75,7 @@ impl Cluster {
         let mut ages = Ages { now: self.now(), is_forced, ripe_at: None };
         self.clock.events += 1;
         let (allocs, evals) = (self.state.terminal_allocs().len(), self.state.spent_evals().len());
-        self.clock.charge_scan(allocs + evals + self.state.job_count() + self.state.unready_count());
+        self.clock.charge_scan(allocs + evals + self.state.job_count());
         for id in self.old_jobs(&mut ages) {
             self.state.begin("JobBatchDeregistered");
             self.purge_job(id);
@@ -149,22 +149,26 @@ impl Cluster {
         (!(may_be_kept && self.meets(Quirk::BatchEvalsKept, job))).then_some(threshold)
     }
 
-    fn old_deployments(&self, ages: &mut Ages) -> Vec<DeploymentId> {
+    fn old_deployments(&mut self, ages: &mut Ages) -> Vec<DeploymentId> {
+        let mut reads = self.state.deployments().len();
         let deployments = self.state.deployments().iter().filter(|deployment| {
             !deployment.is_active()
                 && ages.is_old(deployment.stamp.modify_time, self.server.deployment_gc_threshold)
-                && !self
-                    .state
-                    .allocs_of(deployment.job)
-                    .any(|alloc| alloc.deployment == Some(deployment.id) && !alloc.is_terminal())
+                && !self.state.allocs_of(deployment.job).any(|alloc| {
+                    reads += 1;
+                    alloc.deployment == Some(deployment.id) && !alloc.is_terminal()
+                })
         });
-        deployments.map(|deployment| deployment.id).collect()
+        let found = deployments.map(|deployment| deployment.id).collect();
+        self.clock.charge_scan(reads);
+        found
     }
 
-    fn old_nodes(&self, ages: &mut Ages) -> Vec<NodeId> {
+    fn old_nodes(&mut self, ages: &mut Ages) -> Vec<NodeId> {
         if self.state.unready_count() == 0 {
             return Vec::new();
         }
+        self.clock.charge_scan(self.state.unready_count() + self.state.listings().len() / 32);
         let listings = self.state.listings().iter().enumerate();
         let unready = listings.filter(|(_, listing)| !listing.is_ready).map(|(index, _)| NodeId::from_index(index));
         let nodes = unready.map(|id| self.state.node(id)).filter(|entry| {

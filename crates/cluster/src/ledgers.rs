@@ -49,20 +49,15 @@ impl Cluster {
         self.ledgers.policy = policy;
     }
 
-    /// Runs the scheduler, and counts its work.
     pub(crate) fn schedule(&mut self, eval: &Eval) -> Plan {
-        let (seed, nodes) = (self.rng.next_u64(), self.state.listings().len());
-        let size = self.state.job_entry(eval.job).allocs.len() + if eval.kind.is_per_node() { nodes } else { 0 };
-        if let Some(plan) = self.schedule_by_ledger(eval, seed, size) {
-            return plan;
-        }
-        let plan = sandtable_scheduler::schedule(&self.state, eval, seed);
-        self.clock.charge_scan(size + cost_of_walk(&plan, nodes));
-        plan
+        let seed = self.rng.next_u64();
+        self.schedule_by_ledger(eval, seed).unwrap_or_else(|| sandtable_scheduler::schedule(&self.state, eval, seed))
     }
 
-    fn schedule_by_ledger(&mut self, eval: &Eval, seed: u64, size: usize) -> Option<Plan> {
+    fn schedule_by_ledger(&mut self, eval: &Eval, seed: u64) -> Option<Plan> {
         let (state, policy) = (&mut self.state, self.ledgers.policy);
+        let size =
+            state.job_entry(eval.job).allocs.len() + if eval.kind.is_per_node() { state.listings().len() } else { 0 };
         let is_optional = policy != LedgerUse::Always;
         if policy == LedgerUse::Never || is_optional && size < LEAST_SIZE {
             self.close_ledger(eval.job);
@@ -81,14 +76,11 @@ impl Cluster {
         }
         let touched = state.take_touched(Watched::Job(eval.job));
         let ledger = Arc::make_mut(account.ledger.get_or_insert_with(|| Arc::new(Ledger::new(state, eval.job))));
-        let looked_at = ledger.unrest() + touched.allocs.len();
         let plan = ledger.schedule(state, touched, eval, seed);
         // One that saves little is given up, and the wait for the next grows.
         if plan.is_none() || is_optional && ledger.unrest() > size / 4 {
             (account.ledger, account.patience) = (None, account.evaluations + account.patience);
         }
-        let nodes = if eval.kind.is_per_node() { 0 } else { state.listings().len() };
-        self.clock.charge_scan(looked_at + plan.as_ref().map_or(0, |plan| cost_of_walk(plan, nodes)));
         plan
     }
 
@@ -96,11 +88,4 @@ impl Cluster {
         self.ledgers.accounts.remove(&job);
         self.state.stop_watching(Watched::Job(job));
     }
-}
-
-/// The nodes of the attempt that went furthest, since each is judged only once. Listing the candidates is a block copy.
-fn cost_of_walk(plan: &Plan, nodes: usize) -> usize {
-    let failed = plan.failures.iter().map(|failure| failure.metrics.evaluated);
-    let furthest = failed.chain(plan.placements.iter().map(|alloc| alloc.metrics.evaluated)).max();
-    furthest.map_or(0, |visited| visited as usize + nodes / 128)
 }

@@ -13,6 +13,9 @@ use crate::ledger::{Ledger, Notes};
 use crate::plan::{Eviction, InPlace, Plan, Stop};
 use crate::sparse::Sparse;
 
+/// Filing a name in a map costs about as much as looking at so many allocations.
+pub(crate) const READS_PER_NAME: usize = 12;
+
 pub(crate) struct Draft<'a> {
     pub state: &'a State,
     pub job_id: JobId,
@@ -28,6 +31,7 @@ pub(crate) struct Draft<'a> {
     positions: Sparse<u32>,
     nodes: Vec<NodeDraft>,
     met: Cell<u128>,
+    reads: Cell<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +70,7 @@ impl<'a> Draft<'a> {
             positions: Sparse::default(),
             nodes: Vec::new(),
             met: Cell::new(0),
+            reads: Cell::new(0),
         }
     }
 
@@ -76,9 +81,14 @@ impl<'a> Draft<'a> {
         self.state.release.has(quirk)
     }
 
+    /// For each pass whose length grows with the cluster or the job.
+    pub fn count_reads(&self, objects: usize) {
+        self.reads.set(self.reads.get().saturating_add(objects));
+    }
+
     pub fn into_plan(self) -> Plan {
         let met = Quirk::ALL.iter().copied().filter(|&quirk| self.met.get() & 1 << quirk as u32 != 0);
-        Plan { met: met.collect(), ..self.plan }
+        Plan { met: met.collect(), reads: self.reads.get(), ..self.plan }
     }
 
     pub fn touched(&self) -> &[NodeDraft] {

@@ -59,6 +59,10 @@ fn evaluate(draft: Draft, eval: &Eval, keeps_scores: bool) -> (Plan, Notes) {
         reconcile::service::schedule(job, eval, &allocs, &mut placer);
     }
     commit::check(job, &mut placer.draft);
+    // A node is judged only once, so the attempt that went furthest stands for all.
+    let Plan { failures, placements, .. } = &placer.draft.plan;
+    let attempts = failures.iter().map(|failure| &failure.metrics).chain(placements.iter().map(|alloc| &alloc.metrics));
+    placer.draft.count_reads(attempts.map(|metrics| metrics.evaluated).max().unwrap_or(0) as usize);
     let notes = placer.draft.notes.take();
     (placer.draft.into_plan(), notes)
 }

@@ -38,6 +38,8 @@ pub struct Plan {
     pub is_unstorable: bool,
     /// The rows of the version table that decided something, whether or not they affect this release.
     pub met: Vec<Quirk>,
+    /// How many allocations, nodes and the like it took a look at. The cluster counts that toward its limit on events.
+    pub reads: usize,
 }
 
 #[derive(Clone, Copy, Debug)]

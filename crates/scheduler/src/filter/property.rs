@@ -4,7 +4,7 @@ use sandtable_model::alloc::Alloc;
 use sandtable_model::{Id, NodeId, State};
 use sandtable_sorted::SortedMap;
 
-use crate::draft::{Draft, Move};
+use crate::draft::{Draft, Move, READS_PER_NAME};
 use crate::sparse::Sparse;
 
 const UNSEEN: u32 = 0;
@@ -53,6 +53,7 @@ impl<'a> PropertyCounts<'a> {
         for (&node, &copies) in &draft.resting_copies(slot).0 {
             counts.store(NodeId::from_index(node as usize), copies);
         }
+        draft.count_reads(draft.resting_copies(slot).0.len() + READS_PER_NAME * counts.values.len());
         counts
     }
 

@@ -151,15 +151,18 @@ impl<'a> Draft<'a> {
             Some(ledger) => ledger.restless.iter().for_each(&mut add),
             None => entry.allocs.iter().for_each(&mut add),
         }
+        self.count_reads(self.ledger.map_or(entry.allocs.len(), |ledger| ledger.restless.len()));
         allocs
     }
 
     /// The nodes that a system job must look at.
     pub(crate) fn open_nodes(&self) -> Vec<NodeId> {
-        match self.ledger {
+        let nodes: Vec<NodeId> = match self.ledger {
             Some(ledger) => ledger.open_nodes.iter().copied().collect(),
             None => (0..self.state.listings().len()).map(NodeId::from_index).collect(),
-        }
+        };
+        self.count_reads(nodes.len());
+        nodes
     }
 
     pub(crate) fn resting(&self, slot: u32) -> &'a Resting {

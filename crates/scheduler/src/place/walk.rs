@@ -9,7 +9,7 @@ use sandtable_model::state::Listing;
 use sandtable_model::{NodeId, Rng, State};
 use sandtable_sorted::SortedMap;
 
-use crate::draft::Draft;
+use crate::draft::{Draft, READS_PER_NAME};
 use crate::filter::{is_in_datacenters, is_in_pool};
 
 /// How many nodes are drawn together.
@@ -45,7 +45,9 @@ impl<'a> Walk<'a> {
                 *by_datacenter.entry(site.datacenter.clone()).or_default() += ready.len() as u32;
             }
         }
-        let len = by_site.iter().map(|ready| ready.len()).sum();
+        let len: usize = by_site.iter().map(|ready| ready.len()).sum();
+        // Listing the candidates is a block copy.
+        draft.count_reads(READS_PER_NAME * sites.len() + len / 128);
         let summary = Arc::new(Candidates { pool: job.node_pool.clone(), by_datacenter });
         let rng = Rng::new(draft.rng.borrow_mut().next_u64());
         Walk {

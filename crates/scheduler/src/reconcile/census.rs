@@ -46,6 +46,7 @@ impl<'a> Census<'a> {
         let ended = [context.ended, failed].into_iter().flatten();
         let discarded = sorted(ended.flat_map(|deployment| canaries_of(deployment, slot, true)));
         let canary_ids = sorted(context.rollout.into_iter().flat_map(|rollout| canaries_of(rollout, slot, false)));
+        draft.count_reads(discarded.len() + canary_ids.len());
         let mut census = Census { canary_ids, has_current: draft.resting(slot).current > 0, ..Census::default() };
         let mut outvoted = SortedSet::new();
         for &alloc in allocs {

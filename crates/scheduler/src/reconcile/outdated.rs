@@ -30,6 +30,7 @@ impl<'a> Outdated<'a> {
     pub fn head(&self, count: u32, draft: &Draft<'a>) -> Vec<&'a Alloc> {
         let mut head = self.restless.clone();
         self.resting.outdated.iter().take(count as usize).for_each(|&entry| head.push(entry));
+        draft.count_reads(head.len() - self.restless.len());
         head.order();
         head.iter().map(|&(_, id)| &draft.state.allocs()[id]).collect()
     }
