@@ -22,6 +22,15 @@ pub(crate) fn thousands(number: u64) -> String {
 
 /// `a, b and c`, or `a, b, c and 4 more` when there are more than `most`.
 pub(crate) fn list(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    joined(items, most, "and")
+}
+
+/// The same with `or`.
+pub(crate) fn choice(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    joined(items, most, "or")
+}
+
+fn joined(items: impl IntoIterator<Item = impl Display>, most: usize, conjunction: &str) -> String {
     let mut items = items.into_iter();
     let mut shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
     match items.count() {
@@ -29,7 +38,7 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl Display>, most: usize) -
         hidden => shown.push(format!("{} more", thousands(hidden as u64))),
     }
     match shown.split_last() {
-        Some((last, head)) if !head.is_empty() => format!("{} and {last}", head.join(", ")),
+        Some((last, head)) if !head.is_empty() => format!("{} {conjunction} {last}", head.join(", ")),
         _ => shown.concat(),
     }
 }

@@ -12,7 +12,7 @@ use sandtable_scheduler::{Check, CsiProblem, Holder, Rejection, VolumeProblem};
 use sandtable_sorted::{Sort, SortedSet};
 
 use super::Site;
-use crate::words::{count, list};
+use crate::words::{choice, count, list};
 use crate::{Code, Place, Session};
 
 pub(crate) fn check_label(check: &Check) -> String {
@@ -51,8 +51,8 @@ pub(crate) fn cause(site: Site, rejection: &Rejection) -> (Code, String) {
         R::NotReady(_) | R::Draining | R::Ineligible => (Code::NodeUnavailable, "no suitable node is ready".into()),
         R::WrongPool => (Code::NodePool, format!("no suitable node is in the pool {:?}", site.job.node_pool)),
         R::WrongDatacenter => {
-            let names: Vec<String> = site.job.datacenters.iter().map(|name| format!("{name:?}")).collect();
-            (Code::Datacenter, format!("no suitable node is in the datacenter {}", names.join(" or ")))
+            let names = site.job.datacenters.iter().map(|name| format!("{name:?}"));
+            (Code::Datacenter, format!("no suitable node is in the datacenter {}", choice(names, 4)))
         }
         R::Constraint { constraint, .. } => match &constraint.implied_by.0 {
             Some(implication) => (Code::Constraint, implication.reason.to_owned()),

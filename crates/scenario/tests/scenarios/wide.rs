@@ -46,6 +46,14 @@ fn of_many_failed_checks_twenty_are_told_and_the_rest_counted() {
 }
 
 #[test]
+fn of_many_datacenters_four_are_named() {
+    let job = format!("datacenters = [{}]\ngroup \"g\" {{\n{TASK}}}\n", each(300, "\"d#\","));
+    let findings = play(&files(&bundle(&job, "machine \"m\" {}"))).findings();
+    let title = &findings.iter().find(|it| it.code == Code::Datacenter).unwrap().title;
+    assert!(title.ends_with(r#"in the datacenter "d0", "d1", "d2", "d3" or 296 more"#), "{title}");
+}
+
+#[test]
 fn each_of_many_unplaced_groups_has_a_finding_at_its_line() {
     let groups = each(200, &format!("group \"g#\" {{\n{TASK}}}\n"));
     let findings = play(&files(&bundle(&groups, "machine \"m\" { memory = 100 }"))).findings();
