@@ -142,11 +142,14 @@ impl Cluster {
         let mut marked = Vec::new();
         self.drainer.queues.retain(|&(job, slot), queue| {
             let most = marked.len() as u64 + migration_allowance(state, job, slot);
-            while let Some(&(_, id)) =
-                queue.iter().next().filter(|(_, id)| (marked.len() as u64) < most || !is_movable(*id))
-            {
+            while let Some(&(_, id)) = queue.iter().next() {
+                if is_movable(id) {
+                    if marked.len() as u64 >= most {
+                        break;
+                    }
+                    marked.push(id);
+                }
                 queue.pop_first();
-                marked.extend(Some(id).filter(|&id| is_movable(id)));
             }
             !queue.is_empty()
         });

@@ -116,9 +116,10 @@ fn follow(call: &mut Call, id: NodeId) -> Done {
                 .flatten()
                 .for_each(|change| log(call, format!("Alloc \"{}\" {change}", call.state().uuid(alloc))));
         }
-        if std::mem::replace(&mut was_draining, is_draining(call.cluster)) && !was_draining {
+        if was_draining && !is_draining(call.cluster) {
             log(call, format!("Drain complete for node {uuid}"));
         }
+        was_draining = is_draining(call.cluster);
     }
     log(call, format!("All allocations on node {uuid:?} have stopped"));
     Ok(())

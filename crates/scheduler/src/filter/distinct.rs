@@ -8,7 +8,7 @@ use super::property::PropertyCounts;
 use super::{of_slot, read_bool};
 use crate::ask::{Ask, Requirement};
 use crate::draft::{Draft, Move};
-use crate::ledger::Tally;
+use crate::ledger::Counts;
 use crate::sparse::Sparse;
 use crate::{Level, Rejection};
 
@@ -26,7 +26,7 @@ pub(crate) struct Distinct<'a> {
 /// The occupants that belong to a group, or to the whole job, by node index.
 struct Copies<'a> {
     restless: Sparse<i32>,
-    resting: &'a Tally,
+    resting: &'a Counts,
 }
 
 impl<'a> Copies<'a> {

@@ -13,7 +13,7 @@ use sandtable_model::state::Touched;
 use sandtable_model::{AllocId, Id, JobId, NodeId, SimTime, State};
 use sandtable_sorted::{SortedMap, SortedSet};
 
-pub(crate) use self::resting::{Resting, Role, Tally};
+pub(crate) use self::resting::{Counts, Resting, Role};
 use crate::draft::Draft;
 use crate::plan::Plan;
 
@@ -27,7 +27,7 @@ pub struct Ledger {
     /// By slot.
     groups: Vec<Resting>,
     /// The live allocations of all groups, by node.
-    job_copies: Tally,
+    job_copies: Counts,
     /// A system job rests node by node. On these nodes, none of it does.
     open_nodes: SortedSet<NodeId>,
     /// Some node is closed because the filters refuse it.
@@ -171,7 +171,7 @@ impl<'a> Draft<'a> {
     }
 
     /// By node index: the live allocations that rest, of a group or of the whole job.
-    pub(crate) fn resting_copies(&self, slot: Option<u32>) -> &'a Tally {
+    pub(crate) fn resting_copies(&self, slot: Option<u32>) -> &'a Counts {
         match (slot, self.ledger) {
             (None, Some(ledger)) => &ledger.job_copies,
             _ => &self.resting(slot.unwrap_or(0)).copies,

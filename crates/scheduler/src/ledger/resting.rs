@@ -27,9 +27,9 @@ pub(crate) struct Role {
 
 /// How many there are of each number. Those with none are left out.
 #[derive(Clone, Default)]
-pub(crate) struct Tally(pub SortedMap<u32, u32>);
+pub(crate) struct Counts(pub SortedMap<u32, u32>);
 
-impl Tally {
+impl Counts {
     #[inline]
     pub fn of(&self, number: u32) -> u32 {
         if self.0.is_empty() { 0 } else { self.0.get(&number).copied().unwrap_or(0) }
@@ -53,13 +53,13 @@ pub(crate) struct Resting {
     pub unjudged: u32,
     pub unhealthy: u32,
     pub canaries: u32,
-    pub names: Tally,
+    pub names: Counts,
     /// Names that none holds, and among them each that follows a held one.
     gaps: SortedMap<u32, ()>,
     /// By turn.
     pub outdated: SortedSet<(u32, AllocId)>,
     /// The live ones, by node index.
-    pub(super) copies: Tally,
+    pub(super) copies: Counts,
 }
 
 impl Resting {
@@ -71,10 +71,10 @@ impl Resting {
         unjudged: 0,
         unhealthy: 0,
         canaries: 0,
-        names: Tally(SortedMap::new()),
+        names: Counts(SortedMap::new()),
         gaps: SortedMap::new(),
         outdated: SortedSet::new(),
-        copies: Tally(SortedMap::new()),
+        copies: Counts(SortedMap::new()),
     };
 
     /// The lowest name from `name` up that none holds.

@@ -13,7 +13,7 @@ use super::census::Census;
 use super::change::{Change, Comparer};
 use super::names::Names;
 use super::outdated::Outdated;
-use super::standing::steady_until;
+use super::standing::rest_while_steady;
 use super::{Context, Decisions, Need, Want};
 use crate::draft::Draft;
 use crate::ledger::{Resting, Role};
@@ -177,20 +177,19 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let mut outdated = Outdated::new(self.resting);
         self.decisions.counts.ignore += self.resting.ignored;
         for (position, &alloc) in self.census.replaced.iter().chain(&self.census.holders).enumerate() {
-            let turn = match comparer.change_for(alloc, placer) {
-                Change::InPlace(update) => {
-                    self.decisions.updates.push(update);
-                    continue;
+            let holds = position >= self.census.replaced.len();
+            match comparer.change_for(alloc, placer) {
+                Change::None => {
+                    self.decisions.counts.ignore += 1;
+                    self.rest(alloc, holds, None, &placer.draft);
                 }
-                Change::None => None,
-                Change::Destructive => Some(alloc.index),
-            };
-            match turn {
-                Some(turn) => outdated.push(turn, alloc),
-                None => self.decisions.counts.ignore += 1,
-            }
-            if placer.draft.ledger.is_some() && (turn.is_none() || comparer.needs_new_tasks(alloc)) {
-                self.rest(alloc, position >= self.census.replaced.len(), turn, &placer.draft);
+                Change::InPlace(update) => self.decisions.updates.push(update),
+                Change::Destructive => {
+                    outdated.push(alloc.index, alloc);
+                    if comparer.needs_new_tasks(alloc) {
+                        self.rest(alloc, holds, Some(alloc.index), &placer.draft);
+                    }
+                }
             }
         }
         self.decisions.counts.in_place_update = self.decisions.updates.len() as u32;
@@ -199,6 +198,9 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
 
     /// What a canary counts as changes with its promotion, so it never rests.
     fn rest(&self, alloc: &Alloc, holds: bool, turn: Option<u32>, draft: &Draft) {
+        if draft.ledger.is_none() || self.census.is_canary(alloc) {
+            return;
+        }
         let has_joined = holds && self.context.has_joined(alloc);
         let role = Role {
             holds,
@@ -207,13 +209,11 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             is_current: alloc.job.version >= self.context.job.version,
             is_unjudged: has_joined && alloc.health.is_none(),
             is_unhealthy: has_joined && alloc.is_healthy() == Some(false),
-            is_canary: self.census.is_canary(alloc),
+            is_canary: false,
             name: holds.then_some(alloc.index),
             turn,
         };
-        if !role.is_canary {
-            draft.rest(alloc, role, steady_until(alloc, draft));
-        }
+        rest_while_steady(alloc, role, draft);
     }
 
     /// Asks for replacements and fresh allocations. Returns how many the group is short of, asked for or not.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::ledger::{Resting, Tally};
+use crate::ledger::{Counts, Resting};
 use crate::sparse::Sparse;
 
 pub(crate) struct Names<'a> {
@@ -10,20 +10,21 @@ pub(crate) struct Names<'a> {
     resting: &'a Resting,
     /// How many other slot holders have each index below the count.
     below_count: Sparse<u32>,
-    beyond: Tally,
+    beyond: Counts,
     /// No index below this one is free.
     cursor: u32,
     /// How many are free, and not promised.
     free: u32,
-    /// The promised ones: first these, then so many of the lowest that are free.
-    promised: (VecDeque<u32>, u32),
+    /// The promised ones are first these, and then the `undrawn` lowest that nothing holds.
+    drawn: VecDeque<u32>,
+    undrawn: u32,
 }
 
 impl<'a> Names<'a> {
     pub fn new(count: u32, resting: &'a Resting, held: impl Iterator<Item = u32>) -> Names<'a> {
-        let (below_count, beyond, cursor, promised) = Default::default();
+        let (below_count, beyond, cursor, drawn, undrawn) = Default::default();
         let free = count - (resting.names.0.len() - resting.names.0.iter_from(&count).count()) as u32;
-        let mut names = Names { count, resting, below_count, beyond, cursor, free, promised };
+        let mut names = Names { count, resting, below_count, beyond, cursor, free, drawn, undrawn };
         for index in held {
             if index < count {
                 names.free -= u32::from(names.holders(index) == 0);
@@ -52,13 +53,13 @@ impl<'a> Names<'a> {
     /// Which they are is worked out only as they are used, since a full cluster takes few of them.
     pub fn promise(&mut self, wanted: u32) -> u32 {
         let promised = wanted.min(self.free);
-        (self.free, self.promised.1) = (self.free - promised, self.promised.1 + promised);
+        (self.free, self.undrawn) = (self.free - promised, self.undrawn + promised);
         promised
     }
 
     pub fn take_promised(&mut self) -> u32 {
-        self.promised.0.pop_front().unwrap_or_else(|| {
-            self.promised.1 -= 1;
+        self.drawn.pop_front().unwrap_or_else(|| {
+            self.undrawn -= 1;
             self.draw()
         })
     }
@@ -66,9 +67,9 @@ impl<'a> Names<'a> {
     /// The lowest index below the count that is neither held nor promised.
     fn take_free(&mut self) -> Option<u32> {
         self.free = self.free.checked_sub(1)?;
-        for _ in 0..std::mem::take(&mut self.promised.1) {
+        for _ in 0..std::mem::take(&mut self.undrawn) {
             let index = self.draw();
-            self.promised.0.push_back(index);
+            self.drawn.push_back(index);
         }
         Some(self.draw())
     }

@@ -46,21 +46,16 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     for is_update in [true, false] {
         for (name, group) in &mut groups {
             for want in group.wants.iter().filter(|want| (want.need == Need::Update) == is_update) {
-                let mut unplaced = want.copies;
                 // After a group's first failure, its remaining placements are not attempted.
-                while unplaced > 0 && !failed.contains_key(name.as_str()) {
-                    let names = group.names.as_mut().filter(|_| want.need == Need::Fresh);
-                    let index = names.map_or(want.index, Names::take_promised);
-                    if attempt(&Want { index, ..*want }, deployment, placer) {
-                        unplaced -= 1;
-                    } else {
-                        failed.insert(name, placer.draft.plan.failures.len() - 1);
-                    }
-                }
-                if unplaced > 0 {
-                    placer.draft.plan.failures[failed[name.as_str()]].unplaced += unplaced;
+                let has_failed = failed.contains_key(name.as_str());
+                let placed =
+                    if has_failed { 0 } else { attempt_copies(want, group.names.as_mut(), deployment, placer) };
+                if placed < want.copies {
+                    let plan = &mut placer.draft.plan;
+                    let position = *failed.entry(name).or_insert(plan.failures.len() - 1);
+                    plan.failures[position].unplaced += want.copies - placed;
                     let unreplaced = want.previous.filter(|_| want.need == Need::Reschedule);
-                    placer.draft.plan.unreplaced.extend(unreplaced.map(|alloc| alloc.id));
+                    plan.unreplaced.extend(unreplaced.map(|alloc| alloc.id));
                 }
             }
         }
@@ -69,6 +64,23 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
         let (failures, ineligible_classes) = (placer.draft.plan.failures.clone(), placer.ineligible_classes());
         placer.draft.plan.blocked = Some(Blocked { node: None, failures, ineligible_classes });
     }
+}
+
+/// Returns how many were placed before the first failure.
+fn attempt_copies<'a>(
+    want: &Want<'a>,
+    names: Option<&mut Names>,
+    deployment: Option<DeploymentId>,
+    placer: &mut Placer<'a>,
+) -> u32 {
+    let mut names = names.filter(|_| want.need == Need::Fresh);
+    for placed in 0..want.copies {
+        let index = names.as_mut().map_or(want.index, |names| names.take_promised());
+        if !attempt(&Want { index, ..*want }, deployment, placer) {
+            return placed;
+        }
+    }
+    want.copies
 }
 
 /// Returns whether a node was found. If none is, an allocation that was to be updated or rescheduled stays as it is.

@@ -7,6 +7,7 @@ use sandtable_model::state::NodeStatus;
 use sandtable_model::{Dur, Quirk, SimTime};
 
 use crate::draft::Draft;
+use crate::ledger::Role;
 
 /// How early a reschedule counts as due.
 const DUE_WINDOW: Dur = Dur::secs(1);
@@ -41,7 +42,7 @@ pub(crate) fn standing(alloc: &Alloc, draft: &Draft) -> Standing {
         }
     }
     if let Some(since) = alloc.fate().disconnected_at.filter(|_| alloc.client != ClientStatus::Complete) {
-        let has_expired = !is_never_lost && lost_after.is_none_or(|wait| draft.state.now() >= since + wait);
+        let has_expired = draft.state.now() >= expiry(alloc, since);
         return match node.status {
             _ if alloc.client == ClientStatus::Failed => Standing::Reconnecting,
             _ if has_expired || node.is_down() => Standing::Lost,
@@ -63,6 +64,15 @@ pub(crate) fn standing(alloc: &Alloc, draft: &Draft) -> Standing {
     }
 }
 
+/// When an allocation that has been disconnected `since` counts as lost.
+fn expiry(alloc: &Alloc, since: SimTime) -> SimTime {
+    match alloc.group().lost_after() {
+        _ if alloc.group().prevent_reschedule_on_lost => SimTime::NEVER,
+        Some(wait) => since + wait,
+        None => SimTime(0),
+    }
+}
+
 /// It was told to stop, and its node went down before saying that it had.
 pub(crate) fn is_lost_while_stopping(alloc: &Alloc, draft: &Draft) -> bool {
     alloc.is_stopped()
@@ -70,14 +80,20 @@ pub(crate) fn is_lost_while_stopping(alloc: &Alloc, draft: &Draft) -> bool {
         && draft.state.node(alloc.node).is_down()
 }
 
+/// If there is a ledger, lets the allocation rest in this `role` for as long as time alone changes nothing.
+pub(crate) fn rest_while_steady(alloc: &Alloc, role: Role, draft: &Draft) {
+    if draft.ledger.is_some() {
+        draft.rest(alloc, role, steady_until(alloc, draft));
+    }
+}
+
 /// Until when time alone changes neither its standing nor whether its replacement is due.
-pub(crate) fn steady_until(alloc: &Alloc, draft: &Draft) -> SimTime {
-    let (now, group) = (draft.state.now(), alloc.group());
+fn steady_until(alloc: &Alloc, draft: &Draft) -> SimTime {
+    let now = draft.state.now();
     let (expiry, may_be_replaced) = match standing(alloc, draft) {
         Standing::Settled => (SimTime::NEVER, alloc.client == ClientStatus::Failed),
         Standing::Disconnected => {
-            let wait = group.lost_after().filter(|_| !group.prevent_reschedule_on_lost);
-            let expiry = alloc.fate().disconnected_at.zip(wait).map_or(SimTime::NEVER, |(since, wait)| since + wait);
+            let expiry = alloc.fate().disconnected_at.map_or(SimTime::NEVER, |since| expiry(alloc, since));
             (expiry, alloc.next.is_none() && replaces_on_disconnect(alloc))
         }
         _ => return now,

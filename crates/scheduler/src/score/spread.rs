@@ -63,6 +63,7 @@ impl<'a> Spreader<'a> {
         if let Some((lowest @ 0, _)) = &mut self.extremes {
             // With a value whose allocations are all being stopped, Nomad finds the least of a random few, or 0.
             let mut counts: Vec<u32> = counts.collect();
+            // The values come in another order when allocations rest, which must not change the draw.
             counts.order();
             draft.rng.borrow_mut().shuffle(&mut counts);
             *lowest = counts.into_iter().take_while(|&count| count > 0).min().unwrap_or(0);

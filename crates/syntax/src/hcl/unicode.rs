@@ -1,6 +1,7 @@
 //! What HCL needs of Unicode's tables. In wasm they are the JavaScript engine's, which keeps them out of the download.
 //!
-//! Unicode never changes how an assigned character composes, and seldom its case, so the two agree on all that both of them know.
+//! Unicode never changes how an assigned character composes, and seldom its case, so the two agree on all that both of
+//! them know.
 
 pub(super) use tables::is_mark;
 

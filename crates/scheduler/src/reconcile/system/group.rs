@@ -15,7 +15,7 @@ use crate::place::{Placer, Target};
 use crate::plan::Followup;
 use crate::reconcile::change::{Change, Comparer};
 use crate::reconcile::outdated::Outdated;
-use crate::reconcile::standing::{Standing, standing, steady_until};
+use crate::reconcile::standing::{Standing, rest_while_steady, standing};
 use crate::reconcile::{Context, Decisions};
 use crate::sparse::Sparse;
 
@@ -101,7 +101,7 @@ impl<'a> PerNode<'a> {
             Standing::Lost => return self.decisions.stop(alloc, StopReason::Lost),
             Standing::Disconnecting => return self.decisions.disconnect(alloc, draft.state.now()),
             Standing::Disconnected | Standing::Stopped => {
-                return draft.rest(alloc, Role::default(), steady_until(alloc, draft));
+                return rest_while_steady(alloc, Role::default(), draft);
             }
             Standing::Reconnecting if alloc.client == ClientStatus::Unknown => return,
             Standing::Reconnecting if comparer.is_current(alloc) => {
@@ -123,7 +123,7 @@ impl<'a> PerNode<'a> {
                 let is_unjudged = context.has_joined(alloc) && alloc.health.is_none();
                 let role =
                     Role { holds: true, is_unjudged, is_canary: alloc.canary, is_ignored: true, ..Role::default() };
-                placer.draft.rest(alloc, role, steady_until(alloc, &placer.draft));
+                rest_while_steady(alloc, role, &placer.draft);
             }
             Change::InPlace(update) => {
                 self.decisions.updates.push(update);
@@ -209,10 +209,11 @@ impl<'a> PerNode<'a> {
             let rng = placer.draft.rng.clone();
             outcome.attempt(node, self.ended[node.index()], joined, false, placer);
             // What the other nodes get must not depend on whether a refused one is tried again.
-            if placer.has_refused(node) {
+            let is_refused = placer.has_refused(node);
+            if is_refused {
                 placer.draft.rng = rng;
             }
-            placer.draft.note_attempt(node, are_filters_steady && placer.has_refused(node));
+            placer.draft.note_attempt(node, are_filters_steady && is_refused);
         }
 
         let total = self.kept.len() as u32 + self.resting.holders + waiting + outcome.placed;
@@ -232,7 +233,7 @@ impl<'a> PerNode<'a> {
 
     fn let_wait(&self, old: &Alloc, draft: &Draft) {
         if !old.is_terminal() {
-            draft.rest(old, Role { turn: Some(self.turn_of(old, draft)), ..Role::default() }, steady_until(old, draft));
+            rest_while_steady(old, Role { turn: Some(self.turn_of(old, draft)), ..Role::default() }, draft);
         }
     }
 }
