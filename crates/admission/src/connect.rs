@@ -1,25 +1,26 @@
 //! What Consul's service mesh adds to a group: Envoy tasks, their ports, and exposed checks.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::Dur;
 use sandtable_model::written::{
     BindAddress, Check, Constraint, ExposePath, Gateway, Group, Job, Lifecycle, Logs, Network, Port, Resources,
     Service, SidecarTask, Task, Written,
 };
-use sandtable_sorted::{SortedMap, SortedSet};
 use serde_json::json;
 
 use crate::{Rejection, defaults, group_path};
 
 /// What a group has so far: the labels of its ports, the position of its first task of each kind, and its drivers.
 struct Known {
-    ports: SortedSet<String>,
-    kinds: SortedMap<String, usize>,
-    drivers: SortedSet<String>,
+    ports: BTreeSet<String>,
+    kinds: BTreeMap<String, usize>,
+    drivers: BTreeSet<String>,
 }
 
 impl Known {
     fn of(group: &Group) -> Known {
-        let mut known = Known { ports: SortedSet::new(), kinds: SortedMap::new(), drivers: SortedSet::new() };
+        let mut known = Known { ports: BTreeSet::new(), kinds: BTreeMap::new(), drivers: BTreeSet::new() };
         for port in group.networks[0].dynamic_ports.iter().chain(&group.networks[0].reserved_ports) {
             known.ports.insert(port.label.clone());
         }

@@ -1,11 +1,11 @@
 //! The constraints that the server adds because of what a job uses. Each remembers what called for it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::job::{self, Constraint, Implication, ImpliedBy};
 use sandtable_model::written::{Group, Job, Path, Task};
 use sandtable_model::{Quirk, Release};
-use sandtable_sorted::SortedMap;
 
 use crate::{group_path, services, text};
 
@@ -40,7 +40,7 @@ fn tasks(group: &Group) -> impl Iterator<Item = (Path, &Task)> {
 }
 
 pub(crate) fn add_constraints(job: &Job, stored: &mut job::Job, release: Release) {
-    let mut providers = SortedMap::new();
+    let mut providers = BTreeMap::new();
     for (path, task) in job.groups.iter().flat_map(tasks) {
         for secret in &task.secrets {
             providers.entry(&secret.provider).or_insert_with(|| path.labelled("secret", &secret.name));
@@ -97,7 +97,7 @@ fn partitions(group: &Group, stored: &mut job::Group) {
 }
 
 fn signals(group: &Group, constraints: &mut Vec<Constraint>) {
-    let mut signals = SortedMap::new();
+    let mut signals = BTreeMap::new();
     for (path, task) in tasks(group) {
         if !task.kill_signal.is_empty() {
             signals.insert(task.kill_signal.as_str(), path.child("kill_signal"));
@@ -175,7 +175,7 @@ fn networks(group: &Group, constraints: &mut Vec<Constraint>, release: Release) 
 
 /// An Envoy task is added with its constraints; they come from the service that it serves.
 fn explain_envoy(group: &Group, stored: &mut job::Group) {
-    let mut positions: SortedMap<&str, usize> = SortedMap::new();
+    let mut positions: BTreeMap<&str, usize> = BTreeMap::new();
     for (position, service) in group.services.iter().enumerate() {
         positions.entry(&service.name).or_insert(position);
     }

@@ -1,11 +1,12 @@
 //! Stores a plan, and tells the clients.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::alloc::{Alloc, ClientStatus, DesiredStatus, StopReason};
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::volume::Claim;
 use sandtable_model::{AllocId, DeploymentId, Stamp};
 use sandtable_scheduler::{Eviction, Followup, InPlace, Plan, Stop};
-use sandtable_sorted::SortedSet;
 
 use crate::Cluster;
 
@@ -129,7 +130,7 @@ impl Cluster {
     }
 
     fn evict(&mut self, evictions: &[Eviction]) {
-        let mut jobs = SortedSet::new();
+        let mut jobs = BTreeSet::new();
         for eviction in evictions {
             self.change_alloc(eviction.victim, |victim| {
                 (victim.desired, victim.stop_reason) = (DesiredStatus::Evict, StopReason::Preempted);

@@ -3,9 +3,10 @@
 //! An imported job has them. When the same job is submitted again, each value whose digest it had becomes that digest
 //! again, so that what is unchanged compares as unchanged.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::job::Job;
 use sandtable_model::written;
-use sandtable_sorted::SortedSet;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -24,8 +25,8 @@ pub fn conceal(job: &mut Value) {
 }
 
 /// The digests that a job's JSON holds.
-pub(crate) fn within(job: &mut Value) -> SortedSet<String> {
-    let mut found = SortedSet::new();
+pub(crate) fn within(job: &mut Value) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
     visit(job, &mut |_, value| found.extend(value.as_str().filter(|text| is_digest(text)).map(str::to_owned)));
     found
 }

@@ -1,11 +1,12 @@
 //! Drains: services move in steps, batch work is left to finish, and system jobs go last.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::{JobType, Meta};
 use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeEntry};
 use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, SimTime, State, Uuid};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::timers::Timer;
 use crate::{Cluster, Refusal};
@@ -29,12 +30,12 @@ impl Default for DrainRequest {
 
 #[derive(Clone, Default)]
 pub(crate) struct Drainer {
-    nodes: SortedSet<NodeId>,
+    nodes: BTreeSet<NodeId>,
     /// Those of them that may have nothing left to wait for.
-    suspects: SortedSet<NodeId>,
+    suspects: BTreeSet<NodeId>,
     /// By job and slot: the service allocations that wait to move, in the order of their UUIDs. No more can arrive
     /// on a node that drains. Those that have stopped waiting leave when they come first.
-    queues: SortedMap<(JobId, u32), SortedSet<(Uuid, AllocId)>>,
+    queues: BTreeMap<(JobId, u32), BTreeSet<(Uuid, AllocId)>>,
     is_step_set: bool,
 }
 
@@ -183,7 +184,7 @@ impl Cluster {
             return;
         }
         self.state.begin("AllocationUpdateDesiredStatus");
-        let mut jobs = SortedSet::new();
+        let mut jobs = BTreeSet::new();
         for &id in allocs {
             self.state.update_alloc(id, |alloc| {
                 (alloc.marks.migrate, alloc.marks.migrate_disable_placement) = (true, alloc.job.kind.is_batch());

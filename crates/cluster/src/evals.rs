@@ -1,11 +1,11 @@
 //! Evaluations: the queue, what becomes of each, and the blocked ones that wait for room.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::{Dur, EvalId, JobId, NodeId, SimTime};
 use sandtable_scheduler::{Blocked, Plan};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::timers::Timer;
 use crate::{Cluster, Halt, MAX_ALLOCS};
@@ -17,11 +17,11 @@ const RETRY_INTERVAL: Dur = Dur::minutes(1);
 #[derive(Clone, Default)]
 pub(crate) struct Broker {
     /// Highest priority first, then oldest.
-    ready: SortedSet<(Reverse<i32>, EvalId)>,
+    ready: BTreeSet<(Reverse<i32>, EvalId)>,
     /// Each job's newest entry in `ready`.
-    newest: SortedMap<JobId, EvalId>,
+    newest: BTreeMap<JobId, EvalId>,
     /// Those that are asleep. A job has one at most.
-    blocked: SortedMap<JobId, EvalId>,
+    blocked: BTreeMap<JobId, EvalId>,
     is_run_set: bool,
 }
 
@@ -179,7 +179,7 @@ impl Cluster {
     }
 
     fn conclude(&mut self, eval: &Eval, plan: Plan) {
-        let mut queued: SortedMap<String, u32> =
+        let mut queued: BTreeMap<String, u32> =
             plan.annotations.updates.keys().map(|group| (group.clone(), 0)).collect();
         let is_queued = |failure: &&sandtable_model::metrics::Failure| plan.blocked.is_some() && failure.unplaced > 0;
         queued.extend(plan.failures.iter().filter(is_queued).map(|failure| (failure.group.clone(), failure.unplaced)));

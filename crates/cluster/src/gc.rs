@@ -1,10 +1,11 @@
 //! Garbage collection. A pass runs on the collector's tick only if something has changed or come of age.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::job::{Job, JobStatus, JobType};
 use sandtable_model::state::NodeStatus;
 use sandtable_model::{AllocId, DeploymentId, Dur, EvalId, Id, JobId, NodeId, Quirk, SimTime};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::Cluster;
 
@@ -114,9 +115,9 @@ impl Cluster {
     }
 
     /// Allocations go through their evaluation, even if the evaluation itself has to stay.
-    fn old_evals(&mut self, ages: &mut Ages) -> SortedMap<JobId, (Vec<EvalId>, Vec<AllocId>)> {
-        let mut found: SortedMap<JobId, (Vec<EvalId>, Vec<AllocId>)> = SortedMap::new();
-        let mut needed = SortedSet::new();
+    fn old_evals(&mut self, ages: &mut Ages) -> BTreeMap<JobId, (Vec<EvalId>, Vec<AllocId>)> {
+        let mut found: BTreeMap<JobId, (Vec<EvalId>, Vec<AllocId>)> = BTreeMap::new();
+        let mut needed = BTreeSet::new();
         for id in self.state.terminal_allocs().clone() {
             let Some(threshold) = self.threshold_passed(self.state.allocs()[id].eval, ages) else { continue };
             let alloc = &self.state.allocs()[id];

@@ -1,11 +1,12 @@
 //! Questions about the cluster that Nomad has no answer to: what is unplaced, why, and how much more would fit.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::metrics::Failure;
 use sandtable_model::{JobId, NodeId, State};
 use sandtable_scheduler::{Explanation, Veto, explain, schedule};
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use crate::{Cluster, MAX_ALLOCS};
 
@@ -24,7 +25,7 @@ pub struct Headroom {
     /// How many more than now would be placed.
     pub copies: u32,
     /// Where they would go.
-    pub by_node: SortedMap<NodeId, u32>,
+    pub by_node: BTreeMap<NodeId, u32>,
     /// What stops each node once they are.
     pub explanation: Explanation,
 }
@@ -46,7 +47,7 @@ impl Cluster {
         let last = self.state.evals_of(job).rfind(|eval| eval.status == EvalStatus::Complete);
         // A system job's blocked evaluation has only the first of its failures.
         let failures = [blocked, last].into_iter().flatten().flat_map(|eval| &eval.failures);
-        let (mut found, mut groups) = (Vec::<Unplaced>::new(), SortedSet::new());
+        let (mut found, mut groups) = (Vec::<Unplaced>::new(), BTreeSet::new());
         for failure in failures {
             let queued = entry.slot(&failure.group).map_or(0, |slot| entry.groups[slot as usize].summary.queued);
             let runs_nowhere = failure.metrics.candidates.is_none();
@@ -59,7 +60,7 @@ impl Cluster {
                 });
             }
         }
-        found.order_by(|a, b| a.group.cmp(&b.group));
+        found.sort_by(|a, b| a.group.cmp(&b.group));
         found
     }
 
@@ -77,7 +78,7 @@ impl Cluster {
     pub fn headroom(&self, id: JobId, group: &str) -> Option<Headroom> {
         let (filled, copies, index) =
             sandtable_scheduler::fill(&self.state, id, group, MAX_ALLOCS as u32, self.rng.clone().next_u64())?;
-        let mut by_node = SortedMap::new();
+        let mut by_node = BTreeMap::new();
         filled.allocs_of(id).rev().take(copies as usize).for_each(|alloc| *by_node.entry(alloc.node).or_default() += 1);
         Some(Headroom { copies, by_node, explanation: explain(&filled, id, group, index, None)? })
     }

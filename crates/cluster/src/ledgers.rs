@@ -1,5 +1,6 @@
 //! Which jobs are scheduled with a [`Ledger`]: those that are large, and are evaluated again and again.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::deployment::DeploymentStatus;
@@ -7,7 +8,6 @@ use sandtable_model::eval::Eval;
 use sandtable_model::state::Watched;
 use sandtable_model::{DeploymentId, JobId};
 use sandtable_scheduler::{Ledger, Plan};
-use sandtable_sorted::SortedMap;
 
 use crate::Cluster;
 
@@ -28,7 +28,7 @@ pub enum LedgerUse {
 #[derive(Clone, Default)]
 pub(crate) struct Ledgers {
     policy: LedgerUse,
-    accounts: SortedMap<JobId, Account>,
+    accounts: BTreeMap<JobId, Account>,
 }
 
 /// The job's modify index, and its latest deployment.

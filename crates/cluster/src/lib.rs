@@ -27,6 +27,7 @@ mod settings;
 mod timers;
 mod volumes;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use sandtable_model::state::{Change, Watched};
@@ -36,7 +37,6 @@ use sandtable_model::{
 pub use sandtable_scheduler::{
     Check, ConstraintAt, CsiProblem, Explanation, Holder, Level, NodeVerdict, Rejection, Veto, VolumeProblem,
 };
-use sandtable_sorted::{SortedMap, SortedSet};
 
 pub use abandoned::Abandoned;
 pub use availability::Sample;
@@ -87,24 +87,24 @@ pub struct Cluster {
     timers: timers::Timers,
     broker: evals::Broker,
     ledgers: ledgers::Ledgers,
-    watchers: SortedMap<DeploymentId, deployments::Watcher>,
+    watchers: BTreeMap<DeploymentId, deployments::Watcher>,
     drainer: drains::Drainer,
     collector: gc::Collector,
     /// When each periodic job next launches.
-    launches: SortedMap<JobId, SimTime>,
+    launches: BTreeMap<JobId, SimTime>,
     /// The system jobs that are not stopped.
-    system_jobs: SortedSet<JobId>,
+    system_jobs: BTreeSet<JobId>,
     fleet: machines::Fleet,
     runners: Table<AllocId, client::Runner>,
     /// How many of them are starting, stopping, being judged or doing work that will end.
     busy_runners: u64,
     last_script: Option<client::LastScript>,
     availability: availability::Availability,
-    abandoned: SortedMap<JobId, Arc<Abandoned>>,
-    vetoes: SortedMap<JobId, Arc<[Veto]>>,
-    met: SortedMap<Quirk, Option<JobId>>,
+    abandoned: BTreeMap<JobId, Arc<Abandoned>>,
+    vetoes: BTreeMap<JobId, Arc<[Veto]>>,
+    met: BTreeMap<Quirk, Option<JobId>>,
     /// The digests that each imported job came with.
-    digests: Arc<SortedMap<JobId, SortedSet<String>>>,
+    digests: Arc<BTreeMap<JobId, BTreeSet<String>>>,
 }
 
 impl Cluster {
@@ -119,19 +119,19 @@ impl Cluster {
             timers: Default::default(),
             broker: Default::default(),
             ledgers: Default::default(),
-            watchers: SortedMap::new(),
+            watchers: BTreeMap::new(),
             drainer: Default::default(),
             collector: Default::default(),
-            launches: SortedMap::new(),
-            system_jobs: SortedSet::new(),
+            launches: BTreeMap::new(),
+            system_jobs: BTreeSet::new(),
             fleet: Default::default(),
             runners: Table::default(),
             busy_runners: 0,
             last_script: None,
             availability: Default::default(),
-            abandoned: SortedMap::new(),
-            vetoes: SortedMap::new(),
-            met: SortedMap::new(),
+            abandoned: BTreeMap::new(),
+            vetoes: BTreeMap::new(),
+            met: BTreeMap::new(),
             digests: Arc::default(),
         }
     }
@@ -150,7 +150,7 @@ impl Cluster {
     }
 
     /// The node's allocations that have changed since the last call. Nothing is kept before the first.
-    pub fn watch_node(&mut self, node: NodeId) -> SortedSet<AllocId> {
+    pub fn watch_node(&mut self, node: NodeId) -> BTreeSet<AllocId> {
         self.state.take_touched(Watched::Node(node)).allocs
     }
 
@@ -171,7 +171,7 @@ impl Cluster {
 
     /// The rows of the version table that have decided something, whether or not they affect this release,
     /// each with the first job that met it.
-    pub fn met(&self) -> &SortedMap<Quirk, Option<JobId>> {
+    pub fn met(&self) -> &BTreeMap<Quirk, Option<JobId>> {
         &self.met
     }
 

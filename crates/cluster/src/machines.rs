@@ -2,6 +2,7 @@
 //!
 //! A heartbeat is no event. When a machine falls silent, the moment at which it will be missed is drawn.
 
+use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -9,7 +10,6 @@ use sandtable_model::alloc::Alloc;
 use sandtable_model::node::Node;
 use sandtable_model::state::NodeStatus;
 use sandtable_model::{AllocId, Dur, Id, NodeId, Quirk, Uuid};
-use sandtable_sorted::SortedMap;
 
 use crate::timers::Timer;
 use crate::{Cluster, MAX_MACHINES, Refusal};
@@ -43,7 +43,7 @@ pub struct Machine {
 #[derive(Clone, Default)]
 pub(crate) struct Fleet {
     machines: Arc<Vec<Machine>>,
-    by_name: Arc<SortedMap<Arc<str>, MachineId>>,
+    by_name: Arc<BTreeMap<Arc<str>, MachineId>>,
     by_node: Arc<Vec<MachineId>>,
 }
 

@@ -1,12 +1,12 @@
 //! Nodes as the servers see them: status, eligibility, changed descriptions and purges.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::job::JobType;
 use sandtable_model::state::{NodeEntry, NodeStatus};
 use sandtable_model::{Dur, EvalId, JobId, NodeId, Quirk, glob_matches};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::machines::MachineId;
 use crate::timers::Timer;
@@ -36,7 +36,7 @@ impl Cluster {
             JobType::Batch => !alloc.is_finished(),
             JobType::Sysbatch => false,
         });
-        let mut jobs: SortedSet<JobId> = present.map(|alloc| alloc.job_id).collect();
+        let mut jobs: BTreeSet<JobId> = present.map(|alloc| alloc.job_id).collect();
         let described = &self.state.node(node).node;
         jobs.extend(self.system_jobs.iter().copied().filter(|&id| {
             self.state.job(id).is_some_and(|job| {
@@ -45,8 +45,7 @@ impl Cluster {
             })
         }));
         let is_system = |job: &JobId| self.system_jobs.contains(job);
-        let settled: SortedSet<JobId> =
-            self.state.allocs_on(node).map(|alloc| alloc.job_id).filter(is_system).collect();
+        let settled: BTreeSet<JobId> = self.state.allocs_on(node).map(|alloc| alloc.job_id).filter(is_system).collect();
         jobs.retain(|&job| !(settled.contains(&job) && self.meets(Quirk::SystemGoneAfterDrain, job)));
         jobs.into_iter()
             .map(|job| self.submit(Eval { node: Some(node), ..self.new_eval(job, Trigger::NodeUpdate) }))
@@ -92,11 +91,7 @@ impl Cluster {
     }
 
     /// Sets keys on the client, and unsets those without a value. The servers hear of it some seconds later.
-    pub fn apply_node_meta(
-        &mut self,
-        node: NodeId,
-        changes: &SortedMap<String, Option<String>>,
-    ) -> Result<(), Refusal> {
+    pub fn apply_node_meta(&mut self, node: NodeId, changes: &BTreeMap<String, Option<String>>) -> Result<(), Refusal> {
         let machine = self.reachable_machine(node)?;
         let is_valid = |key: &str| {
             key.split('.').all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)))

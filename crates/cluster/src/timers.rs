@@ -1,9 +1,8 @@
 //! What is due to happen, in one total order.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use sandtable_model::{AllocId, DeploymentId, EvalId, JobId, NodeId, SimTime};
-use sandtable_sorted::SortedMap;
 
 use crate::machines::MachineId;
 
@@ -61,7 +60,7 @@ impl Timer {
 /// Timers due at the same instant fire in the order they were set.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Timers {
-    pending: SortedMap<SimTime, VecDeque<Timer>>,
+    pending: BTreeMap<SimTime, VecDeque<Timer>>,
     awaited: u64,
 }
 

@@ -1,10 +1,11 @@
 //! Dynamic host volumes, their claims, and CSI volumes.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::spec::{Capability, CsiVolumeSpec, HostVolumeSpec};
 use sandtable_model::state::NodeEntry;
 use sandtable_model::volume::{HostVolume, VolumeState};
 use sandtable_model::{ClaimId, NodeId, Quirk, Stamp, Uuid, VolumeId};
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use crate::{Cluster, Refusal};
 
@@ -86,7 +87,7 @@ impl Cluster {
     /// The lowest node id that suits. Readiness, eligibility and free space play no part.
     fn choose_volume_node(&self, spec: &HostVolumeSpec) -> Result<&NodeEntry, Refusal> {
         let namesakes = self.state.host_volumes().iter().filter(|other| other.spec.name == spec.name);
-        let taken: SortedSet<NodeId> = namesakes.map(|other| other.node).collect();
+        let taken: BTreeSet<NodeId> = namesakes.map(|other| other.node).collect();
         let plugin = format!("plugins.host_volume.{}.version", spec.plugin_id);
         let (mut existing, mut infeasible) = (0, 0);
         for entry in self.state.nodes_by_uuid("") {
@@ -108,7 +109,7 @@ impl Cluster {
 
     pub(crate) fn volumes_on(&self, node: NodeId) -> Vec<VolumeId> {
         let mut ids: Vec<VolumeId> = self.state.host_volumes_on(node, "").map(|volume| volume.id).collect();
-        ids.order();
+        ids.sort();
         ids
     }
 
@@ -116,7 +117,7 @@ impl Cluster {
     /// Returns whether they have changed.
     pub(crate) fn report_volumes(&mut self, node: NodeId) -> bool {
         let ids = self.volumes_on(node);
-        let named: SortedMap<_, _> =
+        let named: BTreeMap<_, _> =
             ids.iter().map(|&id| (self.state.host_volumes()[id].spec.name.clone(), id)).collect();
         let has_changed = named != self.state.node(node).volumes;
         if has_changed {

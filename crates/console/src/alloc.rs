@@ -1,5 +1,6 @@
 //! `nomad alloc`.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
 use sandtable_cluster::RestartScope;
@@ -8,7 +9,6 @@ use sandtable_model::job::Hook;
 use sandtable_model::metrics::Stage;
 use sandtable_model::task_state::TaskState;
 use sandtable_model::{CheckOutcome, api};
-use sandtable_sorted::{Sort, SortedSet};
 
 use crate::Command;
 use crate::call::{Call, Done, OrRefused, json, json_list};
@@ -66,7 +66,7 @@ fn status(call: &mut Call) -> Done {
         return call.finish(json(api::alloc(state, alloc)));
     }
     let mut tasks: Vec<(&TaskGrant, &TaskState)> = alloc.resources.tasks.iter().zip(alloc.tasks.iter()).collect();
-    tasks.order_by_key(|(task, _)| (task.hook != Some(Hook::Prestart), task.hook, &task.name));
+    tasks.sort_by_key(|(task, _)| (task.hook != Some(Hook::Prestart), task.hook, &task.name));
     if call.flags.is_on("short") {
         return call.finish(short_status(call, alloc, &tasks));
     }
@@ -186,7 +186,7 @@ fn describe_task(alloc: &Alloc, task: &TaskGrant, state: &TaskState) -> String {
 
 fn placement_metrics(call: &Call, alloc: &Alloc) -> String {
     let scores = &alloc.metrics.scores;
-    let kinds: SortedSet<_> = scores.iter().flat_map(|scored| scored.parts()).map(|(kind, _)| kind).collect();
+    let kinds: BTreeSet<_> = scores.iter().flat_map(|scored| scored.parts()).map(|(kind, _)| kind).collect();
     let header: String = kinds.iter().map(|kind| format!("{kind}|")).collect();
     let rows = scores.iter().map(|scored| {
         let value = |wanted| scored.parts().find(|(kind, _)| kind == wanted).map_or(0.0, |(_, value)| value);

@@ -2,7 +2,6 @@
 
 use sandtable_model::deployment::{Deployment, GroupRollout, Revert};
 use sandtable_model::{DeploymentId, Dur, api};
-use sandtable_sorted::Sort;
 
 use crate::Command;
 use crate::call::{Call, Done, OrRefused, json, json_list};
@@ -66,7 +65,7 @@ pub(crate) fn describe(call: &Call, deployment: &Deployment, names_job: bool) ->
     let head =
         text::pairs(head.chain([row!["Status", deployment.status()], row!["Description", deployment.description()]]));
     let mut groups: Vec<&GroupRollout> = deployment.groups.iter().collect();
-    groups.order_by_key(|group| &group.name);
+    groups.sort_by_key(|group| &group.name);
     let any = |has: fn(&&GroupRollout) -> bool| groups.iter().any(has);
     let (reverts, canaries, deadlines) =
         (any(|g| g.auto_revert), any(|g| g.desired_canaries > 0), any(|g| g.progress_deadline.is_positive()));

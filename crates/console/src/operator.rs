@@ -1,8 +1,9 @@
 //! Commands about the cluster as a whole: namespaces, services, the scheduler's settings and collection.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::spec::Namespace;
 use sandtable_model::{Algorithm, api};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::Command;
 use crate::call::{Call, Done, Exit, OrRefused, json, json_list};
@@ -103,7 +104,7 @@ fn registrations(call: &Call) -> Vec<sandtable_cluster::Registration> {
 const NO_SERVICES: &str = "No service registrations found";
 
 fn list_services(call: &mut Call) -> Done {
-    let mut tags: SortedMap<String, SortedSet<String>> = SortedMap::new();
+    let mut tags: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     registrations(call).into_iter().for_each(|service| tags.entry(service.name).or_default().extend(service.tags));
     let rows = tags.into_iter().map(|(name, tags)| row![name, format!("[{}]", Vec::from_iter(tags).join(","))]);
     call.finish(text::listing_or("Service Name|Tags", rows, NO_SERVICES))
@@ -129,7 +130,7 @@ fn service_info(call: &mut Call) -> Done {
 fn get_config(call: &mut Call) -> Done {
     let config = call.state().scheduler_config();
     if call.wants_json() {
-        return call.finish(json(SortedMap::from([("SchedulerConfig", config)])));
+        return call.finish(json(BTreeMap::from([("SchedulerConfig", config)])));
     }
     let preempts = config.preemption_config;
     call.finish(text::pairs([

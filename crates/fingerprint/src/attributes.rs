@@ -2,9 +2,10 @@
 //!
 //! What neither the config nor the machine says is that of a current Debian host on amd64.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::node::{Amount, Core, Driver};
 use sandtable_model::{Quirk, Release};
-use sandtable_sorted::SortedMap;
 
 use crate::config::Settings;
 use crate::{AgentConfig, Host};
@@ -43,7 +44,7 @@ pub(crate) struct Survey<'a> {
     pub config: &'a AgentConfig,
     pub host: &'a Host,
     pub release: &'a Release,
-    pub found: SortedMap<String, String>,
+    pub found: BTreeMap<String, String>,
 }
 
 impl<'a> Survey<'a> {
@@ -136,8 +137,8 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn drivers(&mut self) -> SortedMap<String, Driver> {
-        let mut drivers = SortedMap::new();
+    pub fn drivers(&mut self) -> BTreeMap<String, Driver> {
+        let mut drivers = BTreeMap::new();
         let host = self.host;
         for name in host.drivers.iter().map(String::as_str).chain(["raw_exec"]) {
             if !is_allowed(self.client(), "driver", name) {

@@ -6,9 +6,10 @@ mod server;
 mod settings;
 mod validate;
 
+use std::collections::BTreeMap;
+
 use sandtable_model::Release;
 use sandtable_model::node::{HostNetwork, StaticVolume};
-use sandtable_sorted::SortedMap;
 use sandtable_syntax::hcl1::{self, Item, Key};
 use sandtable_syntax::{Diagnostic, Source, paste};
 
@@ -43,9 +44,9 @@ pub struct ClientConfig {
     pub node_class: Option<String>,
     pub node_pool: Option<String>,
     pub network_interface: Option<String>,
-    pub meta: SortedMap<String, String>,
+    pub meta: BTreeMap<String, String>,
     pub host_networks: Vec<HostNetwork>,
-    pub host_volumes: SortedMap<String, StaticVolume>,
+    pub host_volumes: BTreeMap<String, StaticVolume>,
 }
 
 impl AgentConfig {

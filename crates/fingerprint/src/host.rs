@@ -1,12 +1,12 @@
 //! A machine: all that an agent finds out by looking, and no config file says.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
 use ipnet::IpNet;
 use sandtable_model::node::DeviceGroup;
-use sandtable_sorted::{Sort, SortedMap};
 
 use crate::{Cloud, Listing};
 
@@ -29,7 +29,7 @@ pub struct Host {
     /// Installed drivers. `raw_exec` is part of every agent, and its config decides.
     pub drivers: Vec<String>,
     /// Versions by executable name.
-    pub cni_plugins: SortedMap<String, String>,
+    pub cni_plugins: BTreeMap<String, String>,
     /// The names in the CNI config directory, each of which gives a network mode `cni/NAME`.
     pub cni_networks: Vec<String>,
     /// The version of the Consul agent that answers, if one does.
@@ -40,14 +40,14 @@ pub struct Host {
     /// config has no `vault` block.
     pub assume_vault: bool,
     /// Laid over the fingerprint. An empty value removes the attribute.
-    pub attributes: SortedMap<String, String>,
+    pub attributes: BTreeMap<String, String>,
     pub cloud: Option<Cloud>,
     pub devices: Vec<DeviceGroup>,
     /// This and the next three win over the config, as the agent's flags do.
     pub datacenter: Option<String>,
     pub node_class: Option<String>,
     pub node_pool: Option<String>,
-    pub meta: SortedMap<String, String>,
+    pub meta: BTreeMap<String, String>,
 }
 
 impl Default for Host {
@@ -65,13 +65,13 @@ impl Default for Host {
             consul: Some("1.21.5".into()),
             vault: Some("1.20.4".into()),
             assume_vault: false,
-            attributes: SortedMap::new(),
+            attributes: BTreeMap::new(),
             cloud: None,
             devices: Vec::new(),
             datacenter: None,
             node_class: None,
             node_pool: None,
-            meta: SortedMap::new(),
+            meta: BTreeMap::new(),
         }
     }
 }
@@ -96,9 +96,9 @@ impl Host {
             interfaces.push(Interface::new("eth0", vec![Address::new(ip, 16)]));
         }
         interfaces.extend(self.interfaces.iter().cloned());
-        interfaces.order_by_key(|interface| interface.name != "lo");
+        interfaces.sort_by_key(|interface| interface.name != "lo");
         for interface in &mut interfaces {
-            interface.addresses.order_by_key(|address| address.ip.is_ipv6());
+            interface.addresses.sort_by_key(|address| address.ip.is_ipv6());
         }
         (interfaces, self.default_interface.as_deref().unwrap_or("eth0"))
     }

@@ -3,7 +3,6 @@
 use ipnet::IpNet;
 use sandtable_model::node::{HostNetwork, NodeAddress, NodeNetwork};
 use sandtable_model::{PortList, Quirk, Release};
-use sandtable_sorted::Sort;
 
 use crate::config::Settings;
 use crate::{Address, Interface, StartupError, sockaddr};
@@ -98,7 +97,7 @@ impl NetworkRules {
             }
         }
         if let Some(ipv6) = self.prefers_ipv6 {
-            networks.order_by_key(|network| network.addresses[0].address.is_ipv6() != ipv6);
+            networks.sort_by_key(|network| network.addresses[0].address.is_ipv6() != ipv6);
         }
         networks
     }
@@ -109,7 +108,7 @@ impl NetworkRules {
             items.retain(|item| !address(item).is_link_local());
         }
         if let Some(ipv6) = self.prefers_ipv6 {
-            items.order_by_key(|item| address(item).ip.is_ipv6() != ipv6);
+            items.sort_by_key(|item| address(item).ip.is_ipv6() != ipv6);
         }
     }
 }

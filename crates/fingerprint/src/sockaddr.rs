@@ -5,7 +5,6 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use regex_lite::Regex;
-use sandtable_sorted::Sort;
 
 use crate::{Address, Interface};
 
@@ -220,7 +219,7 @@ fn sort(entries: &mut [Entry], keys: &str) -> Result<(), String> {
             "type" => |a, b| family(a).cmp(family(b)),
             _ => return Err(format!("unknown sort type: {key:?}")),
         };
-        entries.order_by(|a, b| if key.starts_with('-') { compare(b, a) } else { compare(a, b) });
+        entries.sort_by(|a, b| if key.starts_with('-') { compare(b, a) } else { compare(a, b) });
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! HCL's JSON syntax to the tree of the native one. Only the schema can tell a block from an attribute there.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::written::{Job, Record};
-use sandtable_sorted::SortedSet;
 use sandtable_syntax::hcl::{self, Attribute, Block, Body, Expr, Label, Value};
 use sandtable_syntax::{Diagnostic, Source};
 
@@ -79,7 +80,7 @@ fn each(json: &Expr) -> &[Expr] {
 
 fn body(source: &Source, json: &Expr, inside: Inside) -> Result<Body, Diagnostic> {
     let mut body = Body { span: json.span, ..Body::default() };
-    let mut names = SortedSet::new();
+    let mut names = BTreeSet::new();
     for (key, value) in entries(source, json)?.iter().filter(|(key, _)| text(key) != "//") {
         let name = text(key);
         if let Some((labels, inner)) = inside.block(name) {

@@ -1,6 +1,7 @@
 //! Locals, which may use each other in any order.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use sandtable_syntax::hcl::{Attribute, Body, Entries, Evaluator, Mapping, Value};
 use sandtable_syntax::{Diagnostic, Source};
 
@@ -29,7 +30,7 @@ pub(crate) fn define(source: &Source, body: &Body, evaluator: &mut Evaluator) ->
 /// Each local after those that it uses, and otherwise as written. One that picks from `local` by a computed name
 /// could use any, so those start last.
 fn in_order(locals: &[&Attribute]) -> Vec<usize> {
-    let mut by_name = SortedMap::new();
+    let mut by_name = BTreeMap::new();
     for (index, local) in locals.iter().enumerate() {
         by_name.entry(local.name.as_str()).or_insert(index);
     }

@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use sandtable_model::written::{Path, Step, Which};
-use sandtable_sorted::Sort;
 use sandtable_syntax::hcl::{self, edit};
 use sandtable_syntax::{Diagnostic, Location, Source, Span};
 
@@ -44,9 +43,9 @@ impl Children {
         let key = |position: usize| (self.nodes[position].name, self.nodes[position].label.as_ref());
         let [by_name, by_label] = self.orders.get_or_init(|| {
             let mut by_name: Vec<usize> = (0..self.nodes.len()).collect();
-            by_name.order_by_key(|&position| key(position).0);
+            by_name.sort_by_key(|&position| key(position).0);
             let mut by_label = by_name.clone();
-            by_label.order_by_key(|&position| key(position));
+            by_label.sort_by_key(|&position| key(position));
             [by_name, by_label]
         });
         let found = match &step.which {

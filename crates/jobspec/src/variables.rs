@@ -1,6 +1,7 @@
 //! Input variables: their declarations, the values that are supplied, and validation.
 
-use sandtable_sorted::{Sort, SortedMap};
+use std::collections::BTreeMap;
+
 use sandtable_syntax::hcl::{self, Allowed, Block, Body, Evaluator, Expr, Mapping, Type, Value};
 use sandtable_syntax::{Diagnostic, Source, Span};
 use serde::Serialize;
@@ -26,7 +27,7 @@ pub fn variables(file: &str, text: &str) -> Vec<Variable> {
     let Ok(Syntax::Hcl(body)) = crate::read(&source) else { return Vec::new() };
     let (declared, _) = declare(&source, &body, &mut Evaluator::new(&source, Allowed::Nothing));
     let mut declared: Vec<_> = declared.into_iter().collect();
-    declared.order_by_key(|(_, variable)| variable.span);
+    declared.sort_by_key(|(_, variable)| variable.span);
     let listed = |(name, variable): (&str, Declared)| Variable {
         name: name.to_owned(),
         kind: variable.kind.to_string(),
@@ -59,7 +60,7 @@ struct Rule<'a> {
     span: Span,
 }
 
-type Declarations<'a> = SortedMap<&'a str, Declared<'a>>;
+type Declarations<'a> = BTreeMap<&'a str, Declared<'a>>;
 
 /// The object `var`.
 pub(crate) fn resolve(

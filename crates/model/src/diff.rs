@@ -2,7 +2,8 @@
 //!
 //! It is worked out from the jobs' API JSON, so a field that is added to a job is compared without more ado.
 
-use sandtable_sorted::{SortedMap, SortedSet};
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -31,8 +32,8 @@ pub struct Diff {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<Diff>,
     /// For a group in a plan: how many allocations meet each fate.
-    #[serde(skip_serializing_if = "SortedMap::is_empty")]
-    pub updates: SortedMap<&'static str, u32>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub updates: BTreeMap<&'static str, u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub annotations: Vec<&'static str>,
 }
@@ -85,7 +86,7 @@ fn items(list: &Value) -> &[Value] {
 }
 
 fn pair_by_name<'a>(old: &'a Value, new: &'a Value) -> Vec<(&'a str, &'a Value, &'a Value)> {
-    let mut pairs: SortedMap<&str, [&Value; 2]> = SortedMap::new();
+    let mut pairs: BTreeMap<&str, [&Value; 2]> = BTreeMap::new();
     for (side, list) in [old, new].into_iter().enumerate() {
         items(list).iter().for_each(|item| {
             pairs.entry(item["Name"].as_str().unwrap_or("")).or_insert([&Value::Null; 2])[side] = item
@@ -105,9 +106,9 @@ fn kind_of(had: bool, has: bool, differs: bool) -> DiffType {
 
 /// Compares two objects. Unchanged fields are kept as context only inside blocks, which is where `is_skipped` skips nothing.
 fn compare(name: &str, old: &Value, new: &Value, is_skipped: &dyn Fn(&str) -> bool) -> Diff {
-    let keys: SortedSet<&String> =
+    let keys: BTreeSet<&String> =
         [old, new].into_iter().filter_map(Value::as_object).flat_map(|object| object.keys()).collect();
-    let (mut sides, mut objects) = ([SortedMap::new(), SortedMap::new()], Vec::new());
+    let (mut sides, mut objects) = ([BTreeMap::new(), BTreeMap::new()], Vec::new());
     for key in keys.into_iter().filter(|key| !is_skipped(key)) {
         let values = [&old[key], &new[key]];
         if name == "Config"
@@ -137,7 +138,7 @@ fn compare(name: &str, old: &Value, new: &Value, is_skipped: &dyn Fn(&str) -> bo
     }
 }
 
-fn flatten(path: &str, value: &Value, fields: &mut SortedMap<String, String>) {
+fn flatten(path: &str, value: &Value, fields: &mut BTreeMap<String, String>) {
     match value {
         Value::Null => {}
         Value::Object(entries) => {
@@ -151,8 +152,8 @@ fn flatten(path: &str, value: &Value, fields: &mut SortedMap<String, String>) {
     }
 }
 
-fn compare_fields([old, new]: &[SortedMap<String, String>; 2]) -> impl Iterator<Item = FieldDiff> {
-    old.keys().chain(new.keys()).collect::<SortedSet<_>>().into_iter().map(move |name| {
+fn compare_fields([old, new]: &[BTreeMap<String, String>; 2]) -> impl Iterator<Item = FieldDiff> {
+    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().map(move |name| {
         let [old, new] = [old, new].map(|side| side.get(name).cloned().unwrap_or_default());
         FieldDiff {
             kind: kind_of(!old.is_empty(), !new.is_empty(), old != new),

@@ -1,8 +1,8 @@
 //! An evaluation: a request to compare one job with the cluster.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sandtable_sorted::SortedMap;
 use serde::Serialize;
 
 use crate::job::JobType;
@@ -66,7 +66,7 @@ pub struct Eval {
     pub blocked: Option<EvalId>,
     pub failures: Vec<Failure>,
     /// By group, how many placements it could not make.
-    pub queued: SortedMap<String, u32>,
+    pub queued: BTreeMap<String, u32>,
     pub annotations: Option<Arc<Annotations>>,
     /// For a blocked evaluation: the computed classes whose changes do not wake it, sorted.
     /// `None` if a constraint escapes, so that every change does.
@@ -96,7 +96,7 @@ impl Eval {
             next: None,
             blocked: None,
             failures: Vec::new(),
-            queued: SortedMap::new(),
+            queued: BTreeMap::new(),
             annotations: None,
             ineligible_classes: None,
             live_allocs: 0,
@@ -108,7 +108,7 @@ impl Eval {
 /// What a plan does, in numbers.
 #[derive(Clone, Debug, Default)]
 pub struct Annotations {
-    pub updates: SortedMap<String, DesiredUpdates>,
+    pub updates: BTreeMap<String, DesiredUpdates>,
     pub preempted: Vec<AllocId>,
 }
 

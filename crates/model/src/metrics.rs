@@ -1,8 +1,7 @@
 //! What one attempt to place an allocation saw, in Nomad's terms.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-
-use sandtable_sorted::SortedMap;
 
 use crate::words::words;
 use crate::{AllocId, NodeId};
@@ -22,12 +21,12 @@ impl Metrics {
     }
 
     /// `ConstraintFiltered` or `DimensionExhausted`.
-    pub fn by_reason(&self, stage: Stage) -> SortedMap<&str, u32> {
+    pub fn by_reason(&self, stage: Stage) -> BTreeMap<&str, u32> {
         tally(self.at(stage).map(|refusals| (&*refusals.cause.reason, refusals.count)))
     }
 
     /// `ClassFiltered` or `ClassExhausted`.
-    pub fn by_class(&self, stage: Stage) -> SortedMap<&str, u32> {
+    pub fn by_class(&self, stage: Stage) -> BTreeMap<&str, u32> {
         let classes = self.at(stage).map(|refusals| (&*refusals.cause.node_class, refusals.count));
         tally(classes.filter(|(class, _)| !class.is_empty()))
     }
@@ -55,8 +54,8 @@ impl Metrics {
     }
 }
 
-fn tally<'a>(counts: impl Iterator<Item = (&'a str, u32)>) -> SortedMap<&'a str, u32> {
-    let mut totals = SortedMap::new();
+fn tally<'a>(counts: impl Iterator<Item = (&'a str, u32)>) -> BTreeMap<&'a str, u32> {
+    let mut totals = BTreeMap::new();
     counts.for_each(|(key, count)| *totals.entry(key).or_default() += count);
     totals
 }
@@ -65,7 +64,7 @@ fn tally<'a>(counts: impl Iterator<Item = (&'a str, u32)>) -> SortedMap<&'a str,
 #[derive(Clone, Debug, Default)]
 pub struct Candidates {
     pub pool: String,
-    pub by_datacenter: SortedMap<String, u32>,
+    pub by_datacenter: BTreeMap<String, u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,10 +1,9 @@
 //! A node as its client describes it. What the servers know about it is in the state.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::sync::Arc;
-
-use sandtable_sorted::SortedMap;
 
 use crate::{Dur, PortList};
 
@@ -17,8 +16,8 @@ pub struct Node {
     pub class: String,
     pub pool: String,
     pub attributes: Attributes,
-    pub meta: Arc<SortedMap<String, String>>,
-    pub drivers: Arc<SortedMap<String, Driver>>,
+    pub meta: Arc<BTreeMap<String, String>>,
+    pub drivers: Arc<BTreeMap<String, Driver>>,
     pub total: Amount,
     /// What `reserved` keeps from tasks. The speed of reserved cores is included in `cpu`.
     pub reserved: Amount,
@@ -28,10 +27,10 @@ pub struct Node {
     pub host_networks: Vec<HostNetwork>,
     pub min_dynamic_port: u16,
     pub max_dynamic_port: u16,
-    pub host_volumes: SortedMap<String, StaticVolume>,
+    pub host_volumes: BTreeMap<String, StaticVolume>,
     pub devices: Arc<[DeviceGroup]>,
     /// CSI node plugins that the node has without any job that runs them.
-    pub csi_plugins: SortedMap<String, CsiNodePlugin>,
+    pub csi_plugins: BTreeMap<String, CsiNodePlugin>,
     /// 0 is no limit.
     pub max_allocs: u32,
     pub max_kill_timeout: Dur,
@@ -59,9 +58,9 @@ impl Default for Node {
             host_networks: Vec::new(),
             min_dynamic_port: 20_000,
             max_dynamic_port: 32_000,
-            host_volumes: SortedMap::new(),
+            host_volumes: BTreeMap::new(),
             devices: Arc::default(),
-            csi_plugins: SortedMap::new(),
+            csi_plugins: BTreeMap::new(),
             max_allocs: 0,
             max_kill_timeout: Dur::secs(30),
             gc_volumes_on_node_gc: false,
@@ -103,9 +102,9 @@ impl Node {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Attributes {
     /// Keys that do not start with `unique.`.
-    pub shared: Arc<SortedMap<String, String>>,
+    pub shared: Arc<BTreeMap<String, String>>,
     /// Keys that start with `unique.`, and the `nomad.advertise.address` of old releases.
-    pub unique: SortedMap<String, String>,
+    pub unique: BTreeMap<String, String>,
 }
 
 impl Attributes {
@@ -229,7 +228,7 @@ pub struct DeviceGroup {
     pub kind: String,
     pub model: String,
     /// As they would be written in a constraint: `16 GiB`, `true`.
-    pub attributes: SortedMap<String, String>,
+    pub attributes: BTreeMap<String, String>,
     pub instances: Vec<DeviceInstance>,
 }
 
@@ -244,5 +243,5 @@ pub struct CsiNodePlugin {
     pub healthy: bool,
     /// 0 is no limit.
     pub max_volumes: u32,
-    pub topology: SortedMap<String, String>,
+    pub topology: BTreeMap<String, String>,
 }

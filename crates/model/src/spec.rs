@@ -1,6 +1,6 @@
 //! What an operator applies beside jobs: volumes, node pools and namespaces.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
 
 use crate::job::{Constraint, Meta};
 
@@ -41,7 +41,7 @@ pub struct CsiVolumeSpec {
     pub capacity_min_bytes: u64,
     pub capacity_max_bytes: u64,
     /// The segments of each required topology.
-    pub topologies: Vec<SortedMap<String, String>>,
+    pub topologies: Vec<BTreeMap<String, String>>,
     pub secrets: Meta,
     pub parameters: Meta,
     pub context: Meta,

@@ -1,5 +1,6 @@
 //! From a layout to a cluster whose machines are up.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use sandtable_cluster::{Cluster, Settings};
@@ -7,7 +8,6 @@ use sandtable_fingerprint::{AgentConfig, Fingerprinter, Identity, StartupError, 
 use sandtable_model::node::CsiNodePlugin;
 use sandtable_model::spec::{Capability, CsiVolumeSpec, HostVolumeSpec, Namespace, NodePool};
 use sandtable_model::{Release, ServerConfig, SimTime};
-use sandtable_sorted::{SortedMap, SortedSet};
 use sandtable_syntax::{Diagnostic, did_you_mean};
 
 use crate::inventory::configs_at;
@@ -41,7 +41,7 @@ pub(crate) struct Started {
 }
 
 pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
-    let mut configs = Configs { setup, parsed: SortedMap::new(), whole: SortedMap::new(), errors: Vec::new() };
+    let mut configs = Configs { setup, parsed: BTreeMap::new(), whole: BTreeMap::new(), errors: Vec::new() };
     let (server, started) = server(setup, &mut configs);
     let mut agents = Agents { server: started, clients: Vec::new() };
     let workloads = setup.layout.workloads.iter().map(|(workload, _)| workload.clone()).collect();
@@ -63,7 +63,7 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
         let made = cluster.put_node_pool(NodePool { name: name.clone(), ..NodePool::default() });
         configs.errors.extend(made.err().map(|refusal| refused("a node pool", &refusal)));
     }
-    let ids: SortedSet<&str> = setup.layout.machines.iter().filter_map(|machine| machine.id.as_deref()).collect();
+    let ids: BTreeSet<&str> = setup.layout.machines.iter().filter_map(|machine| machine.id.as_deref()).collect();
     let mut ordinal = cluster.machines().count() as u32;
     let (mut attributes, mut drivers) = (Recent(Vec::new()), Recent(Vec::new()));
     for machine in &setup.layout.machines {
@@ -109,7 +109,7 @@ fn new_cluster(setup: &Setup, settings: Settings) -> Result<Cluster, Diagnostic>
 }
 
 /// Ids rise with the machines' order, which decides where a dynamic volume without a `node_id` goes.
-fn usual_id(ordinal: u32, taken: &SortedSet<&str>) -> String {
+fn usual_id(ordinal: u32, taken: &BTreeSet<&str>) -> String {
     let mut ids = (0_u32..).map(|variant| format!("{ordinal:08x}-0000-4000-8000-{variant:012x}"));
     ids.find(|id| !taken.contains(id.as_str())).unwrap_or_default()
 }
@@ -176,9 +176,9 @@ pub(crate) fn provide_volumes(cluster: &mut Cluster, block: &Machine, name: &str
 /// Reads each config once, however many machines use it.
 struct Configs<'a> {
     setup: &'a Setup,
-    parsed: SortedMap<&'a str, AgentConfig>,
+    parsed: BTreeMap<&'a str, AgentConfig>,
     /// Merged configs, by all that goes into them.
-    whole: SortedMap<String, Arc<AgentConfig>>,
+    whole: BTreeMap<String, Arc<AgentConfig>>,
     errors: Vec<Finding>,
 }
 

@@ -5,7 +5,8 @@
 //!
 //! [txtar]: https://pkg.go.dev/golang.org/x/tools/txtar
 
-use sandtable_sorted::SortedSet;
+use std::collections::BTreeSet;
+
 use sandtable_syntax::{Diagnostic, Source};
 
 use crate::{Files, limits};
@@ -50,7 +51,7 @@ impl Bundle {
             offset += line.len();
         }
         let head = &text[..starts.first().map_or(text.len(), |start| start.2)];
-        let quoted: SortedSet<&str> = head.lines().filter_map(|line| line.strip_prefix(UNQUOTE)).collect();
+        let quoted: BTreeSet<&str> = head.lines().filter_map(|line| line.strip_prefix(UNQUOTE)).collect();
         let comment = head.lines().filter(|line| !line.starts_with(UNQUOTE) && !line.starts_with("```"));
         let mut bundle = Bundle::new(comment.collect::<Vec<_>>().join("\n").trim(), Files::default());
         for (index, &(file, line, marker_start, start)) in starts.iter().enumerate() {

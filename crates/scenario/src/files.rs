@@ -1,9 +1,9 @@
 //! A scenario's files: names and texts, in the order given.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use sandtable_sorted::SortedMap;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Files {
     entries: Vec<(Arc<str>, Arc<str>)>,
-    positions: SortedMap<Arc<str>, usize>,
+    positions: BTreeMap<Arc<str>, usize>,
 }
 
 impl Files {

@@ -1,6 +1,7 @@
 //! Which file is which. What refers to a file decides first, then its name, then its content.
 
-use sandtable_sorted::{SortedMap, SortedSet};
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_syntax::Diagnostic;
 
 use crate::files::{base_name, beside};
@@ -14,8 +15,8 @@ const READERS: [&str; 4] = ["file(", "filebase64(", "fileexists(", "templatefile
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inventory {
-    kinds: SortedMap<String, FileKind>,
-    referred_to: SortedSet<String>,
+    kinds: BTreeMap<String, FileKind>,
+    referred_to: BTreeSet<String>,
 }
 
 impl Inventory {
@@ -24,7 +25,7 @@ impl Inventory {
             let is_readable = text.len() <= limits::FILE_BYTES;
             (name.to_owned(), FileKind::of(name, if is_readable { text } else { "" }))
         };
-        let mut inventory = Inventory { kinds: files.iter().map(guess).collect(), referred_to: SortedSet::new() };
+        let mut inventory = Inventory { kinds: files.iter().map(guess).collect(), referred_to: BTreeSet::new() };
         if let [(name, text)] = files.iter().take(2).collect::<Vec<_>>()[..]
             && inventory.kind(name) == FileKind::Data
             && text.len() <= limits::FILE_BYTES
@@ -143,9 +144,9 @@ fn read_by_job(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The files and folders that these files name and do not include. A caller that has a disk may fetch them.
-pub fn missing_files(files: &Files) -> SortedSet<String> {
+pub fn missing_files(files: &Files) -> BTreeSet<String> {
     let inventory = Inventory::new(files, &Options::default());
-    let mut missing = SortedSet::new();
+    let mut missing = BTreeSet::new();
     for (from, text) in files.iter() {
         let paths: Vec<String> = match inventory.kind(from) {
             FileKind::Jobspec => read_by_job(text).map(str::to_owned).collect(),

@@ -1,6 +1,7 @@
 //! What a caller may lay over a scenario's files.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -12,7 +13,7 @@ pub struct Options {
     /// In place of the `nomad_version` of `cluster.hcl`.
     pub nomad_version: Option<String>,
     /// Values for every job that declares these variables. A step's own `-var` wins.
-    pub vars: SortedMap<String, String>,
+    pub vars: BTreeMap<String, String>,
     /// Likewise, the names of var files among the scenario's files.
     pub var_files: Vec<String>,
     /// The most simulated events in one step.

@@ -1,9 +1,9 @@
 //! A run for people to read: as text for a terminal, as Markdown, and as GitHub's annotations.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use sandtable_model::Dur;
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use crate::steps::Action;
 use crate::view::GroupSummary;
@@ -48,7 +48,7 @@ impl Session {
     /// The header and a row for each group, those with unplaced copies first; and how many rows are left out.
     fn table(&self) -> (Vec<[String; 5]>, usize) {
         let mut groups = self.groups();
-        groups.order_by_key(|group| group.unplaced == 0);
+        groups.sort_by_key(|group| group.unplaced == 0);
         let hidden = groups.split_off(groups.len().min(MOST_ROWS)).len();
         let header = ["GROUP", "RUNNING", "HEALTHY", "STATUS", "WHERE"].map(String::from);
         let rows = groups.iter().filter_map(|group| self.row(group));
@@ -65,9 +65,9 @@ impl Session {
             format!("{}{}", state.node(alloc.node).node.name, socket.unwrap_or_default())
         };
         let spots = if group.running > MOST_NAMED {
-            count(live().map(|alloc| alloc.node).collect::<SortedSet<_>>().len(), "node")
+            count(live().map(|alloc| alloc.node).collect::<BTreeSet<_>>().len(), "node")
         } else {
-            let mut spots = SortedMap::<_, u32>::new();
+            let mut spots = BTreeMap::<_, u32>::new();
             live().for_each(|alloc| *spots.entry((alloc.node, spot(alloc))).or_default() += 1);
             list(
                 spots

@@ -1,5 +1,6 @@
 //! A scenario that has been played, and can be played further.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use sandtable_cluster::Cluster;
@@ -7,7 +8,6 @@ use sandtable_fingerprint::AgentConfig;
 use sandtable_jobspec::SourceMap;
 use sandtable_model::job::Job;
 use sandtable_model::{Dur, JobId, NodeId, Release, SimTime, State};
-use sandtable_sorted::SortedMap;
 use sandtable_syntax::Diagnostic;
 use serde::Serialize;
 
@@ -24,7 +24,7 @@ pub type Watcher = Arc<dyn Fn(sandtable_cluster::Progress) + Send + Sync>;
 type Registration = (Arc<Job>, Arc<Origin>);
 
 /// By job and `job_modify_index`: the position of the last registration with that spec.
-type AlikeOrigins = SortedMap<(JobId, u64), Option<usize>>;
+type AlikeOrigins = BTreeMap<(JobId, u64), Option<usize>>;
 
 /// A clone is cheap, and goes its own way.
 #[derive(Clone)]
@@ -46,7 +46,7 @@ pub struct Session {
     pub(crate) last_command: Option<usize>,
     pub(crate) snapshots: Vec<(String, State)>,
     /// For each job, what was registered from which file, oldest first.
-    pub(crate) origins: Arc<SortedMap<JobId, Vec<Registration>>>,
+    pub(crate) origins: Arc<BTreeMap<JobId, Vec<Registration>>>,
     /// What went wrong with files and steps.
     pub(crate) incidents: Vec<Problem>,
     pub(crate) journal: Journal,

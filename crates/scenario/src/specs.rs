@@ -1,12 +1,13 @@
 //! Reads jobspecs and volume specs outside any command: to learn what they need, and to edit them.
 
+use std::collections::BTreeSet;
+
 use sandtable_admission::admit_anywhere;
 use sandtable_console::Workspace as _;
 use sandtable_jobspec::{Parsed, Variable, parse_job, parse_volume};
 use sandtable_model::job::Job;
 use sandtable_model::spec::VolumeSpec;
 use sandtable_model::written;
-use sandtable_sorted::SortedSet;
 use sandtable_syntax::{Diagnostic, hcl};
 
 use crate::files::beside;
@@ -120,7 +121,7 @@ pub(crate) fn jobs_of_steps(setup: &Setup) -> Vec<Job> {
         Action::Nomad(words) => Some(words),
         _ => None,
     });
-    let mut seen = SortedSet::new();
+    let mut seen = BTreeSet::new();
     let read = |words: &Vec<String>| match steps::file_use(words)? {
         (FileUse::Run | FileUse::Check, name, _) => job(setup, name, words),
         _ => None,

@@ -2,10 +2,11 @@
 //!
 //! With one evaluation at a time it fails only where the scheduler's own reckoning is known to be wrong.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::alloc::{Alloc, GrantedPort};
 use sandtable_model::job::Job;
 use sandtable_model::{NodeId, Quirk};
-use sandtable_sorted::SortedMap;
 
 use crate::draft::Draft;
 use crate::filter::volume::contested_volume;
@@ -36,7 +37,7 @@ pub enum PlanFault {
 pub(crate) fn check(job: &Job, draft: &mut Draft) {
     let state = draft.state;
     let receivers = draft.touched().iter().filter(|node| !node.placed.is_empty());
-    let faults: SortedMap<_, _> = receivers.filter_map(|it| Some((it.node, fault(it.node, draft)?))).collect();
+    let faults: BTreeMap<_, _> = receivers.filter_map(|it| Some((it.node, fault(it.node, draft)?))).collect();
     let plan = &mut draft.plan;
     let veto = |alloc: &Alloc, fault| Veto { slot: alloc.slot, node: alloc.node, fault };
     if !faults.is_empty() {

@@ -1,13 +1,13 @@
 //! The plan so far, laid over the state, so that each attempt sees the decisions before it.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::node::Amount;
 use sandtable_model::state::NodeEntry;
 use sandtable_model::{AllocId, Id, JobId, NodeId, Quirk, Rng, State};
-use sandtable_sorted::SortedMap;
 
 use crate::ledger::{Ledger, Notes};
 use crate::plan::{Eviction, InPlace, Plan, Stop};
@@ -26,7 +26,7 @@ pub(crate) struct Draft<'a> {
     /// Every change of occupancy, in order, for memos to catch up with.
     pub journal: Vec<Move>,
     /// How many allocations of each job and slot this plan evicts.
-    pub evicted_by_group: SortedMap<(JobId, u32), u32>,
+    pub evicted_by_group: BTreeMap<(JobId, u32), u32>,
     /// By node index: one more than its position in `nodes`, or 0.
     positions: Sparse<u32>,
     nodes: Vec<NodeDraft>,
@@ -66,7 +66,7 @@ impl<'a> Draft<'a> {
             notes: RefCell::default(),
             rng: RefCell::new(Rng::new(seed)),
             journal: Vec::new(),
-            evicted_by_group: SortedMap::new(),
+            evicted_by_group: BTreeMap::new(),
             positions: Sparse::default(),
             nodes: Vec::new(),
             met: Cell::new(0),

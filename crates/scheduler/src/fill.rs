@@ -1,9 +1,10 @@
 //! Headroom: places copies of a group until none fits.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::metrics::Metrics;
 use sandtable_model::{JobId, Preemption, SchedulerConfig, State};
-use sandtable_sorted::{Sort, SortedSet};
 
 use crate::draft::Draft;
 use crate::place::{Hints, Placer, Target};
@@ -22,14 +23,14 @@ pub fn fill(state: &State, job_id: JobId, group: &str, most: u32, seed: u64) -> 
     let (eval, allocs, asks) = (Eval::new(&state, job_id, Trigger::JobScaling), draft.restless(), Default::default());
     let live = || allocs[slot as usize].iter().filter(|alloc| !alloc.is_terminal());
     let mut held: Vec<u32> = live().map(|alloc| alloc.index).collect();
-    held.order();
+    held.sort();
     let mut indexes = (0..).filter(|index| held.binary_search(index).is_err());
 
     let mut placer = Placer::new(draft, &eval, &allocs, &asks);
     placer.aim(Target { job, position });
     let mut index = 0;
     if job.kind.is_per_node() {
-        let taken: SortedSet<_> = live().map(|alloc| alloc.node).collect();
+        let taken: BTreeSet<_> = live().map(|alloc| alloc.node).collect();
         for _ in 0..placer.walk(job).len() {
             let node = placer.walk(job).step();
             if let Some(choice) = (!taken.contains(&node)).then(|| placer.choose_on(node).0).flatten() {

@@ -2,9 +2,10 @@
 
 mod zone;
 
+use std::collections::BTreeSet;
+
 use sandtable_model::civil_date;
 use sandtable_model::job::Periodic;
-use sandtable_sorted::SortedSet;
 
 pub(crate) use self::zone::Zone;
 
@@ -77,7 +78,7 @@ impl Field {
 
     /// In order, each once.
     fn values(&self, text: &str) -> Result<Vec<i64>, String> {
-        let mut values = SortedSet::new();
+        let mut values = BTreeSet::new();
         for item in text.split(',') {
             values.extend(self.item(item)?);
         }
@@ -148,7 +149,7 @@ pub(crate) struct Schedule {
     minutes: Vec<i64>,
     hours: Vec<i64>,
     /// A day must meet any one. With none, every day does.
-    days: SortedSet<DayRule>,
+    days: BTreeSet<DayRule>,
     months: Vec<i64>,
     years: Vec<i64>,
 }

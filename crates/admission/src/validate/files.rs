@@ -1,8 +1,9 @@
 //! What is put in a task's folder before it starts: artifacts, a Vault token and templates.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::Dur;
 use sandtable_model::written::{Artifact, Task, Template};
-use sandtable_sorted::SortedMap;
 
 use crate::problems::{List, refuse};
 use crate::{text, value};
@@ -38,7 +39,7 @@ pub(super) fn files(task: &Task, list: &mut List) {
             );
         });
     }
-    let mut destinations = SortedMap::new();
+    let mut destinations = BTreeMap::new();
     for (index, each) in task.templates.iter().enumerate() {
         let (path, number) = (list.path.nth("template", index), index + 1);
         list.under(path.clone(), format_args!("Template {number} validation failed: "), |list| template(each, list));

@@ -1,8 +1,9 @@
 //! A group, with its volumes and networks.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::Quirk;
 use sandtable_model::written::{Group, Network, Port, Volume};
-use sandtable_sorted::SortedMap;
 
 use super::{Setting, placement, policies, service, task};
 use crate::problems::{List, refuse};
@@ -14,7 +15,7 @@ pub(super) fn group(group: &Group, setting: Setting, list: &mut List) {
     refuse!(list, value(group.count) < 0, "count", "Task group count can't be negative");
     refuse!(list, group.tasks.is_empty(), "", "Missing tasks for task group");
     group_policies(group, setting, list);
-    let mut numbers = SortedMap::new();
+    let mut numbers = BTreeMap::new();
     for (number, task) in (1..).zip(&group.tasks) {
         let (name, first) = (&task.name, *numbers.entry(&task.name).or_insert(number));
         refuse!(list, name.is_empty(), "", "Task {number} missing name");
@@ -157,8 +158,8 @@ fn volume(volume: &Volume, group: &Group, setting: Setting, list: &mut List) {
 /// Who has each label, and each static number on each host network.
 #[derive(Default)]
 struct Taken<'a> {
-    labels: SortedMap<&'a str, String>,
-    numbers: SortedMap<(&'a str, i64), String>,
+    labels: BTreeMap<&'a str, String>,
+    numbers: BTreeMap<(&'a str, i64), String>,
 }
 
 fn networks(group: &Group, list: &mut List) {

@@ -1,7 +1,8 @@
 //! The rules for Connect sidecars and gateways.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::written::{Connect, Gateway, Group, Listener, Proxy, Service, Terminating};
-use sandtable_sorted::SortedMap;
 
 use crate::problems::{List, refuse};
 use crate::{group_path, services};
@@ -49,7 +50,7 @@ pub(super) fn group(group: &Group, list: &mut List) {
             }
         });
     }
-    let mut listeners = SortedMap::new();
+    let mut listeners = BTreeMap::new();
     for (index, service, _) in connected() {
         for upstream in proxy(service).into_iter().flat_map(|proxy| &proxy.upstreams) {
             let socket = Some(upstream.local_bind_socket_path.clone()).filter(|path| !path.is_empty());

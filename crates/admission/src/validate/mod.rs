@@ -9,10 +9,11 @@ mod policies;
 mod service;
 mod task;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::job::JobType;
 use sandtable_model::written::{Job, Parameterized, Periodic};
 use sandtable_model::{Dur, Quirk, Release};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 pub(crate) use self::mesh::proxy;
 use crate::cron::{Schedule, Zone};
@@ -89,7 +90,7 @@ fn own_rules(job: &Job, release: Release, list: &mut List) {
 }
 
 fn groups(job: &Job, setting: Setting, list: &mut List) {
-    let mut numbers = SortedMap::new();
+    let mut numbers = BTreeMap::new();
     for (number, group) in (1..).zip(&job.groups) {
         let (name, count, first) = (&group.name, value(group.count), *numbers.entry(&group.name).or_insert(number));
         list.each(group_path(group), format_args!(""), |list| {
@@ -149,7 +150,7 @@ fn parameterized(parameterized: &Parameterized, list: &mut List) {
         "payload",
         "Unknown payload requirement: {payload:?}"
     );
-    let optional: SortedSet<_> = parameterized.meta_optional.iter().flatten().collect();
+    let optional: BTreeSet<_> = parameterized.meta_optional.iter().flatten().collect();
     let both: Vec<_> =
         parameterized.meta_required.iter().flatten().filter(|key| optional.contains(key)).cloned().collect();
     let keys = both.join(" ");

@@ -1,10 +1,11 @@
 //! Constraints, affinities and spreads.
 
+use std::collections::BTreeSet;
+
 use regex_lite::Regex;
 use sandtable_model::version::{Dialect, Requirement};
 use sandtable_model::written::{Affinity, Constraint, Spread};
 use sandtable_model::{Quirk, Release};
-use sandtable_sorted::SortedSet;
 
 use super::Setting;
 use crate::problems::{List, refuse};
@@ -137,7 +138,7 @@ fn spread(spread: &Spread, list: &mut List) {
         "weight",
         "Spread block must have a positive weight from 0 to 100"
     );
-    let mut seen = SortedSet::new();
+    let mut seen = BTreeSet::new();
     for target in &spread.targets {
         let name = &target.value;
         refuse!(list, !seen.insert(name), "target", "Spread target value {name:?} already defined");

@@ -1,16 +1,17 @@
 //! Services and their checks.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::written::{Check, Group, Service, Task};
 use sandtable_model::{Dur, Quirk};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use super::{Setting, mesh};
 use crate::problems::{List, refuse};
 use crate::value;
 
 pub(super) fn of_group(group: &Group, setting: Setting, list: &mut List) {
-    let mut seen = SortedSet::new();
-    let mut repeated = SortedSet::new();
+    let mut seen = BTreeSet::new();
+    let mut repeated = BTreeSet::new();
     for (_, task, each) in crate::services(group) {
         let separator = if each.port.is_empty() { "" } else { ":" };
         let id = format!("{}->{}{separator}{}", task.map_or("group", |task| &task.name), each.name, each.port);
@@ -49,7 +50,7 @@ pub(super) fn of_group(group: &Group, setting: Setting, list: &mut List) {
     }
     let names = repeated.into_iter().collect::<Vec<_>>().join(" ");
     refuse!(list, !names.is_empty(), "service", "Services are not unique: [{names}]");
-    let providers: SortedSet<_> = crate::services(group).map(|(.., service)| &service.provider).collect();
+    let providers: BTreeSet<_> = crate::services(group).map(|(.., service)| &service.provider).collect();
     refuse!(
         list,
         providers.len() > 1,
@@ -72,13 +73,13 @@ pub(super) fn script_checks(group: &Group, list: &mut List) {
     }
 }
 
-pub(super) fn of_task(task: &Task, group_ports: &SortedSet<&str>, setting: Setting, list: &mut List) {
-    let mut seen = SortedSet::new();
+pub(super) fn of_task(task: &Task, group_ports: &BTreeSet<&str>, setting: Setting, list: &mut List) {
+    let mut seen = BTreeSet::new();
     // The services that use each port label, and the first one's index.
-    let mut users: SortedMap<&str, (usize, SortedSet<&str>)> = SortedMap::new();
+    let mut users: BTreeMap<&str, (usize, BTreeSet<&str>)> = BTreeMap::new();
     for (index, each) in task.services.iter().enumerate() {
         let (name, path) = (each.name.as_str(), list.path.nth("service", index));
-        let mut uses = |label| _ = users.entry(label).or_insert((index, SortedSet::new())).1.insert(name);
+        let mut uses = |label| _ = users.entry(label).or_insert((index, BTreeSet::new())).1.insert(name);
         list.under(path.clone(), format_args!("service[{index}] {name:?} validation failed: "), |list| {
             service(each, setting, list)
         });
@@ -96,7 +97,7 @@ pub(super) fn of_task(task: &Task, group_ports: &SortedSet<&str>, setting: Setti
                 uses(each.port.as_str());
             }
             refuse!(list, each.connect.is_some(), "connect", "service {name:?} cannot have \"connect\" block, {rule}");
-            let mut names = SortedSet::new();
+            let mut names = BTreeSet::new();
             for (number, check) in each.checks.iter().enumerate() {
                 list.each(list.path.nth("check", number), format_args!(""), |list| {
                     refuse!(list, !names.insert(&check.name), "", "check {:?} is duplicate", check.name);
@@ -106,7 +107,7 @@ pub(super) fn of_task(task: &Task, group_ports: &SortedSet<&str>, setting: Setti
         });
     }
     let networks = task.resources.iter().flat_map(|resources| &resources.networks);
-    let labels: SortedSet<&str> = networks
+    let labels: BTreeSet<&str> = networks
         .flat_map(|it| it.reserved_ports.iter().chain(&it.dynamic_ports))
         .map(|port| port.label.as_str())
         .collect();

@@ -1,9 +1,10 @@
 //! A task and its blocks.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::job::Hook;
 use sandtable_model::written::{Device, Group, Identity, Resources, Task, VolumeMount};
 use sandtable_model::{Dur, Quirk, Release};
-use sandtable_sorted::SortedSet;
 
 use super::files::{escapes, files};
 use super::{Setting, placement, service};
@@ -12,13 +13,13 @@ use crate::{text, value};
 
 /// What a task may name in its group.
 pub(super) struct Offered<'a> {
-    ports: SortedSet<&'a str>,
-    proxied_services: SortedSet<&'a str>,
+    ports: BTreeSet<&'a str>,
+    proxied_services: BTreeSet<&'a str>,
 }
 
 impl Offered<'_> {
     pub fn by(group: &Group) -> Offered<'_> {
-        let mut offered = Offered { ports: SortedSet::new(), proxied_services: SortedSet::new() };
+        let mut offered = Offered { ports: BTreeSet::new(), proxied_services: BTreeSet::new() };
         if let Some(network) = group.networks.first() {
             for port in network.reserved_ports.iter().chain(&network.dynamic_ports) {
                 offered.ports.insert(&port.label);
@@ -193,7 +194,7 @@ fn logs(task: &Task, group: &Group, list: &mut List) {
 }
 
 fn actions(task: &Task, list: &mut List) {
-    let mut seen = SortedSet::new();
+    let mut seen = BTreeSet::new();
     for action in &task.actions {
         let (name, path) = (&action.name, list.path.labelled("action", &action.name));
         list.under(path.clone(), format_args!("Action {name} validation failed: "), |list| {
@@ -267,7 +268,7 @@ fn identity(identity: &Identity, list: &mut List) {
 }
 
 fn secrets(task: &Task, list: &mut List) {
-    let mut seen = SortedSet::new();
+    let mut seen = BTreeSet::new();
     for secret in &task.secrets {
         let (name, provider, path) =
             (&secret.name, secret.provider.as_str(), list.path.labelled("secret", &secret.name));

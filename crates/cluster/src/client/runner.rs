@@ -1,12 +1,12 @@
 //! An allocation on its client: the start order of its tasks, and their shutdown.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, Health};
 use sandtable_model::job::{Group, Hook, Job, Task};
 use sandtable_model::task_state::{EventKind, TaskEvent, TaskPhase, TaskState};
 use sandtable_model::{CheckOutcome, DeploymentId, Dur, JobId, Quirk, Release, Rng, SimTime};
-use sandtable_sorted::SortedMap;
 
 use super::health::Watch;
 use super::script::{GroupScript, TaskScript};
@@ -18,7 +18,7 @@ pub(crate) struct Env<'a> {
     pub now: SimTime,
     pub release: Release,
     pub rng: &'a mut Rng,
-    pub met: &'a mut SortedMap<Quirk, Option<JobId>>,
+    pub met: &'a mut BTreeMap<Quirk, Option<JobId>>,
     pub job: JobId,
 }
 

@@ -3,13 +3,13 @@
 //! Each field comes from the `workload` blocks; else from a `mock_driver` config; else from a plain command line;
 //! else from the defaults.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::alloc::Alloc;
 use sandtable_model::job::{Check, Hook, Opaque, Service, Task};
 use sandtable_model::task_state::EventKind;
 use sandtable_model::{CheckOutcome, Dur, Workload, glob_matches};
-use sandtable_sorted::SortedMap;
 
 use super::command::{self, Command};
 
@@ -81,7 +81,7 @@ pub(crate) struct CheckScript {
 impl GroupScript {
     pub fn new(alloc: &Alloc, machine: &str, workloads: &[Workload]) -> GroupScript {
         let group = alloc.group();
-        let by_name: SortedMap<&str, usize> = group.tasks.iter().map(|task| &*task.name).zip(0..).collect();
+        let by_name: BTreeMap<&str, usize> = group.tasks.iter().map(|task| &*task.name).zip(0..).collect();
         let positions = alloc.resources.tasks.iter().map(|own| by_name.get(&*own.name).copied());
         let tasks: Vec<_> =
             positions.map(|position| TaskScript::new(alloc, position.unwrap_or(0), machine, workloads)).collect();

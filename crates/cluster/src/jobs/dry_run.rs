@@ -7,7 +7,6 @@ use sandtable_model::eval::{Annotations, Eval, Trigger};
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Failure;
 use sandtable_model::{JobId, SimTime, State, written};
-use sandtable_sorted::Sort;
 
 use crate::{Cluster, Refusal};
 
@@ -42,7 +41,7 @@ impl Cluster {
         let new = state.job(id).cloned().ok_or_else(|| Refusal::not_found("job not found"))?;
         let eval = Eval::new(&state, id, Trigger::JobRegister);
         let mut plan = sandtable_scheduler::rehearse(&state, &eval, self.rng.clone().next_u64());
-        plan.failures.order_by(|a, b| a.group.cmp(&b.group));
+        plan.failures.sort_by(|a, b| a.group.cmp(&b.group));
         let old = existing.map(|(_, old)| old);
         Ok(DryRun {
             old,

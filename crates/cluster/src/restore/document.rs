@@ -1,6 +1,7 @@
 //! Splits the files into objects, each of which is parsed only while it is read, and knows its line.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -46,7 +47,7 @@ pub(super) struct Head<'a>(Item<'a>, Map<String, Value>);
 #[derive(Default)]
 pub(super) struct Document<'a> {
     pub heads: Vec<Head<'a>>,
-    lists: SortedMap<&'static str, Vec<Item<'a>>>,
+    lists: BTreeMap<&'static str, Vec<Item<'a>>>,
 }
 
 impl<'a> Item<'a> {
@@ -109,7 +110,7 @@ impl<'a> Document<'a> {
         if top.text.starts_with('[') {
             return self.extend(Item { list: "nodes", ..top });
         }
-        let fields: SortedMap<String, &RawValue> = top.parse()?;
+        let fields: BTreeMap<String, &RawValue> = top.parse()?;
         if fields.contains_key("ID") {
             self.lists.entry("nodes").or_default().push(Item { list: "nodes", ..top });
             return Ok(());

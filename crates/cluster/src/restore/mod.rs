@@ -7,12 +7,12 @@ mod document;
 mod nodes;
 mod work;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use sandtable_model::job::Job;
 use sandtable_model::volume::{Claim, HostVolume, VolumeState};
 use sandtable_model::{AllocId, DeploymentId, EvalId, Id, JobId, NodeId, SimTime, Stamp, Uuid, VolumeId};
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use self::document::{Document, Item};
 pub use self::document::{FORMAT, RestoreError};
@@ -22,11 +22,11 @@ use crate::{Cluster, Refusal, Settings};
 struct Restorer {
     cluster: Cluster,
     /// Every version that was read, including those that the job no longer tracks.
-    versions: SortedMap<(JobId, u64), Arc<Job>>,
+    versions: BTreeMap<(JobId, u64), Arc<Job>>,
     /// The index that each UUID has among its kind.
-    numbers: SortedMap<(usize, Uuid), usize>,
+    numbers: BTreeMap<(usize, Uuid), usize>,
     /// The jobs whose latest evaluation could not place everything.
-    failing: SortedSet<JobId>,
+    failing: BTreeSet<JobId>,
 }
 
 impl Cluster {
@@ -110,7 +110,7 @@ impl Restorer {
             let key = |fields: Fields| Ok((fields.get::<u64>("CreateIndex")?, position, uuid(fields)?));
             kept.extend(item.read(|fields| is_kept(self, fields)?.then(|| key(fields)).transpose())?);
         }
-        kept.order();
+        kept.sort();
         for (index, &(_, position, uuid)) in kept.iter().enumerate() {
             if self.numbers.insert((I::KIND, uuid), index).is_some() {
                 return Err(items[position].error(&format!("the id {uuid} is there twice")));

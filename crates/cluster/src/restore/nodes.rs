@@ -1,5 +1,6 @@
 //! Nodes, each with a machine behind it.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -10,7 +11,6 @@ use sandtable_model::node::{
 };
 use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeStatus};
 use sandtable_model::{Dur, PortList, VolumeId};
-use sandtable_sorted::SortedMap;
 
 use super::{Restorer, or_usual, time, uuid, word};
 use crate::Refusal;
@@ -138,8 +138,8 @@ fn fill_in_short_form(node: &mut Node, fields: Fields) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn map<T>(fields: Fields, key: &str, read: fn(Fields) -> Result<T, Refusal>) -> Result<SortedMap<String, T>, Refusal> {
-    let mut map = SortedMap::new();
+fn map<T>(fields: Fields, key: &str, read: fn(Fields) -> Result<T, Refusal>) -> Result<BTreeMap<String, T>, Refusal> {
+    let mut map = BTreeMap::new();
     for (name, entry) in fields.entries(key)? {
         map.insert(name.clone(), read(entry)?);
     }

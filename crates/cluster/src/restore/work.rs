@@ -8,7 +8,6 @@ use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::job::{Job, VersionTag};
 use sandtable_model::spec::{Namespace, NodePool};
 use sandtable_model::{DeploymentId, Dur, JobId, Release, ServerConfig, written};
-use sandtable_sorted::Sort;
 use serde_json::Value;
 
 use super::document::{Item, RestoreError};
@@ -27,7 +26,7 @@ impl Restorer {
             let job = self.stored(&json).map_err(|refusal| item.error(refusal.message.trim_end()))?;
             jobs.push((job, digests::within(&mut json)));
         }
-        jobs.order_by_key(|(job, _)| (!job.parent_id.is_empty(), job.version));
+        jobs.sort_by_key(|(job, _)| (!job.parent_id.is_empty(), job.version));
         for (job, digests) in jobs {
             let (cluster, version) = (&mut self.cluster, job.version);
             let known = cluster.state.job_id(&job.namespace, &job.id);

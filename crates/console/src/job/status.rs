@@ -7,7 +7,6 @@ use sandtable_model::diff::diff;
 use sandtable_model::eval::EvalStatus;
 use sandtable_model::job::Job;
 use sandtable_model::state::JobEntry;
-use sandtable_sorted::Sort;
 
 use super::submit::launch_time;
 use crate::call::{Call, Done, Exit, json, json_list, pretty, to_value};
@@ -124,7 +123,7 @@ fn children(call: &Call, entry: &JobEntry, job: &Job) -> Vec<String> {
 fn work(call: &Call, entry: &JobEntry) -> Vec<String> {
     let state = call.state();
     let mut groups: Vec<_> = entry.groups.iter().map(|group| (&group.name, group.summary)).collect();
-    groups.order_by_key(|(name, _)| *name);
+    groups.sort_by_key(|(name, _)| *name);
     let rows = groups
         .iter()
         .map(|(name, n)| row![name, n.queued, n.starting, n.running, n.failed, n.complete, n.lost, n.unknown]);
@@ -149,7 +148,7 @@ fn work(call: &Call, entry: &JobEntry) -> Vec<String> {
             .iter()
             .map(|f| format!("Task Group {:?}:\n{}", f.group, text::indented(&eval::bullets(f), 2)))
             .collect();
-        parts.order();
+        parts.sort();
         sections.push(format!("Placement Failure\n{}", parts.join("\n\n")));
     }
     let waiting = state.allocs_of(entry.id).filter(|alloc| alloc.next.is_none() && !alloc.is_stopped());

@@ -1,11 +1,12 @@
 //! `nomad node drain`, and its monitor.
 
+use std::collections::BTreeMap;
+
 use sandtable_cluster::{Cluster, DrainRequest};
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::job::JobType;
 use sandtable_model::state::Watched;
 use sandtable_model::{AllocId, Dur, NodeId};
-use sandtable_sorted::SortedMap;
 
 use crate::call::{Call, Done, Exit, OrRefused};
 
@@ -87,8 +88,7 @@ fn follow(call: &mut Call, id: NodeId) -> Done {
     };
     let look = |cluster: &Cluster, alloc| cluster.state().allocs().get(alloc).map(seen);
     let is_draining = |cluster: &Cluster| cluster.state().node(id).drain.is_some();
-    let mut before: SortedMap<AllocId, Seen> =
-        call.state().allocs_on(id).map(|alloc| (alloc.id, seen(alloc))).collect();
+    let mut before: BTreeMap<AllocId, Seen> = call.state().allocs_on(id).map(|alloc| (alloc.id, seen(alloc))).collect();
     let mut was_draining = is_draining(call.cluster);
     while was_draining || call.state().allocs_on(id).any(is_left) {
         let has_changed = |cluster: &Cluster| {

@@ -4,8 +4,9 @@ mod drain;
 mod pool;
 mod status;
 
+use std::collections::BTreeMap;
+
 use sandtable_model::{NodeId, api};
-use sandtable_sorted::SortedMap;
 
 use crate::Command;
 use crate::call::{Call, Done, Exit, OrRefused, json};
@@ -56,7 +57,7 @@ fn apply_meta(call: &mut Call) -> Done {
     let id = meta_target(call)?;
     let set = call.flags.operands.iter().map(|pair| pair.split_once('=').unwrap_or((pair, "")));
     let unset = call.flags.values("unset").flat_map(|keys| keys.split(',')).map(|key| (key.to_owned(), None));
-    let changes: SortedMap<_, _> =
+    let changes: BTreeMap<_, _> =
         set.map(|(key, value)| (key.to_owned(), Some(value.to_owned()))).chain(unset).collect();
     if changes.is_empty() {
         return Err("Must specify -unset or at least 1 key=value pair".into());
@@ -68,7 +69,7 @@ fn read_meta(call: &mut Call) -> Done {
     let id = meta_target(call)?;
     let node = call.cluster.machine_of(id).node.as_ref().unwrap_or(&call.state().node(id).node);
     if call.wants_json() {
-        return call.finish(json(SortedMap::from([("Meta", &node.meta)])));
+        return call.finish(json(BTreeMap::from([("Meta", &node.meta)])));
     }
     call.finish(format!("All Meta\n{}", text::pairs(node.meta.iter().map(|(key, value)| row![key, value]))))
 }

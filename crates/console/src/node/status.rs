@@ -3,7 +3,6 @@
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::api;
 use sandtable_model::state::NodeEntry;
-use sandtable_sorted::Sort;
 
 use crate::alloc;
 use crate::call::{Call, Done, json};
@@ -35,7 +34,7 @@ pub(super) fn status(call: &mut Call) -> Done {
     sections.push(format!("Allocations\n{}", alloc::listing(call, state.allocs_on(entry.id).rev())));
     if call.is_verbose() {
         let sorted = |mut rows: Vec<Row>| {
-            rows.order();
+            rows.sort();
             text::pairs(rows)
         };
         sections.push(format!(

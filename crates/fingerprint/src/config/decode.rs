@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use sandtable_model::{Dur, Release};
-use sandtable_sorted::Sort;
 use sandtable_syntax::hcl1::{self, Item, Key, Kind as Written};
 use sandtable_syntax::{Diagnostic, Source, Span, did_you_mean};
 
@@ -76,7 +75,7 @@ impl<'a> Decoder<'a> {
         };
         let of_block = self.strays.iter().filter(|strays| strays.block == first.block);
         let mut keys: Vec<&str> = of_block.flat_map(|strays| &strays.keys).map(|key| &*key.text).collect();
-        keys.order();
+        keys.sort();
         let nomad = format!("{}unexpected keys {}", first.block, keys.join(", "));
         let mut diagnostic = first.explanation.clone();
         diagnostic.message.clone_from(&nomad);

@@ -1,8 +1,8 @@
 //! What a config says once it is read: a tree of typed values, each with the place that set it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sandtable_sorted::SortedMap;
 use sandtable_syntax::Span;
 
 use super::schema::{Kind, Schema};
@@ -35,9 +35,9 @@ pub(crate) struct Setting {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Settings(pub SortedMap<String, Setting>);
+pub(crate) struct Settings(pub BTreeMap<String, Setting>);
 
-static EMPTY: Settings = Settings(SortedMap::new());
+static EMPTY: Settings = Settings(BTreeMap::new());
 
 impl Settings {
     fn value(&self, name: &str) -> Option<&Value> {

@@ -1,6 +1,7 @@
 //! Allocations and their metrics.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::json::{Entries, List, Map, NULL, OrEmpty, list, map, object};
@@ -214,7 +215,7 @@ impl Serialize for Scores<'_> {
 
 /// The metrics of a placement, or of `failure`.
 pub fn metrics<'a>(state: &'a State, metrics: &'a Metrics, failure: Option<&'a Failure>) -> impl Serialize + 'a {
-    let or_null = |counts: SortedMap<&'a str, u32>| (!counts.is_empty()).then_some(counts);
+    let or_null = |counts: BTreeMap<&'a str, u32>| (!counts.is_empty()).then_some(counts);
     let candidates = metrics.candidates.as_deref();
     let scores = metrics.scores.iter().map(|scored| {
         object! {

@@ -1,6 +1,7 @@
 //! A task group and its policies.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{Affinity, Constraint, Meta, Opaque, Service, Spread, Task, Update, or_null};
@@ -23,7 +24,7 @@ pub struct Group {
     #[serde(serialize_with = "or_null")]
     pub services: Vec<Service>,
     #[serde(serialize_with = "or_null")]
-    pub volumes: SortedMap<String, VolumeRequest>,
+    pub volumes: BTreeMap<String, VolumeRequest>,
     pub ephemeral_disk: EphemeralDisk,
     pub restart_policy: RestartPolicy,
     pub reschedule_policy: Option<ReschedulePolicy>,

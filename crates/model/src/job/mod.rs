@@ -6,7 +6,8 @@ mod group;
 mod service;
 mod task;
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use serde::{Serialize, Serializer};
 
 pub use group::*;
@@ -19,7 +20,7 @@ use crate::{Dur, SimTime};
 /// Part of a job in Nomad's API JSON. `Null` when absent.
 pub type Opaque = serde_json::Value;
 
-pub type Meta = SortedMap<String, String>;
+pub type Meta = BTreeMap<String, String>;
 
 /// Nomad writes an empty list or map as `null`.
 pub(crate) fn or_null<T: Serialize + Default + PartialEq, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {

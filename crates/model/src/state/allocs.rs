@@ -1,8 +1,7 @@
 //! Allocations, and the counters that follow them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use super::{HeldPort, Object, State, unlist};
 use crate::alloc::{Alloc, ClientStatus};
@@ -37,7 +36,7 @@ impl State {
         self.node(node).allocs.iter().map(|&id| &self.allocs[id])
     }
 
-    pub fn terminal_allocs(&self) -> &SortedSet<AllocId> {
+    pub fn terminal_allocs(&self) -> &BTreeSet<AllocId> {
         &self.terminal_allocs
     }
 
@@ -96,7 +95,7 @@ impl State {
 
     /// Removes allocations of one job. `ids` is sorted.
     pub fn remove_allocs(&mut self, job: JobId, ids: &[AllocId]) {
-        let mut by_node = SortedMap::<NodeId, Vec<AllocId>>::new();
+        let mut by_node = BTreeMap::<NodeId, Vec<AllocId>>::new();
         for &id in ids {
             self.note(Object::Alloc(id));
             self.touch_alloc(id);

@@ -1,8 +1,7 @@
 //! Jobs with their versions and summaries, and their evaluations and deployments.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use super::{Object, State, unlist};
 use crate::alloc::{Alloc, ClientStatus};
@@ -20,7 +19,7 @@ pub struct JobEntry {
     pub versions: Vec<Arc<Job>>,
     /// Every group that any version has had, by slot.
     pub groups: Vec<GroupEntry>,
-    slots: SortedMap<String, u32>,
+    slots: BTreeMap<String, u32>,
     /// Each of these lists is oldest first.
     pub allocs: Vec<AllocId>,
     pub evals: Vec<EvalId>,
@@ -128,7 +127,7 @@ impl State {
         namespace: &'a str,
         prefix: &'a str,
     ) -> impl Iterator<Item = (&'a JobEntry, &'a Arc<Job>)> {
-        let from = self.job_index.iter_from(&(namespace.to_owned(), prefix.to_owned()));
+        let from = self.job_index.range((namespace.to_owned(), prefix.to_owned())..);
         let matches = from.take_while(move |((within, name), _)| within == namespace && name.starts_with(prefix));
         matches.filter_map(|(_, &id)| Some((self.job_entry(id), self.job(id)?)))
     }
@@ -185,7 +184,7 @@ impl State {
             name: job.id.clone(),
             versions: Vec::new(),
             groups: Vec::new(),
-            slots: SortedMap::new(),
+            slots: BTreeMap::new(),
             allocs: Vec::new(),
             evals: Vec::new(),
             deployments: Vec::new(),
@@ -224,7 +223,7 @@ impl State {
         (entry.versions, entry.groups, entry.slots, entry.scaling_events, entry.children) = Default::default();
     }
 
-    pub fn set_queued(&mut self, id: JobId, queued: &SortedMap<String, u32>) {
+    pub fn set_queued(&mut self, id: JobId, queued: &BTreeMap<String, u32>) {
         let wanted = |group: &GroupEntry| queued.get(&group.name).copied().unwrap_or(0);
         if self.job_entry(id).groups.iter().any(|group| group.summary.queued != wanted(group)) {
             let index = self.index;
@@ -286,7 +285,7 @@ impl State {
     }
 
     /// The evaluations that no live allocation names.
-    pub fn spent_evals(&self) -> &SortedSet<EvalId> {
+    pub fn spent_evals(&self) -> &BTreeSet<EvalId> {
         &self.spent_evals
     }
 

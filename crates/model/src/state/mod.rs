@@ -9,9 +9,8 @@ mod nodes;
 mod volumes;
 mod watch;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-
-use sandtable_sorted::{SortedMap, SortedSet};
 
 pub use jobs::{GroupEntry, JobEntry, ScalingEvent, Summary};
 pub use nodes::{Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, Site, Usage};
@@ -87,12 +86,12 @@ pub struct State {
     index: u64,
     cause: &'static str,
     changes: Option<Vec<Change>>,
-    touched: SortedMap<Watched, Touched>,
+    touched: BTreeMap<Watched, Touched>,
     /// The watched jobs that run on every node.
-    node_watchers: SortedSet<JobId>,
+    node_watchers: BTreeSet<JobId>,
     scheduler_config: SchedulerConfig,
-    namespaces: Arc<SortedMap<String, Namespace>>,
-    node_pools: Arc<SortedMap<String, NodePool>>,
+    namespaces: Arc<BTreeMap<String, Namespace>>,
+    node_pools: Arc<BTreeMap<String, NodePool>>,
     nodes: Table<NodeId, NodeEntry>,
     node_index: Arc<nodes::NodeIndex>,
     listings: Arc<Vec<Listing>>,
@@ -100,19 +99,19 @@ pub struct State {
     ready_nodes: Arc<Vec<NodeId>>,
     next_class: u32,
     jobs: Table<JobId, Arc<JobEntry>>,
-    job_index: Arc<SortedMap<(String, String), JobId>>,
+    job_index: Arc<BTreeMap<(String, String), JobId>>,
     allocs: Table<AllocId, Alloc>,
-    terminal_allocs: SortedSet<AllocId>,
+    terminal_allocs: BTreeSet<AllocId>,
     evals: Table<EvalId, Arc<Eval>>,
-    spent_evals: SortedSet<EvalId>,
+    spent_evals: BTreeSet<EvalId>,
     deployments: Table<DeploymentId, Arc<Deployment>>,
     host_volumes: Table<VolumeId, Arc<HostVolume>>,
     /// The same volumes, by node and name.
-    volume_index: Arc<SortedMap<(NodeId, String, VolumeId), ()>>,
+    volume_index: Arc<BTreeMap<(NodeId, String, VolumeId), ()>>,
     claims: Table<ClaimId, Claim>,
     /// The same claims, by job, slot and volume.
-    claim_index: Arc<SortedMap<(JobId, u32, VolumeId), ClaimId>>,
-    csi_volumes: Arc<SortedMap<(String, String), CsiVolume>>,
+    claim_index: Arc<BTreeMap<(JobId, u32, VolumeId), ClaimId>>,
+    csi_volumes: Arc<BTreeMap<(String, String), CsiVolume>>,
 }
 
 impl State {
@@ -125,8 +124,8 @@ impl State {
             index: 1,
             cause: "",
             changes: None,
-            touched: SortedMap::new(),
-            node_watchers: SortedSet::new(),
+            touched: BTreeMap::new(),
+            node_watchers: BTreeSet::new(),
             scheduler_config: SchedulerConfig { create_index: 1, modify_index: 1, ..scheduler_config },
             namespaces: Arc::default(),
             node_pools: Arc::default(),
@@ -138,9 +137,9 @@ impl State {
             jobs: Table::default(),
             job_index: Arc::default(),
             allocs: Table::default(),
-            terminal_allocs: SortedSet::new(),
+            terminal_allocs: BTreeSet::new(),
             evals: Table::default(),
-            spent_evals: SortedSet::new(),
+            spent_evals: BTreeSet::new(),
             deployments: Table::default(),
             host_volumes: Table::default(),
             volume_index: Arc::default(),
@@ -209,7 +208,7 @@ impl State {
         self.scheduler_config = SchedulerConfig { create_index: 1, modify_index, ..config };
     }
 
-    pub fn namespaces(&self) -> &SortedMap<String, Namespace> {
+    pub fn namespaces(&self) -> &BTreeMap<String, Namespace> {
         &self.namespaces
     }
 
@@ -225,7 +224,7 @@ impl State {
         Arc::make_mut(&mut self.namespaces).remove(name);
     }
 
-    pub fn node_pools(&self) -> &SortedMap<String, NodePool> {
+    pub fn node_pools(&self) -> &BTreeMap<String, NodePool> {
         &self.node_pools
     }
 

@@ -1,9 +1,8 @@
 //! What the servers know of each node.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
-
-use sandtable_sorted::SortedMap;
 
 use super::{Object, Stamp, State};
 use crate::job::Meta;
@@ -48,9 +47,9 @@ pub struct NodeEntry {
     /// The last ten, oldest first.
     pub events: Vec<NodeEvent>,
     /// The dynamic host volumes that its client has reported.
-    pub volumes: SortedMap<String, VolumeId>,
+    pub volumes: BTreeMap<String, VolumeId>,
     /// The CSI node plugins that it has or runs.
-    pub csi_plugins: SortedMap<String, CsiNodePlugin>,
+    pub csi_plugins: BTreeMap<String, CsiNodePlugin>,
     pub stamp: Stamp,
 }
 
@@ -140,10 +139,10 @@ pub struct Listing {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct NodeIndex {
-    by_uuid: SortedMap<String, NodeId>,
+    by_uuid: BTreeMap<String, NodeId>,
     sites: Vec<Site>,
-    site_numbers: SortedMap<Site, u32>,
-    profiles: SortedMap<Profile, u32>,
+    site_numbers: BTreeMap<Site, u32>,
+    profiles: BTreeMap<Profile, u32>,
 }
 
 /// All that the filters read of a node, `unique.` targets and volumes aside.
@@ -153,8 +152,8 @@ struct Profile {
     class: String,
     meta: Shared<Meta>,
     networks: Vec<(String, Vec<String>)>,
-    attributes: Shared<SortedMap<String, String>>,
-    drivers: Shared<SortedMap<String, Driver>>,
+    attributes: Shared<BTreeMap<String, String>>,
+    drivers: Shared<BTreeMap<String, Driver>>,
     devices: Shared<[DeviceGroup]>,
 }
 
@@ -243,7 +242,8 @@ impl State {
 
     /// The listed nodes whose UUID starts with `prefix`, in the order of their UUIDs.
     pub fn nodes_by_uuid<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a NodeEntry> + Clone {
-        let matches = self.node_index.by_uuid.iter_from(prefix).take_while(move |(id, _)| id.starts_with(prefix));
+        let matches =
+            self.node_index.by_uuid.range(prefix.to_owned()..).take_while(move |(id, _)| id.starts_with(prefix));
         matches.map(|(_, &id)| self.node(id)).filter(|entry| !entry.is_gone)
     }
 
@@ -317,7 +317,7 @@ impl State {
             drain: None,
             last_drain: None,
             events: vec![NodeEvent { at: self.now, subsystem: "Cluster", message: "Node registered" }],
-            volumes: SortedMap::new(),
+            volumes: BTreeMap::new(),
             csi_plugins: node.csi_plugins.clone(),
             stamp: self.note(Object::Node(id)),
         };

@@ -1,8 +1,7 @@
 //! Host volumes, claims and CSI volumes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-
-use sandtable_sorted::SortedMap;
 
 use super::{Object, State};
 use crate::alloc::Alloc;
@@ -48,7 +47,7 @@ impl State {
 
     /// A node's volumes in order of name, from the name `first` on.
     pub fn host_volumes_on(&self, node: NodeId, first: &str) -> impl Iterator<Item = &HostVolume> + use<'_> {
-        let from = self.volume_index.iter_from(&(node, first.to_owned(), VolumeId::from_index(0)));
+        let from = self.volume_index.range((node, first.to_owned(), VolumeId::from_index(0))..);
         from.take_while(move |(key, _)| key.0 == node).map(|(key, _)| &*self.host_volumes[key.2])
     }
 
@@ -86,7 +85,7 @@ impl State {
     }
 
     /// By namespace and id.
-    pub fn csi_volumes(&self) -> &SortedMap<(String, String), CsiVolume> {
+    pub fn csi_volumes(&self) -> &BTreeMap<(String, String), CsiVolume> {
         &self.csi_volumes
     }
 

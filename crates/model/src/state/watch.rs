@@ -1,6 +1,6 @@
 //! Which allocations of a job or a node have changed since a reader last asked.
 
-use sandtable_sorted::SortedSet;
+use std::collections::BTreeSet;
 
 use super::State;
 use crate::{AllocId, JobId, NodeId};
@@ -15,9 +15,9 @@ pub enum Watched {
 #[derive(Clone, Debug, Default)]
 pub struct Touched {
     /// Added, changed or removed, or on a node whose status, readiness or description has changed.
-    pub allocs: SortedSet<AllocId>,
+    pub allocs: BTreeSet<AllocId>,
     /// All such nodes, for a job that runs on every node.
-    pub nodes: SortedSet<NodeId>,
+    pub nodes: BTreeSet<NodeId>,
 }
 
 impl State {

@@ -1,6 +1,6 @@
 //! Consul's service mesh: sidecars and gateways.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
 
 use super::Form::Label;
 use super::schema::{self, Field, Mismatch, Record, Shape, Written, records};
@@ -159,7 +159,7 @@ records! {
         /// Listen on the service's tagged addresses too.
         envoy_gateway_bind_tagged_addresses: bool = "EnvoyGatewayBindTaggedAddresses",
         /// A further address to listen on.
-        envoy_gateway_bind_addresses: SortedMap<String, BindAddress> = "EnvoyGatewayBindAddresses",
+        envoy_gateway_bind_addresses: BTreeMap<String, BindAddress> = "EnvoyGatewayBindAddresses",
         /// Do not listen on the service's own address.
         envoy_gateway_no_default_bind: bool = "EnvoyGatewayNoDefaultBind",
         /// STRICT_DNS or LOGICAL_DNS.

@@ -1,6 +1,6 @@
 //! A group and the blocks that only it has.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
 
 use super::Form::{ApiOnly, Attribute, BlockOrAttribute, Label};
 use super::schema::{self, Field, Mismatch, Record, Shape, Written, records};
@@ -26,7 +26,7 @@ records! {
         /// Registers a service with Consul or Nomad.
         services: Vec<Service> = "Services".named("service"),
         /// A host or CSI volume that the node must provide.
-        volumes: SortedMap<String, Volume> = "Volumes".named("volume"),
+        volumes: BTreeMap<String, Volume> = "Volumes".named("volume"),
         /// How failed tasks are restarted on their node.
         restart: Option<Restart> = "RestartPolicy",
         /// When a failed allocation is placed again.

@@ -1,7 +1,8 @@
 //! What each field of a written job is, as data. One declaration gives a field its Rust type, its names in a jobspec
 //! and in the API, its default and its sentence of help.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use serde_json::Value as Json;
 
 use crate::{Dur, Quirk};
@@ -322,11 +323,11 @@ impl<T: Written> Written for Vec<T> {
     }
 }
 
-impl<T: Written> Written for SortedMap<String, T> {
+impl<T: Written> Written for BTreeMap<String, T> {
     const SHAPE: Shape = Shape::Map(&T::SHAPE);
 
     fn from_json(json: &Json) -> Result<Self, Mismatch> {
-        let mut entries = SortedMap::new();
+        let mut entries = BTreeMap::new();
         for (key, item) in json.as_object().ok_or(Mismatch::wanted("an object"))? {
             entries.insert(key.clone(), or_unset(item).map_err(|mismatch| mismatch.within(key))?);
         }

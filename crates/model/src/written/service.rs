@@ -1,6 +1,6 @@
 //! Services and their checks.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
 
 use super::schema::{self, Field, Mismatch, Record, Shape, Written, records};
 use super::{Connect, Identity, TextMap, Texts};
@@ -74,7 +74,7 @@ records! {
         /// The HTTP request's body.
         body: String = "Body",
         /// HTTP headers, each a list of values.
-        header: Option<SortedMap<String, Option<Vec<String>>>> = "Header",
+        header: Option<BTreeMap<String, Option<Vec<String>>>> = "Header",
         /// What a script check runs.
         command: String = "Command",
         /// Its arguments.

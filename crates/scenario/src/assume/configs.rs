@@ -1,10 +1,10 @@
 //! A machine for each client config, for a scenario that has configs and describes no machine.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use sandtable_fingerprint::{Address, AgentConfig, ClientConfig};
 use sandtable_model::job::Job;
-use sandtable_sorted::{Sort, SortedMap};
 use sandtable_syntax::hcl::quote;
 
 use super::draft::{self, Draft};
@@ -49,7 +49,7 @@ fn datacenters(jobs: &[Job]) -> Vec<String> {
     let mut shared = solve(&rules, []);
     if shared.is_empty() {
         shared = rules.chunks(1).filter_map(|rule| solve(rule, []).into_iter().next()).collect();
-        shared.order();
+        shared.sort();
         shared.dedup();
     }
     shared
@@ -86,11 +86,11 @@ fn pair<'a>(clients: &'a [Client], listings: &[&'a str]) -> Vec<(&'a Client, Opt
 
 /// Blocks that give each host network one address, and the default interface its own.
 fn interfaces(client: &ClientConfig, machine: u32) -> Vec<String> {
-    let mut devices: SortedMap<String, Vec<Address>> = SortedMap::new();
+    let mut devices: BTreeMap<String, Vec<Address>> = BTreeMap::new();
     let networks = client.host_networks.iter().map(|network| (network.interface.as_str(), network.cidr.as_str()));
     let mut wanted: Vec<_> = networks.chain(client.network_interface.as_deref().map(|name| (name, ""))).collect();
     // The narrowest range first, so that a wider one around it is served by the same address.
-    wanted.order_by_key(|(interface, cidr)| std::cmp::Reverse(range(interface, cidr).map(|range| range.prefix)));
+    wanted.sort_by_key(|(interface, cidr)| std::cmp::Reverse(range(interface, cidr).map(|range| range.prefix)));
     for (interface, cidr) in wanted {
         let named = Some(interface).filter(|name| !name.is_empty() && !name.contains("{{"));
         let range = range(interface, cidr);

@@ -1,9 +1,9 @@
 //! An assumed machine, on its way to becoming a block of `cluster.hcl`. What is assumed is always written as that
 //! text and read back, so writing the assumptions out cannot change a run.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use sandtable_sorted::{SortedMap, SortedSet};
 use sandtable_syntax::hcl::quote;
 
 /// With more machines than this, alike ones share a block even when some differ.
@@ -15,11 +15,11 @@ pub(super) struct Draft {
     pub name: Option<String>,
     /// Values are HCL.
     pub settings: Vec<(&'static str, String)>,
-    pub meta: SortedMap<String, String>,
-    pub attributes: SortedMap<String, String>,
+    pub meta: BTreeMap<String, String>,
+    pub attributes: BTreeMap<String, String>,
     /// Blocks of the agent's `client` block.
-    pub client: SortedSet<String>,
-    pub blocks: SortedSet<String>,
+    pub client: BTreeSet<String>,
+    pub blocks: BTreeSet<String>,
 }
 
 impl Draft {
@@ -33,7 +33,7 @@ impl Draft {
     }
 
     fn write(&self, name: &str, count: Option<usize>, Written { text: out, summaries }: &mut Written) {
-        let object = |key, map: &SortedMap<String, String>| {
+        let object = |key, map: &BTreeMap<String, String>| {
             let pairs: Vec<String> =
                 map.iter().map(|(key, value)| format!("{} = {}", quote(key), quote(value))).collect();
             (!pairs.is_empty()).then(|| (key, format!("{{ {} }}", pairs.join(", "))))
@@ -73,11 +73,11 @@ pub(super) struct Written {
 
 /// Machines without a name of their own become `STEM-1`, `STEM-2` and so on.
 pub(super) fn write(drafts: &[Draft], stem: &str) -> Written {
-    let mut kinds: SortedMap<&Draft, (usize, usize)> = SortedMap::new();
+    let mut kinds: BTreeMap<&Draft, (usize, usize)> = BTreeMap::new();
     for (index, draft) in drafts.iter().enumerate().filter(|(_, draft)| draft.name.is_none()) {
         kinds.entry(draft).or_insert((index, 0)).1 += 1;
     }
-    let mut taken = SortedSet::new();
+    let mut taken = BTreeSet::new();
     let mut unique = |wish: &str| {
         let mut names = [wish.to_owned()].into_iter().chain((2..).map(|number| format!("{wish}.{number}")));
         names.find(|name| taken.insert(name.clone())).unwrap_or_default()

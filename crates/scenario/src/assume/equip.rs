@@ -1,8 +1,9 @@
 //! What an assumed machine has for the groups that it serves: drivers, networks, devices and volumes.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_fingerprint::Host;
 use sandtable_model::job::{DeviceRequest, Group, VolumeRequest};
-use sandtable_sorted::{SortedMap, SortedSet};
 use sandtable_syntax::hcl::quote;
 
 use super::draft::{self, Draft};
@@ -20,7 +21,7 @@ pub(super) fn host_networks(group: &Group) -> impl Iterator<Item = &str> {
 
 /// Gives each host network an interface with one address. Past 200 machines addresses repeat, which is harmless:
 /// ports are tracked node by node.
-pub(super) fn wire(draft: &mut Draft, networks: SortedSet<&str>, machine: usize) {
+pub(super) fn wire(draft: &mut Draft, networks: BTreeSet<&str>, machine: usize) {
     let host = if machine < 200 { machine + 11 } else { 10 };
     for (index, name) in networks.into_iter().enumerate() {
         let device = format!("eth{}", index + 1);
@@ -34,11 +35,11 @@ pub(super) fn equip(draft: &mut Draft, members: &[Member], machines: usize) {
     let tasks = || members.iter().flat_map(|(_, group)| &group.tasks);
     add_drivers(draft, tasks().map(|task| task.driver.as_str()));
     let networks = members.iter().flat_map(|(_, group)| &group.networks);
-    let modes: SortedSet<&str> = networks.filter_map(|network| network.mode.strip_prefix("cni/")).collect();
+    let modes: BTreeSet<&str> = networks.filter_map(|network| network.mode.strip_prefix("cni/")).collect();
     if !modes.is_empty() {
         draft.set("cni_networks", draft::list(modes));
     }
-    let mut devices: SortedMap<(String, String), u64> = SortedMap::new();
+    let mut devices: BTreeMap<(String, String), u64> = BTreeMap::new();
     for (job, group) in members {
         let here = if job.kind.is_per_node() { 1 } else { u64::from(copies(group)).div_ceil(machines.max(1) as u64) };
         for request in group.tasks.iter().flat_map(|task| &task.resources.devices) {
@@ -57,7 +58,7 @@ pub(super) fn equip(draft: &mut Draft, members: &[Member], machines: usize) {
 
 pub(super) fn add_drivers<'a>(draft: &mut Draft, wanted: impl Iterator<Item = &'a str>) {
     let usual = Host::default().drivers;
-    let more: SortedSet<&str> = wanted.filter(|driver| !usual.iter().any(|known| known == driver)).collect();
+    let more: BTreeSet<&str> = wanted.filter(|driver| !usual.iter().any(|known| known == driver)).collect();
     if !more.is_empty() {
         draft.set("drivers", draft::list(usual.iter().map(String::as_str).chain(more)));
     }
@@ -82,7 +83,7 @@ pub(crate) fn static_volume(name: &str) -> String {
 
 /// The name of a device that meets a request, and the settings that it needs besides its count.
 fn device(request: &DeviceRequest) -> (String, String) {
-    let mut rules: SortedMap<&str, Vec<Rule>> = SortedMap::new();
+    let mut rules: BTreeMap<&str, Vec<Rule>> = BTreeMap::new();
     for (target, rule) in request.constraints.iter().filter_map(Rule::of) {
         rules.entry(target.trim_start_matches("${device.").trim_end_matches('}')).or_default().push(rule);
     }
@@ -93,7 +94,7 @@ fn device(request: &DeviceRequest) -> (String, String) {
         }
         _ => solve(rules, []).into_iter().next().or_else(|| solve(&rules[..1], []).into_iter().next()),
     };
-    let values: SortedMap<&str, String> = rules.iter().filter_map(|(key, rules)| Some((*key, value(rules)?))).collect();
+    let values: BTreeMap<&str, String> = rules.iter().filter_map(|(key, rules)| Some((*key, value(rules)?))).collect();
     let or = |key: &str, usual: &'static str| values.get(key).map_or(usual, String::as_str);
     let name = match request.name.splitn(3, '/').collect::<Vec<_>>()[..] {
         [kind] => format!("{}/{kind}/{}", or("vendor", "generic"), or("model", "generic")),
@@ -103,7 +104,7 @@ fn device(request: &DeviceRequest) -> (String, String) {
     let attribute =
         |(key, value): (&&str, &String)| Some(format!("{} = {}", quote(key.strip_prefix("attr.")?), quote(value)));
     let attributes: Vec<String> = values.iter().filter_map(attribute).collect();
-    let ids = values.get("ids").map(|ids| draft::list(ids.split(',').map(str::trim).collect::<SortedSet<_>>()));
+    let ids = values.get("ids").map(|ids| draft::list(ids.split(',').map(str::trim).collect::<BTreeSet<_>>()));
     let attributes = (!attributes.is_empty()).then(|| format!("\n  attributes = {{ {} }}", attributes.join(", ")));
     (name, ids.map(|ids| format!("\n  ids = {ids}")).into_iter().chain(attributes).collect())
 }

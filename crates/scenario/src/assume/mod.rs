@@ -9,11 +9,12 @@ mod size;
 mod suit;
 mod values;
 
+use std::collections::BTreeSet;
+
 use sandtable_fingerprint::{AgentConfig, Host, Identity, fingerprint};
 use sandtable_model::job::{Group, Job};
 use sandtable_model::node::Node;
 use sandtable_model::spec::VolumeSpec;
-use sandtable_sorted::{Sort, SortedSet};
 use sandtable_syntax::Diagnostic;
 use sandtable_syntax::hcl::quote;
 
@@ -117,7 +118,7 @@ fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
 /// The clients, and the files of the first server. A config with neither role is the base of them all.
 fn agents(setup: &Setup) -> Result<(Vec<Client>, Vec<String>), Vec<Diagnostic>> {
     let mut names = setup.all(FileKind::AgentConfig);
-    names.order();
+    names.sort();
     let (mut parsed, mut errors) = (Vec::new(), Vec::new());
     for name in names {
         match AgentConfig::parse(name, setup.text(name), &setup.release) {
@@ -173,7 +174,7 @@ fn suited(setup: &Setup, jobs: &[Job], listings: &[&str]) -> Vec<Draft> {
 /// Makes the machines that steps start, and makes way for the volumes that steps create.
 fn follow_steps(setup: &Setup, drafts: &mut Vec<Draft>, are_suited: bool) {
     let Some(model) = drafts.first().cloned() else { return };
-    let (mut mentioned, mut ids, mut plugins) = (SortedSet::new(), SortedSet::new(), SortedSet::new());
+    let (mut mentioned, mut ids, mut plugins) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     let mut newest = None;
     for line in &setup.steps {
         match &line.action {
@@ -251,8 +252,8 @@ fn surroundings(setup: &mut Setup, jobs: &[Job], server: &[String]) -> String {
         }
         (files, _) => text += &format!("\nserver {{\n  config = {}\n}}\n", list(files)),
     }
-    let namespaces: SortedSet<&String> = jobs.iter().map(|job| &job.namespace).collect();
-    let pools: SortedSet<&String> = jobs.iter().map(|job| &job.node_pool).collect();
+    let namespaces: BTreeSet<&String> = jobs.iter().map(|job| &job.namespace).collect();
+    let pools: BTreeSet<&String> = jobs.iter().map(|job| &job.node_pool).collect();
     let wanted = [("namespace", namespaces, &setup.layout.namespaces), ("node_pool", pools, &setup.layout.node_pools)];
     for (kind, names, known) in wanted {
         for name in names.into_iter().filter(|it| !["", "default", "all"].contains(&it.as_str()) && !known.contains(it))

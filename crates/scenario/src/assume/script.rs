@@ -1,7 +1,8 @@
 //! The steps of a scenario that has none: specs are applied, jobs are run, and time passes until all has settled.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::spec::VolumeSpec;
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 use crate::kind::INPUTS;
 use crate::setup::Setup;
@@ -11,7 +12,7 @@ use crate::{FileKind, specs};
 pub(super) fn steps(setup: &Setup) -> Vec<Line> {
     let sorted = |kind| {
         let mut names = setup.all(kind);
-        names.order();
+        names.sort();
         names.into_iter()
     };
     let mut lines: Vec<String> = Vec::new();
@@ -54,7 +55,7 @@ fn volume_verb(setup: &Setup, name: &str) -> &'static str {
 /// Within a wave names decide, so that a folder and a bundle of the same files run alike.
 fn waves<'a>(setup: &'a Setup, loose: &[&str]) -> Vec<Vec<&'a str>> {
     let names = setup.all(FileKind::Jobspec);
-    let mut versions: SortedMap<(String, String), usize> = SortedMap::new();
+    let mut versions: BTreeMap<(String, String), usize> = BTreeMap::new();
     let mut waves: Vec<Vec<&str>> = Vec::new();
     for &name in &names {
         let flags: Vec<String> =
@@ -66,14 +67,14 @@ fn waves<'a>(setup: &'a Setup, loose: &[&str]) -> Vec<Vec<&'a str>> {
         waves[*seen].push(name);
         *seen += 1;
     }
-    waves.iter_mut().for_each(|wave| wave.order());
+    waves.iter_mut().for_each(|wave| wave.sort());
     waves
 }
 
 /// Those of the `loose` var files that set a variable of this job, and whether one of them sets others too.
 fn var_files<'a>(setup: &Setup, loose: &[&'a str], job: &str) -> (Vec<&'a str>, bool) {
     let variables = if loose.is_empty() { Vec::new() } else { specs::variables(job, setup.text(job)) };
-    let declared: SortedSet<&str> = variables.iter().map(|variable| &*variable.name).collect();
+    let declared: BTreeSet<&str> = variables.iter().map(|variable| &*variable.name).collect();
     let (mut names, mut is_shared) = (Vec::new(), false);
     for &name in loose {
         let assigned = specs::assigned(setup.text(name));

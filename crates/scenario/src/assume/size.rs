@@ -1,8 +1,9 @@
 //! How large and how many assumed machines must be for every copy to find a place.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::job::{Group, Port};
 use sandtable_model::node::Amount;
-use sandtable_sorted::SortedMap;
 
 use super::draft::Draft;
 use super::suit::{Member, constraints};
@@ -80,11 +81,11 @@ pub(super) fn rivals(member: Member, members: &[Member]) -> usize {
 
 /// The things of which a machine has one, each with the copies that want it by job and group. Versions of one group
 /// replace each other, so the largest counts.
-struct Exclusive(SortedMap<String, SortedMap<(String, String), u32>>);
+struct Exclusive(BTreeMap<String, BTreeMap<(String, String), u32>>);
 
 impl Exclusive {
     fn of(members: &[Member]) -> Exclusive {
-        let mut wanted: SortedMap<String, SortedMap<_, u32>> = SortedMap::new();
+        let mut wanted: BTreeMap<String, BTreeMap<_, u32>> = BTreeMap::new();
         for &member @ (job, group) in members {
             for thing in Exclusive::things(member) {
                 let name = (format!("{}:{}", job.namespace, job.id), group.name.clone());
@@ -111,7 +112,7 @@ impl Exclusive {
 
     fn rivals(&self, member: Member) -> usize {
         let wanting = Exclusive::things(member).into_iter().filter_map(|thing| self.0.get(&thing));
-        let groups: SortedMap<_, _> = wanting.flatten().collect();
+        let groups: BTreeMap<_, _> = wanting.flatten().collect();
         groups.into_values().fold(0_usize, |sum, copies| sum.saturating_add(*copies as usize)).max(1)
     }
 }

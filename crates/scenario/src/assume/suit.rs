@@ -3,9 +3,10 @@
 //! Groups whose demands agree share a kind of machine. Each kind is made large and numerous enough that every copy
 //! finds a place, wherever the scheduler has put the others.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::job::{Constraint, Group, Job};
 use sandtable_model::node::Node;
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
 use sandtable_syntax::hcl::quote;
 
 use super::draft::Draft;
@@ -18,7 +19,7 @@ pub(super) const USUAL_COUNT: usize = 3;
 const MOST_KINDS_TRIED: usize = 64;
 
 pub(super) type Member<'a> = (&'a Job, &'a Group);
-type Rules = SortedMap<String, Vec<Rule>>;
+type Rules = BTreeMap<String, Vec<Rule>>;
 
 #[derive(Default)]
 struct Kind<'a> {
@@ -47,7 +48,7 @@ pub(super) fn machines(jobs: &[Job], usual: &Node, at_least: usize) -> Vec<Draft
     if kinds.is_empty() {
         kinds.push(Kind::default());
     }
-    kinds.order_by_key(|kind| kind.is_pinned);
+    kinds.sort_by_key(|kind| kind.is_pinned);
     let everywhere: Vec<Member> = members.iter().copied().filter(|(job, _)| job.kind.is_per_node()).collect();
     let mut drafts = Vec::new();
     for kind in &kinds {
@@ -67,7 +68,7 @@ fn rules(member @ (job, group): Member) -> Rules {
     let pool = pool.map(|pool| ("${node.pool}", Rule::equal(pool)));
     let is_set = || Rule::Compare { operand: "is_set".to_owned(), value: String::new() };
     let networks = equip::host_networks(group).filter(|name| name.starts_with("${")).map(|name| (name, is_set()));
-    let mut seen = SortedSet::new();
+    let mut seen = BTreeSet::new();
     for (target, rule) in constraints(member).filter_map(Rule::of).chain(pool).chain(networks) {
         if seen.insert((target, rule.clone())) {
             rules.entry(target.to_owned()).or_default().push(rule);
@@ -110,8 +111,8 @@ impl<'a> Kind<'a> {
     }
 
     /// The properties over which copies are kept apart, each with how many values it needs and those that are named.
-    fn varied(&self) -> SortedMap<&'a str, (usize, Vec<String>)> {
-        let mut varied: SortedMap<&str, (usize, Vec<String>)> = SortedMap::new();
+    fn varied(&self) -> BTreeMap<&'a str, (usize, Vec<String>)> {
+        let mut varied: BTreeMap<&str, (usize, Vec<String>)> = BTreeMap::new();
         for &member @ (job, group) in &self.members {
             for constraint in constraints(member).filter(|constraint| constraint.operand == "distinct_property") {
                 let wanted = &mut varied.entry(&constraint.l_target).or_default().0;
@@ -129,10 +130,10 @@ impl<'a> Kind<'a> {
     }
 
     /// For each property that the usual machine gets wrong, the values that machines take in turn.
-    fn values(&self, usual: &Node, machines: usize) -> SortedMap<String, Vec<String>> {
+    fn values(&self, usual: &Node, machines: usize) -> BTreeMap<String, Vec<String>> {
         let varied = self.varied();
-        let targets: SortedSet<&str> = self.rules.keys().map(String::as_str).chain(varied.keys().copied()).collect();
-        let mut values = SortedMap::new();
+        let targets: BTreeSet<&str> = self.rules.keys().map(String::as_str).chain(varied.keys().copied()).collect();
+        let mut values = BTreeMap::new();
         for target in targets {
             let rules = self.rules.get(target).map_or(&[][..], Vec::as_slice);
             let (wanted, named) = varied.get(target).cloned().unwrap_or_default();
@@ -170,8 +171,7 @@ impl<'a> Kind<'a> {
         let mut base = Draft::default();
         plan.size(&mut base, usual.total);
         equip::equip(&mut base, &self.members, machines);
-        let networks: SortedSet<&str> =
-            self.members.iter().flat_map(|(_, group)| equip::host_networks(group)).collect();
+        let networks: BTreeSet<&str> = self.members.iter().flat_map(|(_, group)| equip::host_networks(group)).collect();
         // One past the limit is enough to be refused by name.
         for index in 0..machines.min((crate::limits::MACHINES as usize + 1).saturating_sub(drafts.len())) {
             let mut draft = base.clone();

@@ -1,11 +1,11 @@
 //! Finds values for a node's properties that satisfy some constraints, by guessing and asking the scheduler.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use sandtable_model::job::Constraint;
 use sandtable_model::node::Node;
 use sandtable_model::{Release, SchedulerConfig, SimTime, State, glob_matches};
-use sandtable_sorted::{Sort, SortedSet};
 
 const MOST_SAMPLES: usize = 16;
 /// The search ends when so many are found, or at the cost of putting so many to every rule.
@@ -95,9 +95,9 @@ pub(super) fn solve(rules: &[Rule], more: impl IntoIterator<Item = String>) -> V
     let mut by_rule: Vec<Vec<String>> = rules.iter().map(Rule::guesses).collect();
     // Asking a rule costs as much as it is long. The short ones go first, so that a long list can be sifted by them.
     let mut by_cost: Vec<(usize, &Rule)> = by_rule.iter().map(|guesses| guesses.len().max(1)).zip(rules).collect();
-    by_cost.order_by_key(|&(cost, _)| cost);
+    by_cost.sort_by_key(|&(cost, _)| cost);
     let budget = MOST_GUESSES * by_cost.iter().map(|(cost, _)| cost).sum::<usize>();
-    let (mut found, mut seen) = (Vec::new(), SortedSet::new());
+    let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     let mut sift = |guesses: Vec<String>, is_bounded: bool| {
         let mut spent = 0;
         for guess in guesses {
@@ -112,7 +112,7 @@ pub(super) fn solve(rules: &[Rule], more: impl IntoIterator<Item = String>) -> V
     };
     // Nor must a long list crowd out the one value that another rule names.
     if budget > MOST_GUESSES * MOST_GUESSES {
-        by_rule.order_by_key(Vec::len);
+        by_rule.sort_by_key(Vec::len);
     }
     sift(by_rule.concat(), true);
     sift(union.into_iter().chain(more).collect(), false);

@@ -1,8 +1,9 @@
 //! Agents that do not start, and mistakes in their configs that Nomad passes over.
 
+use std::collections::BTreeSet;
+
 use sandtable_fingerprint::{AgentConfig, StartupError};
 use sandtable_model::Dur;
-use sandtable_sorted::SortedSet;
 
 use super::Problem;
 use crate::fix::ideas;
@@ -65,7 +66,7 @@ fn client(machine: &Machine, config: &AgentConfig, error: &StartupError) -> Prob
 
 pub(super) fn warnings(session: &Session) -> Vec<Problem> {
     let agents = [&session.agents.server].into_iter().chain(&session.agents.clients);
-    let mut seen = SortedSet::new();
+    let mut seen = BTreeSet::new();
     let warnings =
         agents.flat_map(|agent| agent.config.warnings()).filter(|it| seen.insert((&it.file, it.line(), &it.message)));
     warnings.map(|it| Problem::new(&it.file, Finding::from_diagnostic(Code::FileWarning, it))).collect()

@@ -1,11 +1,12 @@
 //! Why copies that were placed are not well: failed tasks, unhealthy allocations and deployments that do not end.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::SimTime;
 use sandtable_model::alloc::{Alloc, ClientStatus, HealthCause};
 use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Progress, Revert};
 use sandtable_model::job::{Hook, Task};
 use sandtable_model::task_state::{EventKind, TaskPhase, TaskState};
-use sandtable_sorted::SortedMap;
 
 use super::lack::intended_deployment;
 use super::task::{Fault, check_phrase, failing_task, script};
@@ -20,7 +21,7 @@ pub(super) fn problems(session: &Session) -> Vec<Problem> {
     for (entry, job) in state.jobs().filter(|(_, job)| !job.stop) {
         let deployment = intended_deployment(state, entry.id);
         let rolled_out = deployment.and_then(|it| entry.version(it.job_version)).unwrap_or(job);
-        let mut troubled: SortedMap<u32, Vec<&Alloc>> = SortedMap::new();
+        let mut troubled: BTreeMap<u32, Vec<&Alloc>> = BTreeMap::new();
         for alloc in state.allocs_of(entry.id).filter(|alloc| is_unhealthy(alloc) || failing_task(alloc).is_some()) {
             troubled.entry(alloc.slot).or_default().push(alloc);
         }

@@ -1,12 +1,12 @@
 //! What goes wrong with one step: a file that cannot be read, a job that is refused, a command or an `expect` that fails.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use sandtable_cluster::{Halt, Refusal, RegisterOptions};
 use sandtable_console::LoadedJob;
 use sandtable_model::Dur;
 use sandtable_model::written::Path;
-use sandtable_sorted::SortedSet;
 use sandtable_syntax::Diagnostic;
 
 use super::{Problem, placement};
@@ -70,7 +70,7 @@ pub(crate) fn admission(session: &Session, job: &LoadedJob, origin: &Arc<Origin>
         (None, _) => Vec::new(),
     };
     let warnings = job.warnings.problems();
-    let mut told = SortedSet::new();
+    let mut told = BTreeSet::new();
     for warning in warnings.iter().filter(|it| told.insert(&it.message)).take(20) {
         let others = warnings.iter().filter(|it| it.message == warning.message).skip(1);
         let lines = Some(list(others.filter_map(|it| Some(at(&it.path)?.line)), 6)).filter(|lines| !lines.is_empty());

@@ -16,8 +16,9 @@ pub(crate) mod versions;
 mod vetoes;
 pub(crate) mod wording;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::{Dur, SimTime};
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 pub(crate) use site::{Site, group_name, job_name};
 
@@ -73,7 +74,7 @@ impl Problem {
 /// The problems that were seen between steps, each as it last stood.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Journal {
-    seen: SortedMap<Key, (Problem, SimTime)>,
+    seen: BTreeMap<Key, (Problem, SimTime)>,
     /// The state's index at the last look, and what was found then.
     last: (u64, Vec<Key>),
     spent: u64,
@@ -104,9 +105,9 @@ impl Journal {
 
     /// Those that lasted and then passed, as warnings. `standing` are the ones that have not passed.
     fn past(&self, session: &Session, standing: &[Problem]) -> Vec<Problem> {
-        let subjects: SortedSet<&str> =
+        let subjects: BTreeSet<&str> =
             standing.iter().filter(|it| it.is_error()).map(|it| it.subject.as_str()).collect();
-        let keys: SortedSet<Key> = standing.iter().map(Problem::key).collect();
+        let keys: BTreeSet<Key> = standing.iter().map(Problem::key).collect();
         let is_told = |(key, (problem, seen)): &(&Key, &(Problem, SimTime))| {
             let has_lasted =
                 *seen - problem.since >= SHORTEST_WORTH_TELLING || problem.finding.code == Code::TaskFailed;
@@ -124,7 +125,7 @@ impl Journal {
             problem
         };
         let mut past: Vec<Problem> = self.seen.iter().filter(is_told).map(as_warning).collect();
-        past.order_by_key(|problem| problem.finding.time_ms);
+        past.sort_by_key(|problem| problem.finding.time_ms);
         past
     }
 }
@@ -144,10 +145,10 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
         problems.extend(service::problems(session));
         problems.extend(preferences::problems(session));
     }
-    let told: SortedSet<Key> = problems.iter().map(Problem::key).collect();
+    let told: BTreeSet<Key> = problems.iter().map(Problem::key).collect();
     let incidents = session.incidents.iter().filter(|it| !told.contains(&it.key())).cloned();
     problems.splice(0..0, incidents.collect::<Vec<_>>());
-    let mut gravest: SortedMap<String, Severity> = SortedMap::new();
+    let mut gravest: BTreeMap<String, Severity> = BTreeMap::new();
     for problem in problems.iter().filter(|it| !it.is_secondary) {
         let severity = gravest.entry(problem.subject.clone()).or_insert(Severity::Note);
         *severity = problem.finding.severity.min(*severity);
@@ -162,6 +163,6 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
         problems.extend(slips::problems(session));
         problems.extend(notes::all(session));
     }
-    problems.order_by_key(|problem| problem.finding.severity);
+    problems.sort_by_key(|problem| problem.finding.severity);
     problems
 }

@@ -1,8 +1,9 @@
 //! What the run left aside: files that nothing used, and what is read but not simulated.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::job::{Opaque, Task};
 use sandtable_model::written::Path;
-use sandtable_sorted::SortedSet;
 
 use super::{Problem, Site, job_name};
 use crate::kind::INPUTS;
@@ -52,7 +53,7 @@ fn not_simulated(session: &Session) -> Vec<Finding> {
         while let Some(site) = sites.next_if(|site| site.id == first.id) {
             gaps.extend(self::gaps(site));
         }
-        let mut seen = SortedSet::new();
+        let mut seen = BTreeSet::new();
         gaps.retain(|(what, ..)| seen.insert(*what));
         let Some((_, _, path)) = gaps.first() else { continue };
         let title = format!("{}: not simulated: {}", job_name(first.job), list(gaps.iter().map(|it| it.0), 6));

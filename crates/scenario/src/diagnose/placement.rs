@@ -4,6 +4,7 @@
 //! taken from the nodes that come nearest to fitting, and each check that those fail becomes one finding.
 
 use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_cluster::Unplaced;
 use sandtable_model::eval::EvalStatus;
@@ -12,7 +13,6 @@ use sandtable_model::state::NodeEntry;
 use sandtable_model::written::Path;
 use sandtable_model::{JobId, State};
 use sandtable_scheduler::{Check, Explanation, NodeVerdict, Rejection, VolumeProblem};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use super::lack::Lack;
 use super::wording::{cause, check_label, describe, occupants};
@@ -51,7 +51,7 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
     let mut problems: Vec<Problem> =
         lacks.iter().flat_map(|lack| of_lack(session, lack, may_explain(lack.unplaced.job))).collect();
     let mut may_explain = allowance(session.cluster.state());
-    let stated: SortedSet<_> = lacks.iter().map(|lack| (lack.unplaced.job, &lack.unplaced.group)).collect();
+    let stated: BTreeSet<_> = lacks.iter().map(|lack| (lack.unplaced.job, &lack.unplaced.group)).collect();
     let silent =
         Site::all(session).filter(|site| is_silently_absent(*site) && !stated.contains(&(site.id, &site.group.name)));
     for site in silent.take_while(|site| may_explain(site.id)) {
@@ -167,7 +167,7 @@ impl<'a> Shortfall<'a> {
         let nearest = self.verdicts().map(distance).min();
         let near: Vec<&NodeVerdict> = self.verdicts().filter(|verdict| Some(distance(verdict)) == nearest).collect();
         let are_all_taken = near.iter().all(is_taken);
-        let mut causes: SortedMap<(usize, Code), Cause> = SortedMap::new();
+        let mut causes: BTreeMap<(usize, Code), Cause> = BTreeMap::new();
         for verdict in near.into_iter().filter(|verdict| are_all_taken || !is_taken(verdict)) {
             for (position, rejection) in &verdict.rejections {
                 let (check, code) = (&self.explanation.checks[*position], cause(self.site, rejection).0);
@@ -176,7 +176,7 @@ impl<'a> Shortfall<'a> {
             }
         }
         // One block can imply several constraints, such as one for each CNI plugin.
-        let mut reasons = SortedSet::new();
+        let mut reasons = BTreeSet::new();
         let is_news = |cause: &Cause| match cause.check {
             Check::Constraint(_, constraint) => {
                 constraint.implied_by.0.as_ref().is_none_or(|it| reasons.insert(it.reason))
@@ -290,8 +290,8 @@ impl<'a> Shortfall<'a> {
 
     /// What stops the nodes that this finding does not speak of, by the first check that each fails.
     fn others(&self, found: &Cause, aside: &[(&NodeEntry, &Rejection)]) -> Option<String> {
-        let named: SortedSet<_> = found.nodes.iter().chain(aside).map(|(it, _)| it.id).collect();
-        let mut counts: SortedMap<usize, u32> = SortedMap::new();
+        let named: BTreeSet<_> = found.nodes.iter().chain(aside).map(|(it, _)| it.id).collect();
+        let mut counts: BTreeMap<usize, u32> = BTreeMap::new();
         for (position, _) in
             self.verdicts().filter(|it| !named.contains(&it.node)).filter_map(|it| it.rejections.first())
         {

@@ -1,9 +1,10 @@
 //! Spreads and affinities that do nothing. Being mere preferences, they fail without a word from Nomad.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::job::{Affinity, Constraint, Spread};
 use sandtable_model::node::Node;
 use sandtable_model::written::Path;
-use sandtable_sorted::SortedSet;
 
 use super::{Problem, Site, job_name};
 use crate::fix::ideas::{self, Wish};
@@ -42,7 +43,7 @@ fn unmet(site: Site, code: Code, wish: &Wish, operand: &str) -> Option<Problem> 
         return None;
     }
     let nodes: Vec<&Node> = state.nodes().take(1000).map(|entry| &*entry.node).collect();
-    let found: SortedSet<&str> = nodes.iter().filter_map(|node| node.resolve(wish.attribute)).collect();
+    let found: BTreeSet<&str> = nodes.iter().filter_map(|node| node.resolve(wish.attribute)).collect();
     let idea = ideas::near_miss(site, wish, &nodes);
     let kind = if code == Code::SpreadIneffective { "spread" } else { "affinity" };
     let (why, detail) = match list(found.iter().map(|value| format!("{value:?}")), 4).as_str() {
@@ -63,8 +64,8 @@ fn idle_spread(site: Site) -> Option<Problem> {
         job.spreads.first().filter(|_| job.task_groups.len() > 1 && job.task_groups.iter().all(|it| it.count <= 1))?;
     let nodes: Vec<_> =
         state.allocs_of(site.id).filter(|it| !it.is_terminal()).map(|it| &state.node(it.node).node).collect();
-    let used: SortedSet<&str> = nodes.iter().filter_map(|node| node.resolve(&spread.attribute)).collect();
-    let all: SortedSet<&str> =
+    let used: BTreeSet<&str> = nodes.iter().filter_map(|node| node.resolve(&spread.attribute)).collect();
+    let all: BTreeSet<&str> =
         state.nodes().filter(|it| it.is_ready()).filter_map(|it| it.node.resolve(&spread.attribute)).collect();
     if used.len() >= nodes.len().min(all.len()) {
         return None;

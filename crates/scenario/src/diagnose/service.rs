@@ -1,10 +1,11 @@
 //! What went badly although Nomad did all that it was asked: outages and evictions.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::alloc::{Alloc, DesiredStatus};
 use sandtable_model::job::JobType;
 use sandtable_model::written::Path;
 use sandtable_model::{Dur, SimTime};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use super::{Problem, Site, job_name};
 use crate::fix::ideas;
@@ -65,14 +66,14 @@ fn evictions(session: &Session) -> Vec<Problem> {
     let state = session.cluster.state();
     let mut problems = Vec::new();
     for (entry, _) in state.jobs() {
-        let mut victims: SortedMap<&str, Vec<&Alloc>> = SortedMap::new();
+        let mut victims: BTreeMap<&str, Vec<&Alloc>> = BTreeMap::new();
         for alloc in state.allocs_of(entry.id).filter(|alloc| alloc.desired == DesiredStatus::Evict) {
             victims.entry(&alloc.group().name).or_default().push(alloc);
         }
         for (site, victims) in victims.iter().filter_map(|(group, it)| Some((Site::of(session, entry.id, group)?, it)))
         {
             let by = victims.iter().filter_map(|alloc| state.allocs().get(alloc.fate().preempted_by?));
-            let by: SortedSet<String> =
+            let by: BTreeSet<String> =
                 by.map(|it| format!("{} (priority {})", job_name(&it.job), it.job.priority)).collect();
             let title =
                 format!("{}: {} evicted to make room for {}", site.name(), count(victims.len(), "copy"), list(by, 3));

@@ -1,8 +1,9 @@
 //! Which rows of the version table decide a run, learnt by running it again with rows switched.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::release::RowKind;
 use sandtable_model::{Quirk, Release};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use super::{Key, Problem};
 use crate::fix::{Allowance, ideas};
@@ -14,8 +15,8 @@ use crate::{Code, Finding, Session, Severity};
 #[derive(Clone, PartialEq)]
 pub(crate) struct Outcome {
     /// Each problem's title.
-    problems: SortedMap<Key, String>,
-    ending: SortedMap<String, String>,
+    problems: BTreeMap<Key, String>,
+    ending: BTreeMap<String, String>,
 }
 
 impl Outcome {
@@ -30,7 +31,7 @@ impl Outcome {
 
     /// The titles of the problems whose subject has none in `other`.
     fn beyond<'a>(&'a self, other: &Outcome) -> Vec<&'a String> {
-        let subjects: SortedSet<&String> = other.problems.keys().map(|key| &key.0).collect();
+        let subjects: BTreeSet<&String> = other.problems.keys().map(|key| &key.0).collect();
         let is_new = |key: &Key| !subjects.contains(&key.0) && key.1 != Code::ExpectFailed;
         self.problems.iter().filter(|(key, _)| is_new(key)).map(|(_, title)| title).collect()
     }

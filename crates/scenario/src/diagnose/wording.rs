@@ -1,5 +1,6 @@
 //! Our words for why a node cannot take a copy, with the amounts and the holders that Nomad leaves out.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use sandtable_model::alloc::Alloc;
@@ -9,7 +10,6 @@ use sandtable_model::state::NodeEntry;
 use sandtable_model::task_state::TaskPhase;
 use sandtable_model::{AllocId, ClaimId};
 use sandtable_scheduler::{Check, CsiProblem, Holder, Rejection, VolumeProblem};
-use sandtable_sorted::{Sort, SortedSet};
 
 use super::Site;
 use crate::words::{choice, count, list};
@@ -196,7 +196,7 @@ pub(crate) fn ended_hook(alloc: &Alloc, of: fn(Amount) -> i64) -> Option<&str> {
 fn shortage(site: Site, entry: &NodeEntry, (needed, free): (i64, i64), unit: &str, of: fn(Amount) -> i64) -> String {
     let mut parts = vec![format!("needs {needed} {unit}"), format!("{} free", free.max(0))];
     let mut holders: Vec<&Alloc> = occupants(site, entry).collect();
-    holders.order_by_key(|alloc| std::cmp::Reverse(of(alloc.resources.demand)));
+    holders.sort_by_key(|alloc| std::cmp::Reverse(of(alloc.resources.demand)));
     for alloc in holders.iter().take(2) {
         let held = of(alloc.resources.demand);
         let why = ended_hook(alloc, of).map(|task| format!(" for its prestart task {task:?}, although that has ended"));
@@ -213,7 +213,7 @@ fn shortage(site: Site, entry: &NodeEntry, (needed, free): (i64, i64), unit: &st
 
 fn missing_network(entry: &NodeEntry, network: &str) -> String {
     let Some(block) = entry.node.host_networks.iter().find(|block| block.name == network) else {
-        let names: SortedSet<&str> = entry.node.addresses().map(|it| it.alias.as_str()).collect();
+        let names: BTreeSet<&str> = entry.node.addresses().map(|it| it.alias.as_str()).collect();
         return format!("has no host network {network:?}; it has {}", or_none(list(names, 6)));
     };
     let terms = [("interface", &block.interface), ("cidr", &block.cidr)].into_iter().filter(|(_, it)| !it.is_empty());
@@ -286,7 +286,7 @@ fn volume(site: Site, entry: &NodeEntry, source: &str, problem: &VolumeProblem) 
 /// A claim on a node that is out of service is the likeliest to be in the way.
 pub(super) fn stale_first(site: Site, claims: &[ClaimId]) -> Vec<ClaimId> {
     let (state, mut claims) = (site.state(), claims.to_vec());
-    claims.order_by_key(|id| state.claims().get(*id).is_some_and(|claim| state.node(claim.node).is_ready()));
+    claims.sort_by_key(|id| state.claims().get(*id).is_some_and(|claim| state.node(claim.node).is_ready()));
     claims
 }
 

@@ -1,7 +1,6 @@
 //! Edits to agent configs, which are HCL1 and have a parser of their own.
 
 use sandtable_fingerprint::AgentConfig;
-use sandtable_sorted::Sort;
 use sandtable_syntax::hcl::{edit, is_json};
 use sandtable_syntax::{Span, paste};
 
@@ -41,7 +40,7 @@ pub(super) fn replace(editor: &mut Editor, machine: usize, path: &str, value: &s
 pub(super) fn insert(editor: &mut Editor, machine: usize, path: &[&str], item: &str) -> Option<()> {
     let mut files = files(editor, machine);
     files.retain(|(_, text, _)| !is_json(text));
-    files.order_by_key(|(.., config)| !config.has_client());
+    files.sort_by_key(|(.., config)| !config.has_client());
     let (name, text, config) = files.first()?;
     // A fragment has no braces around what is read as its client block.
     let outermost = usize::from(config.is_fragment() && path.first() == Some(&"client"));

@@ -4,8 +4,9 @@ mod config;
 mod edit;
 pub(crate) mod ideas;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::Release;
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use self::edit::Editor;
 pub(crate) use self::edit::{Change, Edit, MachineChange, append_to_file};
@@ -81,7 +82,7 @@ pub(crate) fn search(session: &Session, problems: &mut [Problem]) {
     if problems.iter().all(|problem| problem.ideas.is_empty()) || !allowance.can_afford(session) {
         return;
     }
-    let mut known: SortedMap<(String, Code), Severity> = SortedMap::new();
+    let mut known: BTreeMap<(String, Code), Severity> = BTreeMap::new();
     for problem in session.problems().iter().chain(session.settled().problems()) {
         let gravest = known.entry((problem.subject.clone(), problem.finding.code)).or_insert(Severity::Note);
         *gravest = problem.finding.severity.min(*gravest);
@@ -112,7 +113,7 @@ pub(crate) fn search(session: &Session, problems: &mut [Problem]) {
     lucky.iter().for_each(|(fix, served)| offer(problems, fix, served));
 }
 
-fn offer(problems: &mut [Problem], fix: &Fix, served: &SortedSet<Key>) {
+fn offer(problems: &mut [Problem], fix: &Fix, served: &BTreeSet<Key>) {
     for fixes in problems.iter_mut().filter(|it| served.contains(&it.key())).map(|it| &mut it.finding.fixes) {
         if fixes.len() < MOST_FIXES && fixes.iter().all(|other| other.files != fix.files) {
             fixes.push(fix.clone());
@@ -124,16 +125,16 @@ struct Trial<'a> {
     base: &'a Session,
     target: &'a Problem,
     /// What was wrong before, by subject and code.
-    known: &'a SortedMap<(String, Code), Severity>,
+    known: &'a BTreeMap<(String, Code), Severity>,
     allowance: &'a mut Allowance,
 }
 
 impl Trial<'_> {
     /// The fix, and the problems whose ideas went into it.
-    fn run(&mut self, first: &Idea) -> Option<(Fix, SortedSet<Key>)> {
+    fn run(&mut self, first: &Idea) -> Option<(Fix, BTreeSet<Key>)> {
         let (mut current, mut idea) = (None::<Session>, first.clone());
         let (mut changed, mut release) = (Files::default(), None);
-        let (mut ideas, mut served) = (Vec::new(), SortedSet::from([self.target.key()]));
+        let (mut ideas, mut served) = (Vec::new(), BTreeSet::from([self.target.key()]));
         for _ in 0..LONGEST_CHAIN {
             let mut editor = Editor::new(&current.as_ref().unwrap_or(self.base).setup);
             idea.edits.iter().try_for_each(|edit| editor.apply(edit))?;

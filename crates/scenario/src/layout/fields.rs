@@ -1,9 +1,9 @@
 //! Typed access to the settings of one block, which gathers every mistake instead of stopping at the first.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use sandtable_model::Dur;
-use sandtable_sorted::SortedMap;
 use sandtable_syntax::hcl::{self, Block, Body, Value};
 use sandtable_syntax::{Diagnostic, Source, Span, did_you_mean};
 
@@ -119,9 +119,9 @@ impl<'a> Fields<'a> {
     }
 
     /// An object of strings, written `name = { }` or, as in Nomad's own files, `name { }`.
-    pub fn map(&mut self, name: &'static str) -> Option<SortedMap<String, String>> {
+    pub fn map(&mut self, name: &'static str) -> Option<BTreeMap<String, String>> {
         let text = |value: &Value| value.to_text().ok_or_else(|| wanted(name, "an object of strings", value));
-        let mut map: Option<SortedMap<String, String>> = self.get(name, |value| {
+        let mut map: Option<BTreeMap<String, String>> = self.get(name, |value| {
             let entries = value.as_map().ok_or_else(|| wanted(name, "an object of strings", value))?;
             entries.iter().map(|(key, value)| Ok((key.to_string(), text(value)?))).collect()
         });

@@ -1,11 +1,11 @@
 //! The settings of `cluster.hcl`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use sandtable_fingerprint::{Cloud, Host, Interface, Provider};
 use sandtable_model::node::{DeviceGroup, DeviceInstance};
 use sandtable_model::{CheckOutcome, Workload};
-use sandtable_sorted::{Sort, SortedSet};
 use sandtable_syntax::hcl::{self, Value};
 use sandtable_syntax::{Diagnostic, Source, Span};
 
@@ -25,7 +25,7 @@ impl Layout {
         let body = hcl::parse(&source).map_err(|error| vec![error])?;
         let mut errors = Vec::new();
         let layout = Fields::read(&source, &body, &mut errors, layout);
-        errors.order_by_key(Diagnostic::line);
+        errors.sort_by_key(Diagnostic::line);
         if errors.is_empty() { Ok(layout) } else { Err(errors) }
     }
 }
@@ -51,7 +51,7 @@ fn layout(fields: &mut Fields) -> Layout {
             fields.refuse(span, "there is already a `server` block; give `config` a list of files instead");
         }
     });
-    let (mut total, mut names, mut ids) = (0_u64, SortedSet::new(), SortedSet::new());
+    let (mut total, mut names, mut ids) = (0_u64, BTreeSet::new(), BTreeSet::new());
     fields.each("machine", "edge", &mut |fields, name, span| {
         let count = fields.number("count", 0..=u64::MAX);
         let was_within = total <= limits::MACHINES;
@@ -133,7 +133,7 @@ fn host(fields: &mut Fields, vault: Option<Option<String>>) -> Host {
         vault: vault.unwrap_or(default.vault),
         ..default
     };
-    let mut interfaces = SortedSet::new();
+    let mut interfaces = BTreeSet::new();
     fields.each("interface", "eth1", &mut |fields, name, span| {
         let texts = fields.texts("addresses").unwrap_or_default();
         let addresses = texts.iter().map(|text| text.parse()).collect::<Result<_, String>>();
@@ -177,7 +177,7 @@ fn device(fields: &mut Fields, name: &str, span: Span) -> Option<DeviceGroup> {
         return None;
     };
     let ids = ids.unwrap_or_else(|| (0..count.unwrap_or(1)).map(|number| format!("{model}-{number}")).collect());
-    if count.is_some_and(|count| count != ids.len() as u64) || SortedSet::from_iter(&ids).len() != ids.len() {
+    if count.is_some_and(|count| count != ids.len() as u64) || BTreeSet::from_iter(&ids).len() != ids.len() {
         fields.refuse_setting("ids", "`ids` must name each of the devices once");
     }
     let instances = ids.into_iter().map(|id| DeviceInstance { id, healthy: true }).collect();

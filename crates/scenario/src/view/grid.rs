@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 
 use sandtable_model::alloc::Alloc;
 use sandtable_scheduler::{Explanation, NodeVerdict};
-use sandtable_sorted::Sort;
 
 use super::{Check, CopyHealth, Grid, GridRow, HealthAccount};
 use crate::Session;
@@ -31,7 +30,7 @@ impl Session {
         let unplaced = lack.map(|lack| lack.unplaced);
         let mut rows: Vec<GridRow> = explanation.nodes.iter().map(|verdict| row(site, &explanation, verdict)).collect();
         let failures = |row: &GridRow| row.failures.iter().flatten().count();
-        rows.order_by(|a, b| {
+        rows.sort_by(|a, b| {
             failures(a).cmp(&failures(b)).then(b.score.partial_cmp(&a.score).unwrap_or(Ordering::Equal))
         });
         let fitting = rows.iter().filter(|row| failures(row) == 0).count();
@@ -72,7 +71,7 @@ fn health_account(site: Site) -> Option<HealthAccount> {
     };
     let own = site.state().allocs_of(site.id).filter(|it| site.owns(it) && it.deployment == Some(deployment.id));
     let mut copies: Vec<CopyHealth> = own.map(copy).collect();
-    copies.order_by_key(|copy| copy.healthy == Some(true));
+    copies.sort_by_key(|copy| copy.healthy == Some(true));
     Some(HealthAccount {
         version: deployment.job_version,
         status: deployment.status().to_string(),

@@ -6,8 +6,6 @@ mod ports;
 mod timeline;
 mod types;
 
-use sandtable_sorted::Sort;
-
 pub use types::*;
 
 use crate::steps::VERBS;
@@ -49,7 +47,7 @@ impl Session {
             _ => Vec::new(),
         };
         candidates.retain(|candidate| candidate.starts_with(last));
-        candidates.order();
+        candidates.sort();
         candidates.dedup();
         candidates
     }

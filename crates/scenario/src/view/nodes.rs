@@ -1,11 +1,12 @@
 //! Machines, the allocations on them, and the groups that those belong to.
 
+use std::collections::BTreeMap;
+
 use sandtable_cluster::Machine;
 use sandtable_model::alloc::{Alloc, ClientStatus, TaskGrant};
 use sandtable_model::job::Service;
 use sandtable_model::node::Amount;
 use sandtable_model::state::NodeEntry;
-use sandtable_sorted::SortedMap;
 
 use super::{
     Action, AllocDetail, AllocSummary, Datacenter, GroupSummary, Mark, Meter, NodeDetail, NodeSummary, Picture,
@@ -17,7 +18,7 @@ use crate::steps::quote;
 
 impl Session {
     pub fn picture(&self) -> Picture {
-        let mut datacenters: SortedMap<String, Vec<NodeSummary>> = SortedMap::new();
+        let mut datacenters: BTreeMap<String, Vec<NodeSummary>> = BTreeMap::new();
         for machine in self.cluster.machines() {
             datacenters.entry(self.datacenter(machine)).or_default().push(self.node_summary(machine));
         }
@@ -28,8 +29,8 @@ impl Session {
     /// Every group of every job that is scheduled itself.
     pub(crate) fn groups(&self) -> Vec<GroupSummary> {
         let state = self.cluster.state();
-        let unplaced: SortedMap<_, _> = self.unplaced().map(|it| ((it.job, it.group), it.count)).collect();
-        let mut live: SortedMap<_, (u32, u32, Amount)> = SortedMap::new();
+        let unplaced: BTreeMap<_, _> = self.unplaced().map(|it| ((it.job, it.group), it.count)).collect();
+        let mut live: BTreeMap<_, (u32, u32, Amount)> = BTreeMap::new();
         for alloc in state.allocs().iter().filter(|alloc| !alloc.is_terminal()) {
             let (running, healthy, size) = live.entry((alloc.job_id, alloc.slot)).or_default();
             *running += u32::from(alloc.client == ClientStatus::Running);

@@ -1,11 +1,11 @@
 //! Ports by node and address: who holds each, and who wants it.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use sandtable_model::state::NodeEntry;
 use sandtable_model::{NodeId, PortList};
 use sandtable_scheduler::Rejection;
-use sandtable_sorted::{Sort, SortedMap};
 
 use super::{AddressPorts, NodePorts, PortKind, PortUse};
 use crate::Session;
@@ -14,7 +14,7 @@ use crate::diagnose::placement::is_selective;
 use crate::diagnose::wording::reservation_place;
 
 /// The groups that collide, by node and address and then by port.
-type Wanted = SortedMap<(NodeId, IpAddr), SortedMap<u16, Vec<String>>>;
+type Wanted = BTreeMap<(NodeId, IpAddr), BTreeMap<u16, Vec<String>>>;
 
 impl Session {
     pub fn ports(&self) -> Vec<NodePorts> {
@@ -60,7 +60,7 @@ impl Session {
         wanted
     }
 
-    fn uses(&self, entry: &NodeEntry, address: IpAddr, wanted: Option<&SortedMap<u16, Vec<String>>>) -> Vec<PortUse> {
+    fn uses(&self, entry: &NodeEntry, address: IpAddr, wanted: Option<&BTreeMap<u16, Vec<String>>>) -> Vec<PortUse> {
         let state = self.cluster.state();
         let wanted_by = |low: u32, high: u32| {
             let within = wanted.into_iter().flatten().filter(|(port, _)| (low..=high).contains(&u32::from(**port)));
@@ -104,7 +104,7 @@ impl Session {
                 uses.push((granted.value.into(), port));
             }
         }
-        uses.order_by_key(|(number, _)| *number);
+        uses.sort_by_key(|(number, _)| *number);
         uses.into_iter().map(|(_, port)| port).collect()
     }
 }

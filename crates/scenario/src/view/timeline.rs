@@ -1,10 +1,11 @@
 //! Deployments over time.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::alloc::Alloc;
 use sandtable_model::deployment::{Deployment, GroupRollout, Progress, Revert};
 use sandtable_model::task_state::{EventKind, TaskState};
 use sandtable_model::{DeploymentId, SimTime};
-use sandtable_sorted::{Sort, SortedMap};
 
 use super::{Lane, Mark, Rollout, TaskLane, TaskRun, Timeline};
 use crate::Session;
@@ -14,7 +15,7 @@ impl Session {
     /// Oldest first. An allocation that was updated in place appears in the last deployment that it joined.
     pub fn timelines(&self) -> Vec<Timeline> {
         let state = self.cluster.state();
-        let mut lanes: SortedMap<DeploymentId, Vec<Lane>> = SortedMap::new();
+        let mut lanes: BTreeMap<DeploymentId, Vec<Lane>> = BTreeMap::new();
         for alloc in state.allocs().iter() {
             if let Some(deployment) = alloc.deployment.and_then(|id| state.deployments().get(id)) {
                 lanes.entry(deployment.id).or_default().push(self.lane(alloc, deployment));
@@ -80,7 +81,7 @@ impl Session {
                 self.mark(at, "deadline", format!("The progress_deadline of group {} has passed", group.name))
             }));
         }
-        marks.order_by_key(|mark| (mark.time_ms, mark.kind != "deadline"));
+        marks.sort_by_key(|mark| (mark.time_ms, mark.kind != "deadline"));
         marks
     }
 

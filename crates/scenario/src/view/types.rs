@@ -1,6 +1,7 @@
 //! What the page draws. Times are milliseconds since the run began, CPU is in MHz, and memory and disk in MB.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::Place;
@@ -97,8 +98,8 @@ view! {
         pub networks: Vec<String>,
         pub volumes: Vec<String>,
         pub devices: Vec<String>,
-        pub meta: SortedMap<String, String>,
-        pub attributes: SortedMap<String, String>,
+        pub meta: BTreeMap<String, String>,
+        pub attributes: BTreeMap<String, String>,
         /// What an operator can do to it now.
         pub actions: Vec<Action>,
         pub place: Option<Place>,
@@ -200,7 +201,7 @@ view! {
         pub failures: Vec<Option<String>>,
         /// For a node that fits, the mean of `scores`.
         pub score: Option<f64>,
-        pub scores: SortedMap<String, f64>,
+        pub scores: BTreeMap<String, f64>,
     }
 
     pub struct NodePorts {

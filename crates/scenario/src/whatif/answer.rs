@@ -1,6 +1,6 @@
 //! From trials to an answer, and from the answers of shards to the whole.
 
-use sandtable_sorted::{Sort, SortedMap};
+use std::collections::BTreeMap;
 
 use super::{Answer, AnswerBody, Comparison, Headroom, Loss, Odds, Part, Question, SeedOutcome};
 use crate::words::{count, list, thousands};
@@ -72,17 +72,17 @@ fn of_losses(verb: &str, by: &str, outcomes: Vec<Loss>) -> (String, bool, Answer
 }
 
 fn of_seeds(runs: Vec<SeedOutcome>) -> (String, bool, AnswerBody) {
-    let mut alike: SortedMap<_, Vec<u64>> = SortedMap::new();
+    let mut alike: BTreeMap<_, Vec<u64>> = BTreeMap::new();
     for SeedOutcome { seeds, unplaced, problems } in runs {
         alike.entry((unplaced, problems)).or_default().extend(seeds);
     }
-    alike.values_mut().for_each(|seeds| seeds.order());
+    alike.values_mut().for_each(|seeds| seeds.sort());
     let mut outcomes: Vec<_> =
         alike.into_iter().map(|((unplaced, problems), seeds)| SeedOutcome { seeds, unplaced, problems }).collect();
     outcomes.retain(|outcome| !outcome.seeds.is_empty());
-    outcomes.order_by_key(|outcome| (std::cmp::Reverse(outcome.seeds.len()), outcome.seeds[0]));
+    outcomes.sort_by_key(|outcome| (std::cmp::Reverse(outcome.seeds.len()), outcome.seeds[0]));
     let total: usize = outcomes.iter().map(|outcome| outcome.seeds.len()).sum();
-    let mut met: SortedMap<&String, (usize, u64)> = SortedMap::new();
+    let mut met: BTreeMap<&String, (usize, u64)> = BTreeMap::new();
     for (outcome, problem) in outcomes.iter().flat_map(|outcome| outcome.problems.iter().map(move |it| (outcome, it))) {
         let (times, seed) = met.entry(problem).or_insert((0, u64::MAX));
         (*times, *seed) = (*times + outcome.seeds.len(), outcome.seeds[0].min(*seed));
@@ -121,7 +121,7 @@ impl Answer {
             let fault = if times(number) == 0 { "is missing" } else { "is given twice" };
             return Err(format!("shard {number}/{} {fault}", first.count));
         }
-        parts.order_by_key(|part| part.shard.as_ref().map(|shard| shard.number));
+        parts.sort_by_key(|part| part.shard.as_ref().map(|shard| shard.number));
         let trials = |part: Answer| match part.body {
             AnswerBody::Loss { outcomes } => outcomes.into_iter().map(Part::Loss).collect(),
             AnswerBody::Seeds { outcomes, .. } => outcomes.into_iter().map(Part::Seed).collect(),
@@ -130,7 +130,7 @@ impl Answer {
         // Trials are dealt to the shards in turn, so each one's position in its shard restores their order.
         let mut dealt: Vec<(usize, Part)> =
             parts.into_iter().flat_map(|part| trials(part).into_iter().enumerate()).collect();
-        dealt.order_by_key(|(position, _)| *position);
+        dealt.sort_by_key(|(position, _)| *position);
         Ok(of(question, dealt.into_iter().map(|(_, part)| part).collect()))
     }
 }

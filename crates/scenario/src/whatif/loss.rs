@@ -1,11 +1,12 @@
 //! Losing or draining some nodes, tried on a copy of the settled cluster.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_cluster::{Cluster, DrainRequest, Halt};
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::JobType;
 use sandtable_model::state::{NodeEntry, NodeStatus};
 use sandtable_model::{Dur, JobId, NodeId};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use super::{Loss, unplaced};
 use crate::Session;
@@ -33,7 +34,7 @@ pub(super) fn sets(session: &Session, by: &str) -> Result<Vec<(String, Vec<NodeI
         None if by == "node" => Some(session.machine_name(entry.id)),
         None => Some(entry.node.datacenter.clone()),
     };
-    let (mut sets, mut positions) = (Vec::<(String, Vec<NodeId>)>::new(), SortedMap::new());
+    let (mut sets, mut positions) = (Vec::<(String, Vec<NodeId>)>::new(), BTreeMap::new());
     for entry in session.cluster.state().nodes().filter(|entry| entry.status == NodeStatus::Ready) {
         let Some(name) = name(entry) else { continue };
         let position = *positions.entry(name.clone()).or_insert(sets.len());
@@ -50,7 +51,7 @@ pub(super) fn sets(session: &Session, by: &str) -> Result<Vec<(String, Vec<NodeI
 pub(super) fn run(session: &Session, event: Event, name: &str, nodes: &[NodeId]) -> Loss {
     let (state, start) = (session.cluster.state(), session.cluster.now());
     let held = nodes.iter().flat_map(|node| state.allocs_on(*node)).filter(|alloc| !alloc.is_terminal());
-    let hit: SortedSet<(JobId, &str)> = held.map(|alloc| (alloc.job_id, alloc.group().name.as_str())).collect();
+    let hit: BTreeSet<(JobId, &str)> = held.map(|alloc| (alloc.job_id, alloc.group().name.as_str())).collect();
     let machines: Vec<String> = nodes.iter().map(|node| session.machine_name(*node)).collect();
     let mut after = session.fork();
     after.cluster.begin_step();
@@ -82,8 +83,8 @@ pub(super) fn run(session: &Session, event: Event, name: &str, nodes: &[NodeId])
 }
 
 /// A drain waits for batch work until its deadline, and recent releases do not run it again.
-fn killed_batch_work(before: &Session, after: &Session, nodes: &[NodeId]) -> SortedMap<String, u32> {
-    let mut killed = SortedMap::new();
+fn killed_batch_work(before: &Session, after: &Session, nodes: &[NodeId]) -> BTreeMap<String, u32> {
+    let mut killed = BTreeMap::new();
     let held = nodes.iter().flat_map(|node| before.cluster.state().allocs_on(*node));
     for alloc in held.filter(|alloc| alloc.job.kind == JobType::Batch && !alloc.is_terminal()) {
         if after.cluster.state().allocs().get(alloc.id).is_some_and(|alloc| alloc.is_stopped()) {
@@ -98,7 +99,7 @@ fn play(
     event: Event,
     nodes: &[NodeId],
     machines: &[String],
-    hit: &SortedSet<(JobId, &str)>,
+    hit: &BTreeSet<(JobId, &str)>,
 ) -> Result<(), Halt> {
     // A refusal means that the machine is off already, or the node gone, which is the very thing asked for.
     match event {
@@ -125,7 +126,7 @@ fn play(
     cluster.settle()
 }
 
-fn causes(session: &Session) -> SortedMap<String, String> {
+fn causes(session: &Session) -> BTreeMap<String, String> {
     let state = session.cluster.state();
     let cause = |lack: &Lack| {
         let ours = (state.listings().len() <= MOST_NODES_EXPLAINED).then(|| placement::gist(session, lack)).flatten();

@@ -8,8 +8,9 @@ mod loss;
 mod text;
 mod types;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::{NodeId, Quirk, Release};
-use sandtable_sorted::{Sort, SortedMap, SortedSet};
 
 pub use types::*;
 
@@ -109,7 +110,7 @@ impl Sweep {
         }
         let setup = &self.session.setup;
         let mut files: Vec<_> = setup.files.iter().filter(|(name, _)| setup.inventory.matters(name)).collect();
-        files.order();
+        files.sort();
         let options = format!("{} {} {:?}", setup.release, setup.seed, setup.options.vars);
         let texts = files.into_iter().flat_map(|(name, text)| [name, text]).chain([options.as_str()]);
         // FNV-1a: it guards against a mix-up, not against a forgery.
@@ -120,7 +121,7 @@ impl Sweep {
     }
 }
 
-fn unplaced(session: &Session) -> SortedMap<String, u32> {
+fn unplaced(session: &Session) -> BTreeMap<String, u32> {
     let named =
         |it: sandtable_cluster::Unplaced| Some((group_name(session.cluster.state().job(it.job)?, &it.group), it.count));
     session.unplaced().filter_map(named).collect()
@@ -130,7 +131,7 @@ fn headroom(session: &Session, group: &str) -> Option<Headroom> {
     let site = Site::named(session, group).ok()?;
     let full = session.cluster.headroom(site.id, &site.group.name)?;
     let node = |verdict: &sandtable_scheduler::NodeVerdict| {
-        let checks: SortedSet<usize> = verdict.rejections.iter().map(|(position, _)| *position).collect();
+        let checks: BTreeSet<usize> = verdict.rejections.iter().map(|(position, _)| *position).collect();
         NodeHeadroom {
             node: session.machine_name(verdict.node),
             more: full.by_node.get(&verdict.node).copied().unwrap_or(0),
@@ -149,7 +150,7 @@ fn headroom(session: &Session, group: &str) -> Option<Headroom> {
 fn on_seed(session: &Session, seed: u64) -> SeedOutcome {
     let run = session.replay(session.setup.files.clone(), &Variation { seed: Some(seed), ..Variation::default() });
     let (unplaced, settled) = (unplaced(&run), run.settled());
-    let mut problems: SortedSet<String> = unplaced.keys().map(|group| format!("{group} is not fully placed")).collect();
+    let mut problems: BTreeSet<String> = unplaced.keys().map(|group| format!("{group} is not fully placed")).collect();
     let errors = || run.problems().iter().chain(settled.problems()).filter(|problem| problem.is_error());
     for problem in errors().filter(|problem| !unplaced.contains_key(&problem.subject)) {
         problems.insert(match problem.finding.code {
@@ -159,7 +160,7 @@ fn on_seed(session: &Session, seed: u64) -> SeedOutcome {
         });
     }
     let state = settled.cluster.state();
-    let troubled: SortedSet<_> =
+    let troubled: BTreeSet<_> =
         errors().filter_map(|it| Site::named(&settled, it.finding.group.as_ref()?).ok()).map(|it| it.id).collect();
     for (entry, job) in state.jobs().filter(|(entry, _)| !troubled.contains(&entry.id)) {
         if state.latest_deployment(entry.id).is_some_and(|deployment| deployment.is_active()) {
@@ -170,9 +171,9 @@ fn on_seed(session: &Session, seed: u64) -> SeedOutcome {
 }
 
 /// How each group, each job's last deployment and the nodes stand, in words that two runs can be compared by.
-pub(crate) fn ending(session: &Session) -> SortedMap<String, String> {
+pub(crate) fn ending(session: &Session) -> BTreeMap<String, String> {
     let state = session.cluster.state();
-    let mut ending = SortedMap::from([(
+    let mut ending = BTreeMap::from([(
         "the cluster".to_owned(),
         format!("with {} ready", count(state.nodes().filter(|it| it.is_ready()).count(), "node")),
     )]);
@@ -225,11 +226,11 @@ fn compare(session: &Session, release: Release) -> Comparison {
         })
     };
     let changes: Vec<Change> =
-        before.keys().chain(after.keys()).collect::<SortedSet<_>>().into_iter().filter_map(change).collect();
+        before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(change).collect();
     let differing: Vec<Quirk> =
         Quirk::ALL.iter().copied().filter(|row| own.has(*row) != release.has(*row) && !changes.is_empty()).collect();
     // One row may hide behind another on one side, so each side is asked.
-    let mut rows = SortedSet::new();
+    let mut rows = BTreeSet::new();
     for side in [session, &other] {
         let base = Outcome::of(side);
         let found = deciding(side, &differing, &|outcome| outcome.differs_from(&base), &mut Allowance::unbounded());

@@ -1,7 +1,8 @@
 //! An answer as plain text. Long lists are cut short; the JSON has them whole.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::Dur;
-use sandtable_sorted::{Sort, SortedMap};
 
 use super::{Answer, AnswerBody, Comparison, Headroom, Loss, Odds, SeedOutcome};
 use crate::render::printable;
@@ -34,12 +35,12 @@ impl Answer {
 
 /// Lists together the names that have the same text, in order of first appearance.
 fn gathered<'a>(pairs: impl Iterator<Item = (&'a str, String)>) -> Vec<(String, String)> {
-    let mut alike: SortedMap<String, (usize, Vec<&str>)> = SortedMap::new();
+    let mut alike: BTreeMap<String, (usize, Vec<&str>)> = BTreeMap::new();
     for (position, (name, text)) in pairs.enumerate() {
         alike.entry(text).or_insert((position, Vec::new())).1.push(name);
     }
     let mut alike: Vec<_> = alike.into_iter().collect();
-    alike.order_by_key(|(_, (position, _))| *position);
+    alike.sort_by_key(|(_, (position, _))| *position);
     alike.into_iter().map(|(text, (_, names))| (list(names, 4), text)).collect()
 }
 
@@ -77,7 +78,7 @@ fn losses(outcomes: &[Loss]) -> Vec<String> {
 
 fn headroom(answer: &Headroom) -> Vec<String> {
     let mut nodes: Vec<_> = answer.nodes.iter().collect();
-    nodes.order_by_key(|node| std::cmp::Reverse(node.more));
+    nodes.sort_by_key(|node| std::cmp::Reverse(node.more));
     let line = |node: &&super::NodeHeadroom| match (node.more, list(&node.stopped_by, 4)) {
         (0, checks) => format!("none; stopped by {checks}"),
         (more, checks) if checks.is_empty() => format!("{more} more"),

@@ -1,6 +1,7 @@
 //! The questions of a what-if, and their answers. Groups are named as in a picture.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 macro_rules! wire {
@@ -65,13 +66,13 @@ wire! {
         pub name: String,
         pub nodes: Vec<String>,
         /// Copies that have no place once the cluster has settled again.
-        pub unplaced: SortedMap<String, u32>,
+        pub unplaced: BTreeMap<String, u32>,
         /// Those that had none to begin with.
-        pub unplaced_before: SortedMap<String, u32>,
+        pub unplaced_before: BTreeMap<String, u32>,
         /// Why they have none, and which batch work a drain's deadline kills.
-        pub causes: SortedMap<String, String>,
+        pub causes: BTreeMap<String, String>,
         /// Services that had nothing running, and for how many seconds; null for one that stays down.
-        pub outage_seconds: SortedMap<String, Option<f64>>,
+        pub outage_seconds: BTreeMap<String, Option<f64>>,
         /// For a drain, how long it took.
         pub drain_seconds: Option<f64>,
     }
@@ -94,7 +95,7 @@ wire! {
     /// The seeds on which the scenario ends in one way.
     pub struct SeedOutcome {
         pub seeds: Vec<u64>,
-        pub unplaced: SortedMap<String, u32>,
+        pub unplaced: BTreeMap<String, u32>,
         pub problems: Vec<String>,
     }
 

@@ -2,7 +2,6 @@
 
 use sandtable_model::alloc::Alloc;
 use sandtable_model::{Id, NodeId, Quirk};
-use sandtable_sorted::Sort;
 
 use super::property::PropertyCounts;
 use super::{of_slot, read_bool};
@@ -123,6 +122,6 @@ fn namesakes(ask: &Ask, is_job_wide: bool, draft: &Draft) -> Vec<NodeId> {
     let counted = allocs.filter(|alloc| state.occupies(alloc) && (is_job_wide || alloc.group().name == ask.group.name));
     let mut nodes: Vec<NodeId> = counted.map(|alloc| alloc.node).collect();
     nodes.retain(|_| draft.meets(Quirk::DistinctHostsNamespace));
-    nodes.order();
+    nodes.sort();
     nodes
 }

@@ -1,8 +1,9 @@
 //! Counts of allocations by the value of a node property, for `distinct_property` and `spread`.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::alloc::Alloc;
 use sandtable_model::{Id, NodeId, State};
-use sandtable_sorted::SortedMap;
 
 use crate::draft::{Draft, Move, READS_PER_NAME};
 use crate::sparse::Sparse;
@@ -17,7 +18,7 @@ pub(crate) struct PropertyCounts<'a> {
     slot: Option<u32>,
     /// By node index: `UNSEEN`, `UNSET`, or two more than the position of the node's value.
     positions: Sparse<u32>,
-    by_text: SortedMap<&'a str, u32>,
+    by_text: BTreeMap<&'a str, u32>,
     pub values: Vec<ValueCount<'a>>,
 }
 

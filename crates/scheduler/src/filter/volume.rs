@@ -4,7 +4,6 @@ use sandtable_model::alloc::Alloc;
 use sandtable_model::job::{Group, VolumeRequest};
 use sandtable_model::volume::{Claim, CsiVolume, HostVolume, VolumeState};
 use sandtable_model::{Quirk, VolumeId};
-use sandtable_sorted::Sort;
 
 use crate::ask::Ask;
 use crate::draft::{Draft, NodeView};
@@ -26,7 +25,7 @@ impl<'a> Volumes<'a> {
     pub fn new(ask: &Ask<'a>, index: u32, draft: &Draft<'a>) -> Volumes<'a> {
         let mut requests: Vec<_> = ask.group.volumes.values().collect();
         draft.rng.borrow_mut().shuffle(&mut requests);
-        requests.order_by_key(|request| !request.is_host());
+        requests.sort_by_key(|request| !request.is_host());
         let is_sticky = requests.iter().any(|request| request.sticky);
         let open_claims = if is_sticky { open_claims(ask, draft) } else { Vec::new() };
         Volumes { namespace: &ask.job.namespace, index, requests, open_claims }

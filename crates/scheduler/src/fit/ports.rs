@@ -1,10 +1,10 @@
 //! Ports. Each takes the first address of its host network on which it can be had.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use sandtable_model::Quirk;
 use sandtable_model::alloc::{Alloc, GrantedPort};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 use crate::ask::PortAsk;
 use crate::draft::NodeView;
@@ -21,7 +21,7 @@ const FEW_PORTS: usize = 16;
 pub(crate) struct Own {
     pub ports: Vec<GrantedPort>,
     /// The addresses of those after the first few, by number.
-    later: SortedMap<u16, SortedSet<IpAddr>>,
+    later: BTreeMap<u16, BTreeSet<IpAddr>>,
 }
 
 impl Own {
@@ -131,7 +131,7 @@ pub(crate) fn repeated_port(alloc: &Alloc) -> Option<&GrantedPort> {
         return None;
     }
     let asks = alloc.group().networks.iter().flat_map(|network| &network.reserved_ports);
-    let shared: SortedSet<&str> = asks.filter(|ask| ask.ignore_collision).map(|ask| &*ask.label).collect();
+    let shared: BTreeSet<&str> = asks.filter(|ask| ask.ignore_collision).map(|ask| &*ask.label).collect();
     let mut earlier = Own::default();
     ports.iter().find(|&port| {
         let is_repeat = port.is_static && earlier.has(port.value, Some(port.address));

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use sandtable_model::alloc::{Alloc, TaskGrant};
 use sandtable_model::job::{DeviceRequest, Job};
 use sandtable_model::node::Amount;
-use sandtable_sorted::Sort;
 
 use super::devices::{free_ids, held_by, matching};
 use crate::ask::PortAsk;
@@ -23,7 +22,7 @@ fn may_evict(alloc: &Alloc, job: &Job, view: &NodeView) -> bool {
 fn candidates<'d>(job: &Job, view: &NodeView<'d>) -> Vec<&'d Alloc> {
     let mut candidates: Vec<_> = view.stored_occupants().filter(|alloc| may_evict(alloc, job, view)).collect();
     view.draft.rng.borrow_mut().shuffle(&mut candidates);
-    candidates.order_by_key(|alloc| alloc.job.priority);
+    candidates.sort_by_key(|alloc| alloc.job.priority);
     candidates
 }
 
@@ -53,13 +52,13 @@ pub(super) fn for_devices<'d>(
             })
         };
         victims.truncate(enough_after(&victims, free_ids(request, devices, own, view).len() as u64)? + 1);
-        victims.order_by_key(|victim| Reverse(held(victim)));
+        victims.sort_by_key(|victim| Reverse(held(victim)));
         victims.truncate(enough_after(&victims, 0).map_or(victims.len(), |last| last + 1));
         Some(victims)
     });
     options.min_by_key(|victims| {
         let mut priorities: Vec<i32> = victims.iter().map(|victim| victim.job.priority).collect();
-        priorities.order();
+        priorities.sort();
         priorities.dedup();
         priorities.iter().sum::<i32>()
     })
@@ -81,7 +80,7 @@ pub(super) fn for_room<'d>(demand: Amount, job: &Job, view: &NodeView<'d>) -> Op
         freed += candidates[cheapest].resources.demand;
         victims.push(candidates.remove(cheapest));
     }
-    victims.order_by(|a, b| distance(demand, b.resources.demand).total_cmp(&distance(demand, a.resources.demand)));
+    victims.sort_by(|a, b| distance(demand, b.resources.demand).total_cmp(&distance(demand, a.resources.demand)));
     let mut room = free;
     let last = victims.iter().position(|victim| {
         room += victim.resources.demand;

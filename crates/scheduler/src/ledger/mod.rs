@@ -7,11 +7,12 @@
 
 mod resting;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::Eval;
 use sandtable_model::state::Touched;
 use sandtable_model::{AllocId, Id, JobId, NodeId, SimTime, State};
-use sandtable_sorted::{SortedMap, SortedSet};
 
 pub(crate) use self::resting::{Counts, Resting, Role};
 use crate::draft::Draft;
@@ -20,16 +21,16 @@ use crate::plan::Plan;
 /// It holds for one version of the job, and one status of its latest deployment.
 #[derive(Clone, Default)]
 pub struct Ledger {
-    restless: SortedSet<AllocId>,
-    entries: SortedMap<AllocId, Entry>,
+    restless: BTreeSet<AllocId>,
+    entries: BTreeMap<AllocId, Entry>,
     /// When a rest ends by itself. One that is out of date only costs a look.
-    alarms: SortedSet<(SimTime, AllocId)>,
+    alarms: BTreeSet<(SimTime, AllocId)>,
     /// By slot.
     groups: Vec<Resting>,
     /// The live allocations of all groups, by node.
     job_copies: Counts,
     /// A system job rests node by node. On these nodes, none of it does.
-    open_nodes: SortedSet<NodeId>,
+    open_nodes: BTreeSet<NodeId>,
     /// Some node is closed because the filters refuse it.
     has_refusals: bool,
 }
@@ -46,9 +47,9 @@ pub(crate) struct Entry {
 /// What one evaluation has for the ledger.
 #[derive(Default)]
 pub(crate) struct Notes {
-    rests: SortedMap<AllocId, Entry>,
+    rests: BTreeMap<AllocId, Entry>,
     /// Nodes that a system job must try again.
-    open_nodes: SortedSet<NodeId>,
+    open_nodes: BTreeSet<NodeId>,
     has_refusals: bool,
     /// It met a case that the sums cannot decide.
     pub needs_all: bool,

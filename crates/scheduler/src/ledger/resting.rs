@@ -1,7 +1,8 @@
 //! The sums that stand for a group's resting allocations.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::AllocId;
-use sandtable_sorted::{SortedMap, SortedSet};
 
 /// What an allocation counts as.
 #[derive(Clone, Copy, Default)]
@@ -27,7 +28,7 @@ pub(crate) struct Role {
 
 /// How many there are of each number. Those with none are left out.
 #[derive(Clone, Default)]
-pub(crate) struct Counts(pub SortedMap<u32, u32>);
+pub(crate) struct Counts(pub BTreeMap<u32, u32>);
 
 impl Counts {
     #[inline]
@@ -55,9 +56,9 @@ pub(crate) struct Resting {
     pub canaries: u32,
     pub names: Counts,
     /// Names that none holds, and among them each that follows a held one.
-    gaps: SortedMap<u32, ()>,
+    gaps: BTreeMap<u32, ()>,
     /// By turn.
-    pub outdated: SortedSet<(u32, AllocId)>,
+    pub outdated: BTreeSet<(u32, AllocId)>,
     /// The live ones, by node index.
     pub(super) copies: Counts,
 }
@@ -71,17 +72,17 @@ impl Resting {
         unjudged: 0,
         unhealthy: 0,
         canaries: 0,
-        names: Counts(SortedMap::new()),
-        gaps: SortedMap::new(),
-        outdated: SortedSet::new(),
-        copies: Counts(SortedMap::new()),
+        names: Counts(BTreeMap::new()),
+        gaps: BTreeMap::new(),
+        outdated: BTreeSet::new(),
+        copies: Counts(BTreeMap::new()),
     };
 
     /// The lowest name from `name` up that none holds.
     pub fn free_name_from(&self, name: u32) -> u32 {
         match self.names.of(name) {
             0 => name,
-            _ => self.gaps.iter_from(&name).next().map_or(u32::MAX, |(&gap, ())| gap),
+            _ => self.gaps.range(name..).next().map_or(u32::MAX, |(&gap, ())| gap),
         }
     }
 

@@ -2,10 +2,10 @@
 //!
 //! It decides only wording (`computed class ineligible`) and which changes wake a blocked evaluation.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::{Id, NodeId, State};
-use sandtable_sorted::{Sort, SortedMap};
 
 use crate::sparse::Sparse;
 
@@ -21,7 +21,7 @@ pub(crate) struct ClassMemory {
     /// By node index.
     flags: Sparse<Flags>,
     /// By slot, then node index.
-    failed_group: SortedMap<u32, Sparse<bool>>,
+    failed_group: BTreeMap<u32, Sparse<bool>>,
     pub has_escaped: bool,
 }
 
@@ -50,7 +50,7 @@ impl ClassMemory {
         let is_ineligible = |flags: &Flags| flags.failed_job || flags.failed_some_group && !flags.passed_some_group;
         let nodes = self.flags.iter().filter(|(_, flags)| is_ineligible(flags));
         let mut classes: Vec<u32> = nodes.map(|(index, _)| state.node(NodeId::from_index(index)).class).collect();
-        classes.order();
+        classes.sort();
         (!self.has_escaped).then(|| classes.into())
     }
 }

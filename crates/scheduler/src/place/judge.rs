@@ -1,9 +1,10 @@
 //! Judges nodes for one group, remembering each verdict until the plan changes that node.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::alloc::Alloc;
 use sandtable_model::metrics::{ScoreKind, Scored, Stage};
 use sandtable_model::{Id, NodeId, Quirk};
-use sandtable_sorted::SortedMap;
 
 use super::classes::ClassMemory;
 use super::tally::{PASSES, Tally, UNKNOWN, Verdict};
@@ -25,7 +26,7 @@ pub(crate) struct Shared {
     pub spread: SpreadMemory,
     packer: Packer,
     /// By slot: the positions of the group's moves in the draft's journal, as far as `sorted_moves`.
-    moves: SortedMap<u32, Vec<usize>>,
+    moves: BTreeMap<u32, Vec<usize>>,
     sorted_moves: usize,
 }
 

@@ -6,6 +6,7 @@ mod sample;
 mod tally;
 pub(crate) mod walk;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, DesiredStatus, Granted, Marks, StopReason};
@@ -13,7 +14,6 @@ use sandtable_model::eval::Eval;
 use sandtable_model::job::{Job, JobType, Network};
 use sandtable_model::metrics::{Failure, Metrics, Stage};
 use sandtable_model::{AllocId, NodeId, Quirk, Stamp};
-use sandtable_sorted::SortedSet;
 use typed_arena::Arena;
 
 use self::judge::{Judge, Shared};
@@ -66,7 +66,7 @@ pub(crate) struct Placer<'a> {
     /// Once a group has needed the large sample, it stays in force.
     large_sample: Option<u32>,
     last_network: Option<&'a Network>,
-    weighed_slots: SortedSet<u32>,
+    weighed_slots: BTreeSet<u32>,
     no_tasks: Arc<[sandtable_model::task_state::TaskState]>,
 }
 

@@ -1,10 +1,10 @@
 //! Counts refused nodes by cause. Each cause is worded once, and from then on is a number.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::metrics::{Cause, Refusals, Stage};
 use sandtable_model::node::Node;
-use sandtable_sorted::SortedMap;
 
 use crate::Rejection;
 
@@ -16,7 +16,7 @@ pub(crate) const PASSES: Verdict = 1;
 #[derive(Default)]
 pub(crate) struct Tally {
     causes: Vec<Arc<Cause>>,
-    by_reason: SortedMap<String, Vec<Verdict>>,
+    by_reason: BTreeMap<String, Vec<Verdict>>,
     counts: Vec<u32>,
     charged: Vec<Verdict>,
 }

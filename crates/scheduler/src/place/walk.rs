@@ -1,5 +1,6 @@
 //! A job's candidate nodes, shuffled once for an evaluation and only as far as they are visited.
 
+use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::sync::Arc;
 
@@ -7,7 +8,6 @@ use sandtable_model::job::Job;
 use sandtable_model::metrics::Candidates;
 use sandtable_model::state::Listing;
 use sandtable_model::{NodeId, Rng, State};
-use sandtable_sorted::SortedMap;
 
 use crate::draft::{Draft, READS_PER_NAME};
 use crate::filter::{is_in_datacenters, is_in_pool};
@@ -37,7 +37,7 @@ impl<'a> Walk<'a> {
             .iter()
             .map(|site| is_in_pool(job, &site.pool) && is_in_datacenters(job, &site.datacenter, draft))
             .collect();
-        let (mut by_site, mut by_datacenter) = (Vec::new(), SortedMap::new());
+        let (mut by_site, mut by_datacenter) = (Vec::new(), BTreeMap::new());
         for (number, site) in sites.iter().enumerate().filter(|&(number, _)| is_covered[number]) {
             let ready = draft.state.ready_in(number as u32);
             if !ready.is_empty() {

@@ -1,10 +1,11 @@
 //! Sorts a group's restless allocations by what they mean for its slots.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::deployment::{Deployment, DeploymentStatus};
 use sandtable_model::job::{Group, JobType};
 use sandtable_model::{AllocId, SimTime};
-use sandtable_sorted::{Sort, SortedSet};
 
 use super::reconnect::{Reunion, reunite};
 use super::standing::{Due, Standing, replacement_due, replaces_on_disconnect, standing};
@@ -48,7 +49,7 @@ impl<'a> Census<'a> {
         let canary_ids = sorted(context.rollout.into_iter().flat_map(|rollout| canaries_of(rollout, slot, false)));
         draft.count_reads(discarded.len() + canary_ids.len());
         let mut census = Census { canary_ids, has_current: draft.resting(slot).current > 0, ..Census::default() };
-        let mut outvoted = SortedSet::new();
+        let mut outvoted = BTreeSet::new();
         for &alloc in allocs {
             let is_old = alloc.job.version < job.version;
             let standing = standing(alloc, draft);
@@ -144,6 +145,6 @@ fn canaries_of(deployment: &Deployment, slot: u32, only_unpromoted: bool) -> imp
 
 fn sorted(ids: impl Iterator<Item = AllocId>) -> Vec<AllocId> {
     let mut ids: Vec<_> = ids.collect();
-    ids.order();
+    ids.sort();
     ids
 }

@@ -1,9 +1,10 @@
 //! Whether a new version of a job can reach an allocation without replacing it.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::Quirk;
 use sandtable_model::alloc::Alloc;
 use sandtable_model::job::{Group, Job, Network, Port, Service, Task};
-use sandtable_sorted::SortedMap;
 
 use crate::draft::Draft;
 use crate::filter::{is_in_datacenters, is_in_pool};
@@ -20,12 +21,12 @@ pub(crate) enum Change {
 pub(crate) struct Comparer<'a> {
     target: Target<'a>,
     /// By the older version's modify index: whether it differs in something that needs new tasks.
-    differs: SortedMap<u64, bool>,
+    differs: BTreeMap<u64, bool>,
 }
 
 impl<'a> Comparer<'a> {
     pub fn new(target: Target<'a>) -> Comparer<'a> {
-        Comparer { target, differs: SortedMap::new() }
+        Comparer { target, differs: BTreeMap::new() }
     }
 
     pub fn is_current(&self, alloc: &Alloc) -> bool {
@@ -84,7 +85,7 @@ fn needs_new_tasks((old_job, old): (&Job, &Group), (new_job, new): (&Job, &Group
             .chain(&group.meta)
             .chain(&task.meta)
             .map(|(k, v)| (k.clone(), v.clone()))
-            .collect::<SortedMap<_, _>>()
+            .collect::<BTreeMap<_, _>>()
     };
     let task_differs = |task: &Task| {
         new.task(&task.name)
@@ -125,7 +126,7 @@ fn tasks_differ(old: &Task, new: &Task) -> bool {
 }
 
 fn networks_differ(old: &[Network], new: &[Network]) -> bool {
-    fn ports(network: &Network) -> SortedMap<&str, (u16, i32, &str)> {
+    fn ports(network: &Network) -> BTreeMap<&str, (u16, i32, &str)> {
         let ports = network.reserved_ports.iter().chain(&network.dynamic_ports);
         ports.map(|port: &Port| (&*port.label, (port.value, port.to, &*port.host_network))).collect()
     }

@@ -7,7 +7,6 @@ use sandtable_model::deployment::{DeploymentStatus, GroupRollout};
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::Group;
 use sandtable_model::{Dur, Quirk};
-use sandtable_sorted::Sort;
 
 use super::census::Census;
 use super::change::{Change, Comparer};
@@ -144,13 +143,13 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             _ => !alloc.is_terminal(),
         });
         let mut promoted = if is_canarying { Vec::new() } else { census.canary_indexes.clone() };
-        promoted.order();
-        candidates.order_by_key(|alloc| {
+        promoted.sort();
+        candidates.sort_by_key(|alloc| {
             let is_displaced = !census.is_canary(alloc) && promoted.binary_search(&alloc.index).is_ok();
             Reverse((is_displaced, alloc.is_finished(), alloc.marks.migrate, alloc.index))
         });
         candidates.truncate(surplus);
-        candidates.order_by_key(|alloc| alloc.id);
+        candidates.sort_by_key(|alloc| alloc.id);
         candidates.iter().for_each(|alloc| self.decisions.stop(alloc, StopReason::NotNeeded));
         let stays = |id| candidates.binary_search_by_key(&id, |alloc| alloc.id).is_err();
         self.census.holders.retain(|alloc| stays(alloc.id));
@@ -159,7 +158,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
     }
 
     fn delay_reschedules(&mut self) {
-        self.census.later.order();
+        self.census.later.sort();
         self.decisions.counts.reschedule_later = self.census.later.len() as u32;
         let mut followups: Vec<Followup> = Vec::new();
         for &(at, id) in &self.census.later {
@@ -257,7 +256,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
 
     fn migrate(&mut self, is_canarying: bool, names: &mut Names, draft: &Draft<'a>) {
         let mut migrating = std::mem::take(&mut self.census.migrating);
-        migrating.order_by_key(|alloc| alloc.index);
+        migrating.sort_by_key(|alloc| alloc.index);
         for alloc in migrating {
             self.decisions.stops.push((alloc, StopReason::Migrating));
             self.decisions.counts.migrate += 1;

@@ -15,7 +15,6 @@ use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Pr
 use sandtable_model::eval::{DesiredUpdates, Eval, Trigger};
 use sandtable_model::job::Job;
 use sandtable_model::{AllocId, DeploymentId, SimTime};
-use sandtable_sorted::Sort;
 
 use self::names::Names;
 use self::standing::{Standing, is_lost_while_stopping, standing};
@@ -151,7 +150,7 @@ impl<'a> Context<'a> {
         }
         let fresh = || Deployment::new(draft.state.deployments().next_id(), draft.job_id, self.job);
         let mut deployment = self.rollout.cloned().unwrap_or_else(fresh);
-        groups.order_by_key(|group| group.slot);
+        groups.sort_by_key(|group| group.slot);
         groups.into_iter().for_each(|group| deployment.add_group(group));
         if self.rollout.is_none() {
             deployment.progress = deployment.running_progress();

@@ -23,7 +23,7 @@ pub(crate) struct Names<'a> {
 impl<'a> Names<'a> {
     pub fn new(count: u32, resting: &'a Resting, held: impl Iterator<Item = u32>) -> Names<'a> {
         let (below_count, beyond, cursor, drawn, undrawn) = Default::default();
-        let free = count - (resting.names.0.len() - resting.names.0.iter_from(&count).count()) as u32;
+        let free = count - (resting.names.0.len() - resting.names.0.range(count..).count()) as u32;
         let mut names = Names { count, resting, below_count, beyond, cursor, free, drawn, undrawn };
         for index in held {
             if index < count {

@@ -2,7 +2,6 @@
 
 use sandtable_model::AllocId;
 use sandtable_model::alloc::Alloc;
-use sandtable_sorted::Sort;
 
 use crate::draft::Draft;
 use crate::ledger::Resting;
@@ -31,7 +30,7 @@ impl<'a> Outdated<'a> {
         let mut head = self.restless.clone();
         self.resting.outdated.iter().take(count as usize).for_each(|&entry| head.push(entry));
         draft.count_reads(head.len() - self.restless.len());
-        head.order();
+        head.sort();
         head.iter().map(|&(_, id)| &draft.state.allocs()[id]).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Service and batch jobs: reconciles each group, then attempts the placements one at a time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
@@ -8,7 +9,6 @@ use sandtable_model::eval::Eval;
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Failure;
 use sandtable_model::{DeploymentId, Quirk};
-use sandtable_sorted::SortedMap;
 
 use super::group::GroupReconciler;
 use super::names::Names;
@@ -42,7 +42,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
 
     let wanted = groups.iter().flat_map(|(_, group)| &group.wants).map(|want| want.copies as usize).sum::<usize>();
     placer.draft.plan.placements.reserve(wanted.min(4096));
-    let mut failed: SortedMap<&str, usize> = SortedMap::new();
+    let mut failed: BTreeMap<&str, usize> = BTreeMap::new();
     for is_update in [true, false] {
         for (name, group) in &mut groups {
             for want in group.wants.iter().filter(|want| (want.need == Need::Update) == is_update) {

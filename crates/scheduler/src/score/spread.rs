@@ -3,7 +3,6 @@
 use sandtable_model::alloc::Alloc;
 use sandtable_model::job::Spread;
 use sandtable_model::{NodeId, Quirk};
-use sandtable_sorted::Sort;
 
 use crate::ask::Ask;
 use crate::draft::{Draft, Move};
@@ -64,7 +63,7 @@ impl<'a> Spreader<'a> {
             // With a value whose allocations are all being stopped, Nomad finds the least of a random few, or 0.
             let mut counts: Vec<u32> = counts.collect();
             // The values come in another order when allocations rest, which must not change the draw.
-            counts.order();
+            counts.sort();
             draft.rng.borrow_mut().shuffle(&mut counts);
             *lowest = counts.into_iter().take_while(|&count| count > 0).min().unwrap_or(0);
         }

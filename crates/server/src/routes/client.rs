@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use sandtable_cluster::{Machine, Refusal, RestartScope};
 use sandtable_model::{CheckOutcome, NodeId};
-use sandtable_sorted::SortedMap;
 use serde_json::{Map, Value, json};
 
 use super::READ_JOB;
@@ -119,8 +118,7 @@ pub(super) fn meta(call: &mut Call) -> Answer {
 
 pub(super) fn apply_meta(call: &mut Call) -> Answer {
     let body = call.body()?;
-    let (node, changes) =
-        (node_id(call, body.fields().text("NodeID")?)?, body.fields().get::<SortedMap<_, _>>("Meta")?);
+    let (node, changes) = (node_id(call, body.fields().text("NodeID")?)?, body.fields().get::<BTreeMap<_, _>>("Meta")?);
     if changes.is_empty() {
         return bad_request("missing required Meta object");
     }

@@ -1,6 +1,6 @@
 //! Expressions to values, by Nomad's rules.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
 
 use super::ast::{For, Kind, Loop, Operator, Part, Reference, Step, StepKind};
 use super::budget::Budget;
@@ -286,7 +286,7 @@ impl<'a> Evaluator<'a> {
 
     fn comprehension(&mut self, each: &For, span: Span) -> Outcome {
         let mut items = Vec::new();
-        let mut groups: SortedMap<String, Vec<Value>> = SortedMap::new();
+        let mut groups: BTreeMap<String, Vec<Value>> = BTreeMap::new();
         self.repeat(&each.over, &mut |this| {
             if let Some(filter) = &each.filter
                 && !this.truth(filter, "Invalid 'for' condition")?

@@ -1,8 +1,7 @@
 //! Types, and conversion to them.
 
+use std::collections::BTreeMap;
 use std::fmt;
-
-use sandtable_sorted::SortedMap;
 
 use super::ast::Kind;
 use super::{Entries, Expr, Fault, Mapping, Sequence, Value};
@@ -18,7 +17,7 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Tuple(Vec<Type>),
-    Object(SortedMap<String, Type>),
+    Object(BTreeMap<String, Type>),
 }
 
 impl Type {

@@ -56,12 +56,12 @@ mod tables {
     use std::cell::RefCell;
 
     use js_sys::{JsString, RegExp};
-    use sandtable_sorted::SortedMap;
+    use sandtable_sorted::BTreeMap;
 
     thread_local! {
         static MARK: RegExp = RegExp::new(r"\p{M}", "u");
         /// A call to JavaScript for each character of a long text would be slow.
-        static CASES: RefCell<SortedMap<(char, bool), (char, usize)>> = const { RefCell::new(SortedMap::new()) };
+        static CASES: RefCell<BTreeMap<(char, bool), (char, usize)>> = const { RefCell::new(BTreeMap::new()) };
     }
 
     pub fn composed(text: &str) -> String {

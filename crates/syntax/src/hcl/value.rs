@@ -1,8 +1,7 @@
 //! What an expression gives.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
-
-use sandtable_sorted::{Sort, SortedMap};
 
 use super::{Number, unicode};
 
@@ -17,7 +16,7 @@ pub enum Value {
     Null,
 }
 
-pub type Entries = SortedMap<String, Value>;
+pub type Entries = BTreeMap<String, Value>;
 
 /// A tuple's items may differ in type; those of a list or set may not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,7 +91,7 @@ impl From<bool> for Value {
 impl Value {
     pub fn sequence(kind: Sequence, mut content: Vec<Value>) -> Value {
         if kind == Sequence::Set {
-            content.order();
+            content.sort();
             content.dedup();
         }
         let weight = content.iter().fold(Weight::default(), |weight, item| weight.with("", item));

@@ -1,10 +1,11 @@
 //! Ideas that make a job ask for what the nodes have.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sandtable_model::job::Constraint;
 use sandtable_model::node::Node;
 use sandtable_model::written::Path;
 use sandtable_scheduler::{ConstraintAt, Rejection, VolumeProblem};
-use sandtable_sorted::{SortedMap, SortedSet};
 use sandtable_syntax::did_you_mean;
 use sandtable_syntax::hcl::quote;
 
@@ -83,7 +84,7 @@ fn slip_for<'a>(wanted: &str, found: impl Iterator<Item = &'a str> + Clone) -> O
 
 /// What `wanted` is likely a slip for or else what most nodes have, and what taking it gives up.
 fn choose<'a>(property: &str, wanted: &str, found: impl Iterator<Item = &'a str>) -> (&'a str, String) {
-    let mut counts: SortedMap<&str, u32> = SortedMap::new();
+    let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
     found.for_each(|value| *counts.entry(value).or_default() += 1);
     match slip_for(wanted, counts.keys().copied()) {
         Some(near) => (near, MISSPELT.to_owned()),
@@ -132,7 +133,7 @@ pub(crate) fn near_miss(site: Site, wish: &Wish, nodes: &[&Node]) -> Option<Idea
     let meta = nodes.iter().flat_map(|node| node.meta.keys()).map(|key| format!("${{meta.{key}}}"));
     let attributes = nodes.first()?.attributes.iter().map(|(key, _)| format!("${{attr.{key}}}"));
     let own = ["datacenter", "class", "pool", "unique.name", "unique.id"].map(|key| format!("${{node.{key}}}"));
-    let keys: SortedSet<String> = meta.chain(attributes).chain(own).collect();
+    let keys: BTreeSet<String> = meta.chain(attributes).chain(own).collect();
     let written = format!("${{{}}}", attribute.trim_start_matches(['$', '{']).trim_end_matches('}'));
     let tail = |key: &str| key.split_once('.').map(|(_, tail)| tail.trim_start_matches("unique.").to_owned());
     let others = || keys.iter().map(String::as_str).filter(|key| key != attribute);

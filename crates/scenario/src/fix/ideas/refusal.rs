@@ -1,11 +1,11 @@
 //! Ideas for a job that the servers refuse.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use sandtable_console::LoadedJob;
 use sandtable_model::Dur;
 use sandtable_model::written::Path;
-use sandtable_sorted::SortedSet;
 use sandtable_syntax::did_you_mean;
 use sandtable_syntax::hcl::quote;
 
@@ -53,7 +53,7 @@ pub(crate) fn for_refusal(
         });
         elsewhere.or_else(|| respell_or_make("node pool", "node_pool", known))
     } else if message.starts_with("Missing job datacenters") && written.datacenters.as_ref().is_none_or(Vec::is_empty) {
-        let names: SortedSet<&str> = state.sites().iter().map(|site| site.datacenter.as_str()).collect();
+        let names: BTreeSet<&str> = state.sites().iter().map(|site| site.datacenter.as_str()).collect();
         idea("Name the datacenters", "A new datacenter must be added to the list.", [set(assume::list(names))])
     } else if message.starts_with("unsupported attribute") {
         let key = named.trim_start_matches("${").trim_end_matches('}');

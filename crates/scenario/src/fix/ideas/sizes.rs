@@ -1,12 +1,12 @@
 //! Ideas for a group that asks for more CPU, memory or disk than is free.
 
+use std::collections::BTreeMap;
 use std::mem::discriminant;
 
 use sandtable_model::job::Task;
 use sandtable_model::node::Amount;
 use sandtable_model::state::NodeEntry;
 use sandtable_scheduler::Rejection;
-use sandtable_sorted::SortedMap;
 
 use super::{alternatives, idea, on_machine, set};
 use crate::diagnose::Site;
@@ -138,7 +138,7 @@ fn grow(shortfall: &Shortfall, cause: &Cause, dimension: &Dimension, needed: i64
         (kept + needed).unsigned_abs().next_multiple_of(dimension.step)
     };
     let size = nodes.iter().map(|(entry, _)| wanted(entry)).max()?;
-    let machines: SortedMap<&str, &Machine> = nodes
+    let machines: BTreeMap<&str, &Machine> = nodes
         .iter()
         .take(1000)
         .filter_map(|(entry, _)| site.session.block_of(entry.id))

@@ -6,7 +6,6 @@ use sandtable_model::eval::Trigger;
 use sandtable_model::job::{Group, JobType, Update};
 use sandtable_model::metrics::Stage;
 use sandtable_model::{DeploymentId, Id, NodeId, Quirk, SimTime};
-use sandtable_sorted::Sort;
 
 use super::outcome::Outcome;
 use crate::draft::Draft;
@@ -69,7 +68,7 @@ impl<'a> PerNode<'a> {
         }
         // Each draws its own lot, so their order does not depend on which other nodes are open.
         let mut lots: Vec<_> = survey.vacant.iter().map(|&node| (state.uuids.lot(node, occasion), node)).collect();
-        lots.order();
+        lots.sort();
         survey.vacant = lots.iter().map(|&(_, node)| node).collect();
         survey.decisions.counts.destructive_update = survey.outdated.len();
         survey

@@ -1,6 +1,6 @@
 //! Lists, sets and maps.
 
-use sandtable_sorted::{Sort, SortedSet};
+use std::collections::BTreeSet;
 
 use super::{Answer, Arguments, Failure, Function, list, room_for_elements};
 use crate::hcl::{Entries, Mapping, Number, Sequence, Type, Value};
@@ -91,7 +91,7 @@ fn concat(args: &Arguments) -> Answer {
 }
 
 fn distinct(args: &Arguments) -> Answer {
-    let mut seen = SortedSet::new();
+    let mut seen = BTreeSet::new();
     Ok(list(args.items_as(0, &Type::Any)?.into_iter().filter(|item| seen.insert(item.clone()))))
 }
 
@@ -181,11 +181,11 @@ fn range(args: &Arguments) -> Answer {
     Ok(list(numbers))
 }
 
-fn combine(args: &Arguments, step: fn(&mut SortedSet<Value>, SortedSet<Value>)) -> Answer {
+fn combine(args: &Arguments, step: fn(&mut BTreeSet<Value>, BTreeSet<Value>)) -> Answer {
     let sets =
         args.positions().map(|index| args.items_as(index, &Type::Any).map(list)).collect::<Result<Vec<_>, _>>()?;
     let sets = Type::Any.convert_all(&sets).map_err(|_| "given sets must all have compatible element types")?;
-    let mut sets = sets.iter().map(|set| set.as_list().unwrap_or_default().iter().cloned().collect::<SortedSet<_>>());
+    let mut sets = sets.iter().map(|set| set.as_list().unwrap_or_default().iter().cloned().collect::<BTreeSet<_>>());
     let mut kept = sets.next().unwrap_or_default();
     sets.for_each(|next| step(&mut kept, next));
     Ok(Value::sequence(Sequence::Set, kept.into_iter().collect()))
@@ -219,7 +219,7 @@ fn slice(args: &Arguments) -> Answer {
 
 fn sort(args: &Arguments) -> Answer {
     let mut texts: Vec<Value> = args.texts(0)?.into_iter().map(Value::from).collect();
-    texts.order();
+    texts.sort();
     Ok(list(texts))
 }
 

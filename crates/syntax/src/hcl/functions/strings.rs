@@ -1,7 +1,8 @@
 //! Text.
 
+use std::collections::BTreeSet;
+
 use regex_lite::RegexBuilder;
-use sandtable_sorted::SortedSet;
 
 use super::{Answer, Arguments, Failure, Function, list, room_for_bytes, room_for_elements};
 use crate::hcl::unicode::{self, capital};
@@ -123,7 +124,7 @@ fn title(args: &Arguments) -> Answer {
 }
 
 fn trim(args: &Arguments) -> Answer {
-    let cut: SortedSet<char> = args.text(1)?.chars().collect();
+    let cut: BTreeSet<char> = args.text(1)?.chars().collect();
     Ok(args.text(0)?.trim_matches(|character| cut.contains(&character)).into())
 }
 

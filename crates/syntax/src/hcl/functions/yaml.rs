@@ -1,8 +1,8 @@
 //! YAML in both directions.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use sandtable_sorted::SortedMap;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use super::{Answer, Arguments, Failure, Function, room_for_bytes, room_for_elements};
@@ -20,7 +20,7 @@ fn decode(args: &Arguments) -> Answer {
     args.extra_work.set(text.len() as u64);
     // Each open collection's anchor and members. A mapping's keys and values alternate.
     let mut open: Vec<(usize, Vec<Value>)> = vec![(0, Vec::new())];
-    let mut anchors: SortedMap<usize, Value> = SortedMap::new();
+    let mut anchors: BTreeMap<usize, Value> = BTreeMap::new();
     let mut aliased = 0;
     for event in Parser::new_from_str(&text) {
         let (anchor, value) = match event.map_err(|error| error.to_string())?.0 {

@@ -3,7 +3,7 @@
 //! hcl-rs says only what it expected, often at the start of the statement. This looks for the first token that cannot
 //! follow the one before it. It decides nothing: a file that hcl-rs accepts never gets here.
 
-use sandtable_sorted::SortedMap;
+use std::collections::BTreeMap;
 
 use super::skeleton::directive_head;
 use crate::hcl::Fault;
@@ -35,7 +35,7 @@ fn fault(tokens: &Tokens, index: usize, message: &str) -> Checked {
 fn body(tokens: &Tokens, mut index: usize) -> Checked {
     let opener = tokens.at(index.saturating_sub(1)).kind == Tok::OpenBlock && index > 0;
     let opener = opener.then(|| index - 1);
-    let mut seen = SortedMap::new();
+    let mut seen = BTreeMap::new();
     loop {
         match (tokens.at(index).kind, opener) {
             (Tok::Newline, _) => index += 1,
