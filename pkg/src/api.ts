@@ -18,6 +18,8 @@ export interface Snapshot {
 /** What `sandtable run --json` prints. */
 export interface Report {
   format: 1;
+  nomad_version: string;
+  seed: number;
   verdict: Verdict;
   steps: Step[];
   snapshots: Snapshot[];

@@ -16,7 +16,6 @@ import type {
   Timeline,
 } from "./generated.js";
 import { type Files, type Scenario, snapshotOf } from "./scenario.js";
-import { unpack } from "./tape.js";
 
 export interface WhatIfOptions {
   onProgress?: (done: number, total: number) => void;
@@ -64,12 +63,12 @@ export class Cluster {
 
   /** The state now, as Nomad's API objects. */
   snapshot(): Snapshot {
-    return unpack(call((engine) => this.#live(engine).snapshot())) as Snapshot;
+    return this.#ask((run) => run.snapshot());
   }
 
   /** What `simulate` returns, with the steps taken since. */
   report(): Report {
-    return unpack(call((engine) => this.#live(engine).report())) as Report;
+    return this.#ask((run) => run.report());
   }
 
   /** The verdict, the clock, the steps so far and what each file was taken for. */

@@ -10,11 +10,10 @@ const { files } = readBundle(readFileSync(new URL("../../examples/start.txtar", 
 const refused = (code, words) => (error) =>
   error instanceof SandtableError && error.code === code && error.message.includes(words);
 
-// The 5% over a million bytes is for releases of Rust that lack one of the build's flags.
-test("the wasm is at most 1 MiB gzipped", (context) => {
+test("the wasm is at most 3 MB gzipped", (context) => {
   const size = gzipSync(readFileSync(new URL("../wasm/engine_bg.wasm", import.meta.url))).length;
   context.diagnostic(`${size} bytes`);
-  assert.ok(size <= 2 ** 20, `${size} bytes`);
+  assert.ok(size <= 3_000_000, `${size} bytes`);
 });
 
 test("the seed and the files decide the report", async () => {

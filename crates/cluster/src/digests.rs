@@ -109,7 +109,7 @@ impl Cluster {
     /// The job with the digests that its imported namesake had, if it had any.
     pub(crate) fn with_known_digests(&self, job: &Job) -> Option<written::Job> {
         let known = self.digests.get(&self.state.job_id(&job.namespace, &job.id)?)?;
-        let mut json = sandtable_json::to_value(job).ok()?;
+        let mut json = serde_json::to_value(job).ok()?;
         visit(&mut json, &mut |key, value| {
             known.get(&digest(key, value)).into_iter().for_each(|digest| *value = digest.as_str().into());
         });

@@ -167,7 +167,7 @@ pub(crate) fn json(value: impl Serialize) -> String {
 }
 
 pub(crate) fn to_value(value: impl Serialize) -> serde_json::Value {
-    sandtable_json::to_value(&value).unwrap_or_default()
+    serde_json::to_value(value).unwrap_or_default()
 }
 
 pub(crate) fn json_list(values: impl Iterator<Item = impl Serialize>) -> String {

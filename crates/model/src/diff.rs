@@ -61,7 +61,7 @@ const IN_PLACE_OBJECTS: [&str; 5] = ["Service", "Constraint", "Affinity", "Sprea
 
 /// With `annotations`, it also says what each change forces.
 pub fn diff(old: Option<&Job>, new: &Job, annotations: Option<&Annotations>) -> Diff {
-    let json = |job: &Job| sandtable_json::to_value(job).unwrap_or_default();
+    let json = |job: &Job| serde_json::to_value(job).unwrap_or_default();
     let (old_json, new_json) = (old.map(json).unwrap_or_default(), json(new));
     let mut job = compare("", &old_json, &new_json, &|key| SKIPPED.split_whitespace().any(|skipped| skipped == key));
     job.id.clone_from(&new.id);

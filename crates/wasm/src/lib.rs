@@ -1,8 +1,7 @@
 //! The exports that the npm package wraps. They convert and nothing else: no rule about Nomad lives here.
 //!
 //! Small arguments come in as JavaScript values. Answers go out as JSON text, which is quicker to parse than objects
-//! are to build one call at a time. The report and the snapshot are so large that they go out as a tape, which is
-//! quicker still.
+//! are to build one call at a time.
 
 mod editor;
 mod refusal;
@@ -15,11 +14,6 @@ use wasm_bindgen::prelude::*;
 pub use editor::*;
 pub use refusal::{Problem, Refusal};
 pub use run::{Overview, Run, Sweep, parse_job, sleep_step};
-
-/// Smaller than the standard library's.
-#[cfg(target_family = "wasm")]
-#[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 thread_local! {
     static LAST_PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
@@ -40,14 +34,7 @@ pub fn last_panic() -> Option<String> {
 }
 
 fn json(value: &impl serde::Serialize) -> Result<String, Refusal> {
-    sandtable_json::to_string(value).map_err(Refusal::argument)
-}
-
-/// The `Tape` of `pkg/src/tape.ts`.
-fn tape(value: &impl serde::Serialize) -> Result<JsValue, Refusal> {
-    let tape = sandtable_json::to_tape(value).map_err(Refusal::argument)?;
-    let (words, numbers) = (js_sys::Int32Array::from(&*tape.words), js_sys::Float64Array::from(&*tape.numbers));
-    Ok(js_sys::Array::of3(&words, &numbers, &json(&(tape.strings, tape.records))?.into()).into())
+    serde_json::to_string(value).map_err(Refusal::argument)
 }
 
 fn given<T: serde::de::DeserializeOwned>(value: JsValue, what: &str) -> Result<T, Refusal> {

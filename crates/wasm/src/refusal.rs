@@ -59,7 +59,7 @@ impl From<Refusal> for JsValue {
     fn from(refusal: Refusal) -> Self {
         let error = js_sys::Error::new(&refusal.message);
         error.set_name("Refusal");
-        let problems = sandtable_json::to_string(&refusal.problems).unwrap_or_default();
+        let problems = serde_json::to_string(&refusal.problems).unwrap_or_default();
         for (key, value) in [("code", refusal.code), ("problems", &problems)] {
             // A new error is neither frozen nor a proxy, so this cannot fail.
             let _ = js_sys::Reflect::set(&error, &key.into(), &value.into());

@@ -7,7 +7,7 @@ use sandtable_scenario::{FileKind, Session, Step, Verdict};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
-use crate::{Refusal, given, json, tape};
+use crate::{Refusal, given, json};
 
 /// Where a run stands. Times are milliseconds since it began.
 #[derive(Serialize)]
@@ -42,12 +42,12 @@ impl Run {
         Run(self.0.at(ms as u64))
     }
 
-    pub fn report(&self) -> Result<JsValue, Refusal> {
-        tape(&self.0.report())
+    pub fn report(&self) -> Result<String, Refusal> {
+        json(&self.0.report())
     }
 
-    pub fn snapshot(&self) -> Result<JsValue, Refusal> {
-        tape(&self.0.snapshot())
+    pub fn snapshot(&self) -> Result<String, Refusal> {
+        json(&self.0.snapshot())
     }
 
     pub fn overview(&self) -> Result<String, Refusal> {

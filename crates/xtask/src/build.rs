@@ -5,7 +5,6 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::compact::compact;
 use crate::tools::{Run, WASM_TARGET, cargo, npm, root, wasm_cargo, wasm_target_dir};
 
 pub fn dist() -> Result<()> {
@@ -19,8 +18,7 @@ pub fn package() -> Result<()> {
     // Asked first, so that a missing Node is named before the long build.
     let mut npm = npm()?;
     wasm()?;
-    generate("types", "generated.ts")?;
-    generate("records", "records.ts")?;
+    typescript_types()?;
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::copy(root().join(licence), root().join("pkg").join(licence))?;
     }
@@ -35,16 +33,14 @@ fn wasm() -> Result<()> {
     let flags = "wasm-bindgen --target web --out-name engine --omit-default-module-path \
                  --experimental-reset-state-function --out-dir";
     let paths = [root().join("pkg/wasm"), wasm_target_dir().join(WASM_TARGET).join("wasm/sandtable_wasm.wasm")];
-    wasm_bindgen_cli::wasm_bindgen::run_cli_with_args(flags.split(' ').map(Into::into).chain(paths))?;
-    let module = root().join("pkg/wasm/engine_bg.wasm");
-    Ok(fs::write(&module, compact(&fs::read(&module)?)?)?)
+    wasm_bindgen_cli::wasm_bindgen::run_cli_with_args(flags.split(' ').map(Into::into).chain(paths))
 }
 
-/// Writes what an example of the wasm crate prints as a source file of the package.
-fn generate(example: &str, file: &str) -> Result<()> {
+/// Writes the package's declarations of the Rust types, which an example of the wasm crate prints.
+fn typescript_types() -> Result<()> {
     let mut command = cargo();
-    command.args(["run", "-q", "-p", "sandtable-wasm", "--features", "ts", "--example", example]);
+    command.args(["run", "-q", "-p", "sandtable-wasm", "--features", "ts", "--example", "types"]);
     let output = command.stderr(Stdio::inherit()).output().context("cargo did not start")?;
-    ensure!(output.status.success(), "{file} could not be generated");
-    Ok(fs::write(root().join("pkg/src").join(file), output.stdout)?)
+    ensure!(output.status.success(), "generated.ts could not be generated");
+    Ok(fs::write(root().join("pkg/src/generated.ts"), output.stdout)?)
 }

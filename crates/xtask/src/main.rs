@@ -3,8 +3,6 @@
 //! This crate runs other programs and depends on no crate of the product, so it works while they are broken.
 
 mod build;
-mod compact;
-mod flags;
 mod tools;
 
 use std::env;

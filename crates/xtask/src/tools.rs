@@ -1,13 +1,12 @@
 //! Finds the programs that the chores need, installs those that it can, and names the rest.
 
 use std::env;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-
-use crate::flags;
 
 pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// The Rust that is taken from conda-forge when rustup has no wasm target to give.
@@ -87,7 +86,11 @@ pub fn wasm_cargo() -> Result<Command> {
     cargo.env("PATH", env::join_paths(toolchain.into_iter().chain(own_folder).chain(env::split_paths(&inherited)))?);
     cargo.env("CARGO_TARGET_DIR", wasm_target_dir());
     cargo.env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER", "xtask wasm-test");
-    flags::set(&mut cargo);
+    // The paths in panic messages should not name the builder's home.
+    if let Some(home) = env::var_os("CARGO_HOME") {
+        let flag = OsString::from_iter(["--remap-path-prefix=".into(), home, "=cargo".into()]);
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", flag);
+    }
     Ok(cargo)
 }
 

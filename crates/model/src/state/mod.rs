@@ -107,7 +107,7 @@ pub struct State {
     deployments: Table<DeploymentId, Arc<Deployment>>,
     host_volumes: Table<VolumeId, Arc<HostVolume>>,
     /// The same volumes, by node and name.
-    volume_index: Arc<BTreeMap<(NodeId, String, VolumeId), ()>>,
+    volume_index: Arc<BTreeSet<(NodeId, String, VolumeId)>>,
     claims: Table<ClaimId, Claim>,
     /// The same claims, by job, slot and volume.
     claim_index: Arc<BTreeMap<(JobId, u32, VolumeId), ClaimId>>,

@@ -29,7 +29,7 @@ impl State {
         volume.stamp = self.host_volumes.get(volume.id).map_or(now, |old| old.stamp);
         volume.stamp.touch(now);
         self.unlist_host_volume(volume.id);
-        Arc::make_mut(&mut self.volume_index).insert((volume.node, volume.spec.name.clone(), volume.id), ());
+        Arc::make_mut(&mut self.volume_index).insert((volume.node, volume.spec.name.clone(), volume.id));
         self.host_volumes.insert(volume.id, Arc::new(volume));
     }
 
@@ -48,7 +48,7 @@ impl State {
     /// A node's volumes in order of name, from the name `first` on.
     pub fn host_volumes_on(&self, node: NodeId, first: &str) -> impl Iterator<Item = &HostVolume> + use<'_> {
         let from = self.volume_index.range((node, first.to_owned(), VolumeId::from_index(0))..);
-        from.take_while(move |(key, _)| key.0 == node).map(|(key, _)| &*self.host_volumes[key.2])
+        from.take_while(move |key| key.0 == node).map(|key| &*self.host_volumes[key.2])
     }
 
     pub fn claims(&self) -> &Table<ClaimId, Claim> {

@@ -14,7 +14,6 @@ mod number;
 mod parse;
 mod scan;
 mod types;
-mod unicode;
 mod value;
 
 use std::fmt::Write;

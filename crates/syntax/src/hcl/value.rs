@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Number, unicode};
+use unicode_normalization::UnicodeNormalization;
+
+use super::Number;
 
 /// Cloning is cheap. The order of two values of one type is the order in which a set holds them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +62,7 @@ impl Weight {
 
 impl From<&str> for Value {
     fn from(text: &str) -> Value {
-        Value::String(if text.is_ascii() { text.into() } else { unicode::composed(text).into() })
+        Value::String(if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() })
     }
 }
 

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use regex_lite::RegexBuilder;
+use unicode_normalization::char::is_combining_mark;
 
 use super::{Answer, Arguments, Failure, Function, list, room_for_bytes, room_for_elements};
-use crate::hcl::unicode::{self, capital};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("chomp(str)", |args| Ok(args.text(0)?.trim_end_matches(['\r', '\n']).into())),
     ("indent(spaces, str)", indent),
     ("join(separator, lists...)", join),
-    ("lower(str)", |args| Ok(args.text(0)?.chars().map(unicode::small).collect::<String>().into())),
+    ("lower(str)", |args| Ok(args.text(0)?.chars().map(small).collect::<String>().into())),
     ("regex_replace(str, pattern, replace)", regex_replace),
     ("replace(str, substr, replace)", |args| replace(&args.text(0)?, &args.text(1)?, &args.text(2)?)),
     ("reverse(str)", reverse),
@@ -35,7 +35,7 @@ pub(super) fn graphemes(mut text: &str) -> impl Iterator<Item = &str> {
         let mut last = characters.next()?;
         let mut length = last.len_utf8();
         for next in characters {
-            let extends = unicode::is_mark(next) || matches!(next, '\u{200d}' | '\u{1f3fb}'..='\u{1f3ff}');
+            let extends = is_combining_mark(next) || matches!(next, '\u{200d}' | '\u{1f3fb}'..='\u{1f3ff}');
             let completes = (last, next) == ('\r', '\n') || (length == 4 && is_flag_half(last) && is_flag_half(next));
             if !(extends || completes || last == '\u{200d}') {
                 break;
@@ -131,4 +131,18 @@ fn trim(args: &Arguments) -> Answer {
 fn without(args: &Arguments, strip: for<'a> fn(&'a str, &str) -> Option<&'a str>) -> Answer {
     let text = args.text(0)?;
     Ok(strip(&text, &args.text(1)?).unwrap_or(&text).into())
+}
+
+/// One character for one, as in Go, so `ß` stays as it is.
+fn capital(character: char) -> char {
+    let mut capitals = character.to_uppercase();
+    match (capitals.next(), capitals.next()) {
+        (Some(capital), None) => capital,
+        _ => character,
+    }
+}
+
+/// One character for one, as in Go, so `İ` becomes `i`.
+fn small(character: char) -> char {
+    character.to_lowercase().next().unwrap_or(character)
 }
