@@ -10,7 +10,7 @@ use sandtable_jobspec::{Files, Options, Parsed, parse_job};
 use sandtable_model::Release;
 use sandtable_syntax::paste;
 
-use crate::load::read_operand;
+use crate::load::{environment_variables, read_operand};
 
 const USAGE: &str = "\
 Usage: sandtable job run -output [OPTIONS] FILE    Print the job as JSON, as Nomad's CLI would send it
@@ -82,13 +82,10 @@ fn load(path: &str, flags: &Flags, release: Release) -> Result<Parsed, String> {
     };
     let assignment = |text: &str| text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
     let var = |text| assignment(text).ok_or(format!("Invalid -var {text:?}: write it as NAME=VALUE"));
-    let from_environment = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        Some((name.to_str()?.strip_prefix("NOMAD_VAR_")?.to_owned(), value.into_string().ok()?))
-    };
     let folder = Folder(Path::new(path).parent().unwrap_or(Path::new("")).to_owned());
     let options = Options {
         vars: flags.values("var").map(var).collect::<Result<_, _>>()?,
-        env_vars: std::env::vars_os().filter_map(from_environment).collect(),
+        env_vars: environment_variables().collect(),
         var_files: flags
             .values("var-file")
             .map(|path| Ok((path.to_owned(), text_of(path)?)))

@@ -42,6 +42,13 @@ fn assignment(text: &str) -> Result<(String, String), String> {
     Ok((key.to_owned(), value.to_owned()))
 }
 
+/// The values that the environment gives to jobs, by the variable's name.
+pub fn environment_variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| {
+        Some((name.to_str()?.strip_prefix("NOMAD_VAR_")?.to_owned(), value.into_string().ok()?))
+    })
+}
+
 /// Where each of a scenario's files is on disk, for messages that an editor or a CI system can follow.
 #[derive(Default)]
 pub struct Origins(BTreeMap<String, (PathBuf, u32)>);
@@ -66,6 +73,8 @@ pub fn play(paths: &[PathBuf], args: &ScenarioArgs) -> (Session, Origins) {
         var_files: Vec::new(),
         max_events: args.max_events,
         start: args.start,
+        env_vars: environment_variables().collect(),
+        ..Options::default()
     };
     let loaded = loader.load(paths).and_then(|()| args.var_file.iter().map(|path| loader.var_file(path)).collect());
     let session = match loaded {

@@ -102,12 +102,23 @@ pub(crate) fn beside(from: &str, path: &str) -> String {
     if folder.is_empty() || path.starts_with('/') { normalize(path) } else { normalize(&format!("{folder}/{path}")) }
 }
 
-fn parent(name: &str) -> &str {
+pub(crate) fn parent(name: &str) -> &str {
     name.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 pub(crate) fn base_name(name: &str) -> &str {
     name.rsplit_once('/').map_or(name, |(_, base)| base)
+}
+
+/// A file's name without its folder and its endings.
+pub(crate) fn stem(name: &str) -> &str {
+    base_name(name).split('.').find(|part| !part.is_empty()).unwrap_or_default()
+}
+
+/// How many folders, from the top, hold both files.
+pub(crate) fn shared_folders(one: &str, other: &str) -> usize {
+    let pairs = parent(one).split('/').zip(parent(other).split('/'));
+    pairs.take_while(|(one, other)| one == other && !one.is_empty()).count()
 }
 
 impl Serialize for Files {

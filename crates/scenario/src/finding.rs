@@ -77,6 +77,9 @@ codes! {
     VersionBug = "version-bug",
     OtherVersions = "other-versions",
     FileWarning = "file-warning",
+    NotChecked = "not-checked",
+    SameJob = "same-job",
+    AssumedCluster = "assumed-cluster",
     UnusedFile = "unused-file",
     NotSimulated = "not-simulated",
     Assumption = "assumption",
@@ -132,6 +135,8 @@ pub struct Finding {
     pub time_ms: Option<u64>,
     /// A release on which the run would go otherwise.
     pub try_version: Option<String>,
+    /// What the run did not check, such as files or groups. The verdict counts each name once.
+    pub not_checked: Vec<String>,
     pub fixes: Vec<Fix>,
 }
 
@@ -166,8 +171,14 @@ impl Finding {
             group: None,
             time_ms: None,
             try_version: None,
+            not_checked: Vec::new(),
             fixes: Vec::new(),
         }
+    }
+
+    pub(crate) fn not_checked(title: impl Into<String>, names: impl IntoIterator<Item = impl Into<String>>) -> Finding {
+        let not_checked = names.into_iter().map(Into::into).collect();
+        Finding { not_checked, ..Finding::new(Severity::Warning, Code::NotChecked, title) }
     }
 
     pub(crate) fn from_diagnostic(code: Code, diagnostic: &Diagnostic) -> Finding {

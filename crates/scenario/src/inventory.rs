@@ -128,7 +128,7 @@ fn named_by_step(line: &Line) -> Vec<(&str, FileKind)> {
     let Action::Nomad(words) = &line.action else { return Vec::new() };
     let var_files = steps::flag_values(words, "var-file").into_iter().map(|path| (path, FileKind::Variables));
     let last = steps::file_use(words).map(|(usage, path, _)| match usage {
-        FileUse::Run | FileUse::Check => (path, FileKind::Jobspec),
+        FileUse::Run | FileUse::Plan | FileUse::Validate => (path, FileKind::Jobspec),
         FileUse::Volume => (path, FileKind::Volume),
         FileUse::NodePool => (path, FileKind::NodePool),
         FileUse::Namespace => (path, FileKind::Namespace),

@@ -1,6 +1,6 @@
 //! What a caller may lay over a scenario's files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
@@ -18,6 +18,12 @@ pub struct Options {
     pub var_files: Vec<String>,
     /// The most simulated events in one step.
     pub max_events: Option<u64>,
+    /// The values of `NOMAD_VAR_NAME`, by name. Every other source of a value wins over them.
+    #[serde(skip)]
+    pub env_vars: BTreeMap<String, String>,
+    /// The files that were found in a folder, as opposed to named or pasted. They may be anyone's.
+    #[serde(skip)]
+    pub found: BTreeSet<String>,
     /// When the run begins, for a caller that has a clock.
     #[serde(skip)]
     pub start: Option<sandtable_model::SimTime>,

@@ -28,6 +28,7 @@ impl Session {
         };
         let (exit_code, output, halt) = match &line.action {
             Action::Nomad(words) => self.command(line, words),
+            Action::Apply(paths) => return self.apply(line, paths),
             Action::Expect(text) => self.expect(line, text),
             Action::Sleep(duration) => of_clock(self.cluster.advance(*duration)),
             Action::Settle => of_clock(self.cluster.settle()),
@@ -49,6 +50,23 @@ impl Session {
         self.steps.push(step.clone());
         self.memo = Memo::default();
         step
+    }
+
+    /// An `apply` that was typed. Those of `steps.txt` were replaced by their steps when it was read.
+    fn apply(&mut self, line: &Line, paths: &[String]) -> Step {
+        let mut whole = Step { command: line.text.clone(), exit_code: 0, output: String::new() };
+        let lines = match crate::assume::apply(&self.setup, paths) {
+            Ok(applied) => applied.lines,
+            Err(message) => return Step { exit_code: 1, output: message + "\n", ..whole },
+        };
+        for line in &lines {
+            if self.is_whole() {
+                let step = self.play(line);
+                whole.output += &format!("$ {}\n{}", step.command, step.output);
+                whole.exit_code = whole.exit_code.max(step.exit_code);
+            }
+        }
+        whole
     }
 
     /// Notes the problems that stand, before a step that may take them away. The end of a run needs no such note.

@@ -108,12 +108,13 @@ impl Session {
     pub fn conclusion(&self) -> String {
         let verdict = self.verdict();
         let mark = match verdict.status {
-            Status::Ok | Status::Warning => "ok",
+            Status::Ok => "ok",
+            Status::Warning => "warning",
             Status::Error | Status::Unreadable => "failed",
         };
         match self.expectations() {
             Some(met) if verdict.exit_code == 0 && verdict.status == Status::Error => {
-                format!("ok: {met}, although {}", verdict.text)
+                format!("as expected: {met}, although {}", verdict.text)
             }
             Some(met) => format!("{mark}: {}; {met}", verdict.text),
             None => format!("{mark}: {}", verdict.text),

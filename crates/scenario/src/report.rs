@@ -1,5 +1,7 @@
 //! The report of a run, and its verdict in one line.
 
+use std::collections::BTreeSet;
+
 use sandtable_model::{Release, State, api};
 use serde::{Serialize, Serializer};
 
@@ -26,6 +28,8 @@ pub struct Verdict {
     pub text: String,
     /// That of `sandtable run`.
     pub exit_code: u8,
+    /// How many things the findings name as not checked.
+    pub not_checked: u32,
 }
 
 #[derive(Serialize)]
@@ -104,24 +108,22 @@ impl Session {
             let title = first.title.lines().next().unwrap_or_default();
             if errors > 1 { format!("{title} (and {})", count(errors - 1, "more error")) } else { title.to_owned() }
         };
-        let (status, text) = match (of(Severity::Error).find(is_unreadable), of(Severity::Error).next()) {
+        let (status, mut text) = match (of(Severity::Error).find(is_unreadable), of(Severity::Error).next()) {
             (Some(first), _) => (Status::Unreadable, headline(first)),
             (None, Some(first)) => (Status::Error, headline(first)),
             _ if warnings > 0 => (Status::Warning, format!("{}, with {}", self.standing(), count(warnings, "warning"))),
             _ => (Status::Ok, self.standing()),
         };
-        let is_well = are_met.unwrap_or(status != Status::Error);
-        Verdict {
-            status,
-            text,
-            exit_code: if status == Status::Unreadable {
-                1
-            } else if is_well {
-                0
-            } else {
-                2
-            },
+        let unchecked: BTreeSet<&String> = self.problems().iter().flat_map(|it| &it.finding.not_checked).collect();
+        if !unchecked.is_empty() {
+            text += &format!("; {} not checked", crate::words::thousands(unchecked.len() as u64));
         }
+        let exit_code = match status {
+            Status::Unreadable => 1,
+            _ if are_met.unwrap_or(status != Status::Error) => 0,
+            _ => 2,
+        };
+        Verdict { status, text, exit_code, not_checked: unchecked.len() as u32 }
     }
 
     /// The state of a cluster that has no error.

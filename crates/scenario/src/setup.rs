@@ -69,7 +69,7 @@ impl Setup {
     pub fn steps_text(&self) -> String {
         match &self.steps_file {
             Some(name) => self.text(name).to_owned(),
-            None => self.steps.iter().flat_map(|line| [line.text.as_str(), "\n"]).collect(),
+            None => steps::ASSUMED.to_owned(),
         }
     }
 

@@ -59,7 +59,7 @@ impl sandtable_console::Workspace for Workspace<'_> {
         let options = sandtable_jobspec::Options {
             lenient: own.lenient || !var_files.is_empty(),
             vars: vars.chain(own.vars).collect(),
-            env_vars: own.env_vars,
+            env_vars: self.setup.options.env_vars.clone().into_iter().chain(own.env_vars).collect(),
             var_files: [var_files, own.var_files].concat(),
             files: Some(&Beside { files: self.files, job: name }),
             release: self.setup.release,
@@ -123,7 +123,7 @@ pub(crate) fn jobs_of_steps(setup: &Setup) -> Vec<Job> {
     });
     let mut seen = BTreeSet::new();
     let read = |words: &Vec<String>| match steps::file_use(words)? {
-        (FileUse::Run | FileUse::Check, name, _) => job(setup, name, words),
+        (FileUse::Run | FileUse::Plan | FileUse::Validate, name, _) => job(setup, name, words),
         _ => None,
     };
     commands.filter(|words| seen.insert(*words)).filter_map(read).collect()

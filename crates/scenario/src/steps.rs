@@ -6,8 +6,11 @@ use sandtable_syntax::{Diagnostic, Source, did_you_mean, paste};
 /// Past this many, the file is something other than steps.
 const MOST_ERRORS: usize = 30;
 
-pub(crate) const VERBS: [&str; 9] =
-    ["nomad", "expect", "sleep", "settle", "start", "stop", "partition", "heal", "snapshot"];
+/// The steps of a scenario that has none.
+pub(crate) const ASSUMED: &str = "apply\n";
+
+pub(crate) const VERBS: [&str; 10] =
+    ["nomad", "apply", "expect", "sleep", "settle", "start", "stop", "partition", "heal", "snapshot"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Line {
@@ -21,6 +24,8 @@ pub(crate) struct Line {
 pub(crate) enum Action {
     /// The words after `nomad`.
     Nomad(Vec<String>),
+    /// Files, folders and globs. It is played as the steps that it stands for.
+    Apply(Vec<String>),
     Expect(String),
     Sleep(Dur),
     Settle,
@@ -59,15 +64,14 @@ pub(crate) fn parse(file: &str, text: &str) -> Result<Vec<Line>, Vec<Diagnostic>
         if errors.len() == MOST_ERRORS {
             break;
         }
-        let first = source.text()[start..].lines().next().unwrap_or_default();
-        let span = start + (first.len() - first.trim_start().len())..start + first.trim_end().len();
+        let span = first_line(source.text(), start);
         match Line::parse(&text) {
             Ok(None) => {}
             Ok(Some(Line { action: Action::Expect(_), .. })) if !has_command => {
                 errors.push(source.error(span, "`expect` checks the last `nomad` command, and there has been none"));
             }
             Ok(Some(line)) => {
-                has_command |= matches!(line.action, Action::Nomad(_));
+                has_command |= matches!(line.action, Action::Nomad(_) | Action::Apply(_));
                 lines.push(Line { number: Some(number), ..line });
             }
             Err(message) => {
@@ -77,6 +81,21 @@ pub(crate) fn parse(file: &str, text: &str) -> Result<Vec<Line>, Vec<Diagnostic>
         }
     }
     if errors.is_empty() { Ok(lines) } else { Err(errors) }
+}
+
+/// An error about a line that `parse` gave for this text.
+pub(crate) fn error_at(file: &str, text: &str, line: &Line, message: String) -> Diagnostic {
+    let source = Source::new(file, &paste::clean(text));
+    match logical_lines(source.text()).into_iter().find(|(number, ..)| Some(*number) == line.number) {
+        Some((_, start, _)) => source.error(first_line(source.text(), start), message),
+        None => Diagnostic::error(file, message),
+    }
+}
+
+/// The line at an offset, without the space around it.
+fn first_line(text: &str, start: usize) -> std::ops::Range<usize> {
+    let first = text[start..].lines().next().unwrap_or_default();
+    start + (first.len() - first.trim_start().len())..start + first.trim_end().len()
 }
 
 /// Each line's number, offset and text, with the lines that a closing backslash joins to it.
@@ -107,6 +126,7 @@ fn action(verb: &str, rest: &[String]) -> Result<Action, String> {
             Some(word) => Err(format!("a step is one command and no shell runs it, so `{word}` has no meaning")),
             None => Ok(Action::Nomad(rest.to_vec())),
         },
+        "apply" => Ok(Action::Apply(rest.to_vec())),
         "expect" => only("the text in quotes", "\"Deployment completed\"").map(Action::Expect),
         "sleep" => only("a duration", "30s").and_then(|word| duration(&word)).map(Action::Sleep),
         "settle" if rest.is_empty() => Ok(Action::Settle),
@@ -170,8 +190,8 @@ pub(crate) fn flag_values<'a>(words: &'a [String], name: &str) -> Vec<&'a str> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FileUse {
     Run,
-    /// `job plan` and `job validate`.
-    Check,
+    Plan,
+    Validate,
     Volume,
     NodePool,
     Namespace,
@@ -183,8 +203,10 @@ pub(crate) fn file_use(words: &[String]) -> Option<(FileUse, &str, usize)> {
     let (usage, length) = match (word(0), word(1), word(2)) {
         ("run", ..) => (FileUse::Run, 1),
         ("job", "run", _) => (FileUse::Run, 2),
-        ("plan" | "validate", ..) => (FileUse::Check, 1),
-        ("job", "plan" | "validate", _) => (FileUse::Check, 2),
+        ("plan", ..) => (FileUse::Plan, 1),
+        ("job", "plan", _) => (FileUse::Plan, 2),
+        ("validate", ..) => (FileUse::Validate, 1),
+        ("job", "validate", _) => (FileUse::Validate, 2),
         ("volume", "create" | "register", _) => (FileUse::Volume, 2),
         ("node", "pool", "apply") => (FileUse::NodePool, 3),
         ("namespace", "apply", _) => (FileUse::Namespace, 2),

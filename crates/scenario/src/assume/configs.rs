@@ -10,7 +10,7 @@ use sandtable_syntax::hcl::quote;
 use super::draft::{self, Draft};
 use super::equip::add_drivers;
 use super::values::{Rule, solve};
-use crate::files::base_name;
+use crate::files::stem;
 
 /// A client's config, with the files that have no role of their own merged beneath it.
 pub(super) struct Client {
@@ -59,10 +59,6 @@ fn datacenters(jobs: &[Job]) -> Vec<String> {
 fn driver(plugin: &str) -> Option<&str> {
     let driver = plugin.strip_prefix("nomad-driver-").unwrap_or(plugin);
     Some(driver).filter(|driver| *driver != "raw_exec" && !driver.contains("device"))
-}
-
-fn stem(file: &str) -> &str {
-    base_name(file).split('.').find(|part| !part.is_empty()).unwrap_or("client")
 }
 
 /// A listing goes to the config whose name it shares, and the rest go in order. Listings that are left over are more

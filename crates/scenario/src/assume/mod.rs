@@ -1,13 +1,14 @@
 //! What is assumed where the files are silent. Each assumption becomes a note.
 
+mod apply;
 mod configs;
 mod draft;
 mod equip;
 mod imported;
-mod script;
 mod size;
 mod suit;
 mod values;
+mod var_files;
 
 use std::collections::BTreeSet;
 
@@ -18,35 +19,58 @@ use sandtable_model::spec::VolumeSpec;
 use sandtable_syntax::Diagnostic;
 use sandtable_syntax::hcl::quote;
 
+pub(crate) use apply::apply;
 pub(crate) use draft::{list, volume};
 pub(crate) use equip::static_volume;
 pub(crate) use imported::restore;
+pub(crate) use var_files::Loose;
 
 use self::configs::Client;
 use self::draft::Draft;
+use crate::kind::STEPS;
 use crate::layout::{Layout, is_uuid};
 use crate::setup::Setup;
-use crate::steps::{self, Action, FileUse, MachineVerb};
+use crate::steps::{self, Action, FileUse, Line, MachineVerb};
 use crate::{Code, FileKind, Finding, Severity, boot, limits, specs, words};
 
 pub(crate) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     if setup.files.names().all(|name| matches!(setup.inventory.kind(name), FileKind::Data | FileKind::Variables)) {
         return Err(vec![nothing_to_simulate(setup)]);
     }
-    if setup.steps_file.is_none() {
-        setup.steps = script::steps(setup);
-        setup.inventory.follow_steps(&setup.files, "", &setup.steps);
-        if !setup.steps.is_empty() {
-            let title = "With no steps.txt, specs are applied, jobs are run, and time passes until the run has settled";
-            let mut lines: Vec<String> = setup.steps.iter().map(|line| line.text.clone()).collect();
-            lines.retain(|line| line != "settle");
-            setup.notes.push(note(title).details(some_of(lines)));
-        }
-    }
+    steps(setup)?;
     if !setup.state_files.is_empty() {
         imported::fill(setup)?;
     } else if setup.layout.machines.is_empty() {
         machines(setup)?;
+    }
+    Ok(())
+}
+
+/// Puts in the place of each `apply` the steps that it stands for. A scenario without steps has that one.
+fn steps(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
+    if setup.steps_file.is_none() {
+        setup.steps = steps::parse(STEPS, steps::ASSUMED)?;
+        setup.steps.iter_mut().for_each(|line| line.number = None);
+    }
+    for line in std::mem::take(&mut setup.steps) {
+        let Action::Apply(paths) = &line.action else {
+            setup.steps.push(line);
+            continue;
+        };
+        let refuse = |message| vec![steps::error_at(setup.steps_name(), &setup.steps_text(), &line, message)];
+        let applied = apply(setup, paths).map_err(refuse)?;
+        setup.inventory.follow_steps(&setup.files, "", &applied.lines);
+        setup.steps.extend(applied.lines.into_iter().map(|it| Line { number: line.number, ..it }));
+        for note in applied.notes {
+            if !setup.notes.contains(&note) {
+                setup.notes.push(note);
+            }
+        }
+    }
+    if setup.steps_file.is_none() && !setup.steps.is_empty() {
+        let title = "With no steps.txt, specs are applied, jobs are run, and time passes until the run has settled";
+        let commands = setup.steps.iter().filter(|line| line.action != Action::Settle);
+        setup.notes.push(note(title).details(some_of(commands.map(|line| line.text.clone()).collect())));
     }
     Ok(())
 }

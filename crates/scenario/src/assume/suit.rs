@@ -91,6 +91,11 @@ fn pins(target: &str, rules: &[Rule]) -> bool {
     target.contains(".unique.") && rules.iter().any(Rule::names_values)
 }
 
+/// Whether a group of the job asks for particular machines.
+pub(super) fn is_pinned(job: &Job) -> bool {
+    job.task_groups.iter().any(|group| rules((job, group)).iter().any(|(target, rules)| pins(target, rules)))
+}
+
 impl<'a> Kind<'a> {
     fn agrees_with(&self, rules: &Rules, usual: &Node) -> bool {
         rules.iter().all(|(target, new)| match self.rules.get(target) {

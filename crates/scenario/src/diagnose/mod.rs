@@ -12,6 +12,7 @@ mod service;
 mod site;
 mod slips;
 pub(crate) mod task;
+mod unchecked;
 pub(crate) mod versions;
 mod vetoes;
 pub(crate) mod wording;
@@ -161,6 +162,7 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
     if session.is_booted {
         problems.extend(agents::warnings(session));
         problems.extend(slips::problems(session));
+        problems.extend(unchecked::problems(session));
         problems.extend(notes::all(session));
     }
     problems.sort_by_key(|problem| problem.finding.severity);

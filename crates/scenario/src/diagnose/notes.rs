@@ -32,7 +32,7 @@ fn unused_files(session: &Session) -> Vec<Finding> {
         let may_be_ours = name.ends_with(".hcl") || !name.contains('.') && setup.text(name).contains('{');
         may_be_ours && !setup.inventory.is_referred_to(name) && !setup.text(name).trim().is_empty()
     });
-    let specs = [FileKind::Jobspec, FileKind::Volume, FileKind::NodePool, FileKind::Namespace, FileKind::Variables];
+    let specs = [FileKind::Volume, FileKind::NodePool, FileKind::Namespace, FileKind::Variables];
     let groups = [
         (unused(&[FileKind::AgentConfig, FileKind::IpAddr]), "no machine or server of cluster.hcl names"),
         (unused(&specs), "no step uses"),
