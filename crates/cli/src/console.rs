@@ -49,7 +49,10 @@ impl Console {
         let text = match verb {
             "exit" | "quit" => return None,
             "help" => HELP.to_owned(),
-            "report" => session.overview() + &session.account(&|file, line| self.origins.locate(file, line)),
+            "report" => {
+                session.overview()
+                    + &session.account(&|file, line| self.origins.locate(file, line), sandtable_scenario::Notes::Folded)
+            }
             "why" => session.explain(rest.trim()).map_or_else(|message| printable(&message) + "\n", |grid| grid.text()),
             _ => {
                 let step = session.exec(line);

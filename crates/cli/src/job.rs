@@ -1,5 +1,6 @@
 //! `sandtable job run -output` and `job validate`, with the flags and exit codes of Nomad's.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -14,7 +15,7 @@ use crate::load::{environment_variables, read_operand};
 
 const USAGE: &str = "\
 Usage: sandtable job run -output [OPTIONS] FILE    Print the job as JSON, as Nomad's CLI would send it
-       sandtable job validate [OPTIONS] FILE       Check the job as Nomad's servers would
+       sandtable job validate [OPTIONS] FILE...    Check each job as Nomad's servers would
 
 FILE is HCL or JSON, or - for standard input. No cluster is needed; to place a job, use `sandtable run`.
 
@@ -67,6 +68,7 @@ fn run(words: &[String]) -> Result<String, String> {
             "There is no cluster to submit to. Add -output to print the job, or simulate it with `sandtable run {path}`."
         )),
         ("validate", [path]) => validate(&load(path, &flags, release)?, release),
+        ("validate", paths @ [_, _, ..]) => validate_each(paths, &flags, release),
         ("run" | "validate", _) => Err(format!("This command takes one argument: <path>\n\n{USAGE}")),
         _ => Err(format!(
             "Unknown command `job {verb}`. Commands that need a cluster run in `sandtable console`.\n\n{USAGE}"
@@ -74,12 +76,21 @@ fn run(words: &[String]) -> Result<String, String> {
     }
 }
 
+fn is_strict(flags: &Flags) -> bool {
+    flags.switch("hcl2-strict") != Some(false)
+}
+
+fn text_of(path: &str) -> Result<String, String> {
+    let bytes =
+        read_operand(path).map_err(|error| format!("Error getting job struct: Error opening file {path:?}: {error}"));
+    bytes.map(|bytes| paste::decode(&bytes))
+}
+
 fn load(path: &str, flags: &Flags, release: Release) -> Result<Parsed, String> {
-    let text_of = |path: &str| {
-        let bytes = read_operand(path)
-            .map_err(|error| format!("Error getting job struct: Error opening file {path:?}: {error}"));
-        bytes.map(|bytes| paste::decode(&bytes))
-    };
+    parse(path, &text_of(path)?, flags, release, !is_strict(flags))
+}
+
+fn parse(path: &str, text: &str, flags: &Flags, release: Release, lenient: bool) -> Result<Parsed, String> {
     let assignment = |text: &str| text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
     let var = |text| assignment(text).ok_or(format!("Invalid -var {text:?}: write it as NAME=VALUE"));
     let folder = Folder(Path::new(path).parent().unwrap_or(Path::new("")).to_owned());
@@ -90,15 +101,14 @@ fn load(path: &str, flags: &Flags, release: Release) -> Result<Parsed, String> {
             .values("var-file")
             .map(|path| Ok((path.to_owned(), text_of(path)?)))
             .collect::<Result<_, String>>()?,
-        lenient: flags.switch("hcl2-strict") == Some(false),
+        lenient,
         files: Some(&folder),
         release,
     };
-    let mut parsed =
-        parse_job(if path == "-" { "<stdin>" } else { path }, &text_of(path)?, &options).map_err(|errors| {
-            let errors: Vec<String> = errors.iter().map(ToString::to_string).collect();
-            format!("Error getting job struct: Error parsing job file from {path}:\n\n{}", errors.join("\n\n"))
-        })?;
+    let mut parsed = parse_job(if path == "-" { "<stdin>" } else { path }, text, &options).map_err(|errors| {
+        let errors: Vec<String> = errors.iter().map(ToString::to_string).collect();
+        format!("Error getting job struct: Error parsing job file from {path}:\n\n{}", errors.join("\n\n"))
+    })?;
     for warning in &parsed.warnings {
         let _ = writeln!(io::stderr(), "{warning}\n");
     }
@@ -126,6 +136,33 @@ fn validate(parsed: &Parsed, release: Release) -> Result<String, String> {
                 .map(|problem| format!("\n\n{}", parsed.source_map.error(&problem.path, problem.message.trim_end())));
             Err(format!("Job validation errors:\n{}{}", rejection.to_string().trim_end(), located.collect::<String>()))
         }
+    }
+}
+
+/// Each file's answer under its name. Values go to the jobs that declare them, and one that no job takes is a mistake.
+fn validate_each(paths: &[String], flags: &Flags, release: Release) -> Result<String, String> {
+    let (mut answers, mut failed) = (Vec::new(), 0);
+    let mut unused: BTreeSet<&str> = flags.values("var").filter_map(|pair| Some(pair.split_once('=')?.0)).collect();
+    for path in paths {
+        let answer = text_of(path).and_then(|text| {
+            for variable in sandtable_jobspec::variables(path, &text) {
+                unused.remove(variable.name.as_str());
+            }
+            validate(&parse(path, &text, flags, release, true)?, release)
+        });
+        failed += usize::from(answer.is_err());
+        answers.push(match answer {
+            Ok(text) | Err(text) if text.contains('\n') => format!("{path}:\n{text}\n"),
+            Ok(text) | Err(text) => format!("{path}: {text}"),
+        });
+    }
+    let answers = answers.join("\n");
+    match unused.first() {
+        _ if failed > 0 => Err(format!("{answers}\n{failed} of {} jobs failed validation", paths.len())),
+        Some(name) if is_strict(flags) => {
+            Err(format!("{answers}\nNo job declares the variable {name:?} that -var sets"))
+        }
+        _ => Ok(answers),
     }
 }
 

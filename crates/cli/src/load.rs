@@ -1,19 +1,23 @@
 //! Paths on a command line to a scenario: a folder, some files or a bundle.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
-use sandtable_scenario::{Bundle, Excerpt, Files, Options, Session, excerpts, limits, missing_files, printable};
+use sandtable_scenario::{
+    Bundle, Excerpt, Files, Options, PassedOver, Session, excerpts, is_named_as_ours, limits, looks_like_ours,
+    may_matter, missing_files, printable,
+};
 use sandtable_syntax::{Diagnostic, paste};
 
 use crate::progress::Progress;
+use crate::rendered;
+use crate::walk::{Entry, Scope, Walker};
 
-/// Folders that hold what tools have fetched or built.
-const SKIPPED: [&str; 2] = ["node_modules", "target"];
-const MOST_ENTRIES: usize = 100_000;
+/// So much of a large file is read, to see whether it looks like a job.
+const GLANCE_BYTES: u64 = 16 << 10;
 
 /// What every command that plays a scenario takes, besides its paths.
 #[derive(Args, Default)]
@@ -30,6 +34,9 @@ pub struct ScenarioArgs {
     /// A file of such values
     #[arg(long, value_name = "F")]
     pub var_file: Vec<PathBuf>,
+    /// Leave out of folders what this line of a .gitignore would
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
     /// The most simulated events in one step
     #[arg(long, value_name = "N")]
     pub max_events: Option<u64>,
@@ -65,23 +72,20 @@ impl Origins {
 
 /// Reads the paths and plays them, with progress on a terminal. What cannot be read is a finding of the session.
 pub fn play(paths: &[PathBuf], args: &ScenarioArgs) -> (Session, Origins) {
-    let mut loader = Loader::default();
-    let mut options = Options {
+    let options = Options {
         seed: args.seed,
         nomad_version: args.nomad_version.clone(),
         vars: args.var.iter().cloned().collect(),
-        var_files: Vec::new(),
         max_events: args.max_events,
         start: args.start,
         env_vars: environment_variables().collect(),
         ..Options::default()
     };
-    let loaded = loader.load(paths).and_then(|()| args.var_file.iter().map(|path| loader.var_file(path)).collect());
-    let session = match loaded {
-        Ok(names) => {
-            options.var_files = names;
+    let mut loader = Loader { options, ..Loader::default() };
+    let session = match loader.load(paths, args) {
+        Ok(()) => {
             let progress = Progress::on_terminal();
-            Session::open_with_progress(loader.files, options, progress.of_run())
+            Session::open_with_progress(loader.files, loader.options, progress.of_run())
         }
         Err(error) => Session::unreadable(&error),
     };
@@ -93,29 +97,35 @@ struct Loader {
     /// The folder to which names are relative.
     root: PathBuf,
     files: Files,
+    options: Options,
     origins: Origins,
     bytes: usize,
-    entries: usize,
 }
 
 impl Loader {
-    fn load(&mut self, paths: &[PathBuf]) -> Result<(), Diagnostic> {
+    fn load(&mut self, paths: &[PathBuf], args: &ScenarioArgs) -> Result<(), Diagnostic> {
         let folder_of =
             |path: &PathBuf| if path.is_dir() { path.clone() } else { path.parent().unwrap_or(path).into() };
         self.root = paths.iter().map(folder_of).reduce(|one, other| common_start(&one, &other)).unwrap_or_default();
-        let mut has_loose_files = false;
+        let mut walker = Walker::new(&args.exclude)?;
+        let mut is_on_disk = false;
         for path in paths {
             if path.is_dir() {
-                self.folder(path)?;
+                walker.files(path, Scope::Tracked)?.iter().try_for_each(|entry| self.found_file(entry))?;
+                is_on_disk = true;
             } else {
-                has_loose_files |= self.named_file(path)?;
+                is_on_disk |= self.named_file(path)?;
             }
         }
-        if has_loose_files { self.neighbours() } else { Ok(()) }
+        for path in paths {
+            self.options.found.remove(&self.name(path));
+        }
+        self.options.var_files = args.var_file.iter().map(|path| self.var_file(path)).collect::<Result<_, _>>()?;
+        if is_on_disk { self.neighbours(&mut walker) } else { Ok(()) }
     }
 
     fn name(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into_owned()
+        Files::spelling(&path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy())
     }
 
     /// Returns whether the file is a loose one, as opposed to a bundle or standard input.
@@ -124,20 +134,34 @@ impl Loader {
         let name = if is_stdin { "stdin".to_owned() } else { self.name(path) };
         let bytes =
             if is_stdin { read(io::stdin(), &name) } else { File::open(path).and_then(|file| read(file, &name)) };
-        let text = paste::decode(&bytes.map_err(|error| cannot_read(path, &error))?);
+        let text = decode(path, &bytes.map_err(|error| cannot_read(path, &error))?)?;
         let path = if is_stdin { Path::new("stdin") } else { path };
         if !name.ends_with(".txtar") && !Bundle::is_one(&text) {
             let is_nomads = [".hcl", ".nomad", ".json"].iter().any(|ending| name.ends_with(ending));
-            return match (!is_nomads).then(|| excerpts(&text)).flatten() {
-                Some(found) => self.mixture(&found, path).map(|()| false),
-                None => self.add(&name, &text, path, 0).map(|()| !is_stdin),
-            };
+            if let Some(found) = rendered::files(&name, &text) {
+                return self.rendered(&found, path).map(|()| !is_stdin);
+            }
+            if !is_nomads && let Some(found) = excerpts(&text) {
+                return self.mixture(&found, path).map(|()| false);
+            }
+            return self.add(&name, &text, path, 0).map(|()| !is_stdin);
         }
         let bundle = Bundle::parse(&name, &text)?;
         for (name, text) in bundle.files.iter() {
             self.add(name, text, path, bundle.line_offset(name).unwrap_or(0))?;
         }
         Ok(false)
+    }
+
+    /// A pack's other files may be anyone's, as those of a folder may.
+    fn rendered(&mut self, found: &[Excerpt], path: &Path) -> Result<(), Diagnostic> {
+        for file in found {
+            if found.len() > 1 && !is_named_as_ours(&file.name) {
+                self.options.found.insert(Files::spelling(&file.name));
+            }
+            self.add(&file.name, &file.text, path, file.lines_above)?;
+        }
+        Ok(())
     }
 
     fn mixture(&mut self, found: &[Excerpt], path: &Path) -> Result<(), Diagnostic> {
@@ -161,65 +185,101 @@ impl Loader {
         Ok(())
     }
 
-    /// Hidden entries, links to folders, and binary or very large files of other kinds are passed over.
-    fn folder(&mut self, folder: &Path) -> Result<(), Diagnostic> {
-        let entries = fs::read_dir(folder).and_then(|entries| entries.map(|it| Ok(it?.path())).collect());
-        let mut paths: Vec<PathBuf> = entries.map_err(|error| cannot_read(folder, &error))?;
-        paths.sort_by_cached_key(|path| natural_order(&file_name(path)));
-        self.entries += paths.len();
-        if self.entries > MOST_ENTRIES {
-            let message = "the folder is too large: the limit on its entries is 100,000";
-            return Err(Diagnostic::error(&self.root.to_string_lossy(), message));
+    /// Takes in a file of a folder, if it could matter. Only a file that is ours by name can be an error.
+    fn found_file(&mut self, Entry { path, is_hidden }: &Entry) -> Result<(), Diagnostic> {
+        let name = self.name(path);
+        if self.files.get(&name).is_some() {
+            return Ok(());
         }
-        for path in paths.iter().filter(|path| !file_name(path).starts_with('.')) {
-            let name = self.name(path);
-            if path.is_dir() && !path.is_symlink() && !SKIPPED.contains(&file_name(path).as_str()) {
-                self.folder(path)?;
-            } else if path.is_file() {
-                let is_ours = [".hcl", ".nomad", ".json", "steps.txt"].iter().any(|ending| name.ends_with(ending));
-                match File::open(path).and_then(|file| read(file, if is_state(&name) { &name } else { "" })) {
-                    Ok(bytes) if !is_ours && bytes.len() > limits::FILE_BYTES => {}
-                    Ok(bytes) => match paste::decode(&bytes) {
-                        text if !is_ours && text.contains('\0') => {}
-                        text => self.add(&name, &text, path, 0)?,
-                    },
-                    Err(error) if is_ours => return Err(cannot_read(path, &error)),
-                    Err(_) => {}
+        let is_ours = is_named_as_ours(&name) && !is_hidden;
+        let is_large = !is_state(&name) && path.metadata().is_ok_and(|it| it.len() > limits::FILE_BYTES as u64);
+        let most = if is_large && !is_ours { GLANCE_BYTES } else { u64::MAX };
+        let bytes = match File::open(path).and_then(|file| read(file.take(most), &name)) {
+            Ok(bytes) => bytes,
+            Err(error) if is_ours => return Err(cannot_read(path, &error)),
+            Err(_) => {
+                if !is_hidden && (path.is_dir() || name.ends_with(".hcl")) {
+                    self.pass_over(name, path, PassedOver::Closed);
                 }
+                return Ok(());
             }
+        };
+        let why = match decode(path, &bytes) {
+            Err(error) if is_ours => return Err(error),
+            _ if *is_hidden => PassedOver::Hidden,
+            _ if is_large && !is_ours => PassedOver::TooLarge,
+            Err(_) => PassedOver::NotText,
+            Ok(text) if is_ours || may_matter(&name, &text) => {
+                self.options.found.insert(name.clone());
+                return self.add(&name, &text, path, 0);
+            }
+            Ok(_) => return Ok(()),
+        };
+        if looks_like_ours(&name, &String::from_utf8_lossy(&bytes)) {
+            self.pass_over(name, path, why);
         }
         Ok(())
     }
 
-    /// Adds what the named files refer to, as far as it lies within their folder.
-    fn neighbours(&mut self) -> Result<(), Diagnostic> {
+    fn pass_over(&mut self, name: String, path: &Path, why: PassedOver) {
+        self.origins.0.insert(name.clone(), (path.to_owned(), 0));
+        self.options.passed_over.insert(name, why);
+    }
+
+    /// Adds what the files refer to, as far as it lies within their folder, whether or not it is ignored or hidden.
+    fn neighbours(&mut self, walker: &mut Walker) -> Result<(), Diagnostic> {
         let Ok(root) = self.root.join(".").canonicalize() else { return Ok(()) };
+        let is_within = |path: &PathBuf| path.canonicalize().is_ok_and(|real| real.starts_with(&root));
         let mut tried = BTreeSet::new();
         loop {
-            let names: Vec<String> =
-                missing_files(&self.files).into_iter().filter(|it| tried.insert(it.clone())).collect();
+            let mut names = missing_files(&self.files, &self.options);
+            names.retain(|name| tried.insert(name.clone()));
             if names.is_empty() {
                 return Ok(());
             }
-            for path in names.iter().map(|name| self.root.join(name)).collect::<Vec<_>>() {
-                match path.canonicalize() {
-                    Ok(real) if real.starts_with(&root) && real != root && real.is_dir() => self.folder(&path)?,
-                    Ok(real) if real.starts_with(&root) && real.is_file() => {
-                        let bytes =
-                            File::open(&path).and_then(|file| read(file, "")).map_err(|it| cannot_read(&path, &it))?;
-                        self.add(&self.name(&path), &paste::decode(&bytes), &path, 0)?;
-                    }
+            for name in names {
+                // Nomad's own paths are from the working folder.
+                match [Path::new(".").join(&self.root).join(&name), PathBuf::from(&name)].into_iter().find(is_within) {
+                    Some(path) if path.is_file() => self.referred_file(&name, &path)?,
+                    Some(path) if path.is_dir() => self.referred_folder(&name, &path, walker)?,
                     _ => {}
                 }
             }
         }
     }
 
+    fn referred_file(&mut self, name: &str, path: &Path) -> Result<(), Diagnostic> {
+        if self.files.get(name).is_some() {
+            return Ok(());
+        }
+        let bytes = File::open(path).and_then(|file| read(file, "")).map_err(|error| cannot_read(path, &error))?;
+        let text = match decode(path, &bytes) {
+            Ok(text) => text,
+            Err(error) if name.ends_with(".hcl") || is_named_as_ours(name) => return Err(error),
+            // What a job embeds, as with `filebase64()`, has no bearing on where it runs.
+            Err(_) => String::from_utf8_lossy(&bytes).into_owned(),
+        };
+        self.add(name, &text, path, 0)
+    }
+
+    fn referred_folder(&mut self, name: &str, folder: &Path, walker: &mut Walker) -> Result<(), Diagnostic> {
+        for Entry { path, is_hidden } in walker.files(folder, Scope::Whole)? {
+            let inside = path.strip_prefix(folder).unwrap_or(&path);
+            let name = Files::spelling(&Path::new(name).join(inside).to_string_lossy());
+            let is_small = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= limits::FILE_BYTES as u64);
+            if !is_hidden && is_small && self.files.get(&name).is_none() {
+                self.referred_file(&name, &path)?;
+                self.options.found.insert(name);
+            }
+        }
+        Ok(())
+    }
+
     /// The name under which the file has joined the scenario. It may be one of a bundle's own.
     fn var_file(&mut self, path: &Path) -> Result<String, Diagnostic> {
         let name = self.name(path);
         match File::open(path).and_then(|file| read(file, "")) {
-            Ok(bytes) => self.add(&name, &paste::decode(&bytes), path, 0).map(|()| name),
+            Ok(bytes) => self.add(&name, &decode(path, &bytes)?, path, 0).map(|()| name),
             Err(_) if self.files.get(&name).is_some() => Ok(name),
             Err(error) => Err(cannot_read(path, &error)),
         }
@@ -252,12 +312,12 @@ fn read(file: impl Read, name: &str) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn is_state(name: &str) -> bool {
-    file_name(Path::new(name)) == "state.json"
+fn decode(_path: &Path, bytes: &[u8]) -> Result<String, Diagnostic> {
+    Ok(paste::decode(bytes))
 }
 
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+fn is_state(name: &str) -> bool {
+    Path::new(name).ends_with("state.json")
 }
 
 fn cannot_read(path: &Path, error: &io::Error) -> Diagnostic {
@@ -269,23 +329,4 @@ fn cannot_read(path: &Path, error: &io::Error) -> Diagnostic {
 fn common_start(one: &Path, other: &Path) -> PathBuf {
     let pairs = one.components().zip(other.components());
     pairs.take_while(|(one, other)| one == other).map(|(part, _): (Component, _)| part).collect()
-}
-
-/// Puts `web.hcl` before `web-2.hcl`, and that before `web-10.hcl`: files of one job run in this order.
-fn natural_order(name: &str) -> (String, u64, String) {
-    let stem = name.split('.').next().unwrap_or_default();
-    let word = stem.trim_end_matches(|character: char| character.is_ascii_digit());
-    (word.to_owned(), stem[word.len()..].parse().unwrap_or(0), name.to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::natural_order;
-
-    #[test]
-    fn numbered_files_sort_by_number() {
-        let mut names = ["web-10.hcl", "web-2.hcl", "web.hcl"];
-        names.sort_by_key(|name| natural_order(name));
-        assert_eq!(names, ["web.hcl", "web-2.hcl", "web-10.hcl"]);
-    }
 }

@@ -8,9 +8,11 @@ mod import;
 mod job;
 mod load;
 mod progress;
+mod rendered;
 mod run;
 mod serve;
 mod tls;
+mod walk;
 mod whatif;
 
 use std::ffi::{OsStr, OsString};
@@ -32,7 +34,7 @@ enum Command {
     Run(run::Args),
     /// Play a scenario, then take more steps at a prompt
     Console(console::Args),
-    /// Try many variations of a scenario: lost nodes, more copies, other seeds, another release
+    /// Try many variations of a scenario: lost nodes, more allocations, other seeds, another release
     Whatif(whatif::Args),
     /// Serve a simulated cluster on Nomad's HTTP API, for the real CLI and other clients
     Serve(serve::Args),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use sandtable_scenario::{Session, Status};
+use sandtable_scenario::{Notes, Session, Status};
 use serde::Serialize;
 
 use crate::load::{self, Origins, ScenarioArgs};
@@ -30,6 +30,9 @@ pub struct Args {
     /// Print a cluster.hcl that says all that was assumed, in place of the report
     #[arg(long, conflicts_with_all = ["json", "format", "why", "transcript"])]
     print_cluster: bool,
+    /// List every note and finding, in place of one line for the notes of each kind
+    #[arg(long)]
+    verbose: bool,
     #[command(flatten)]
     scenario: ScenarioArgs,
 }
@@ -47,6 +50,7 @@ pub fn main(args: &Args) -> ExitCode {
     let (session, origins) = load::play(&args.paths, &args.scenario);
     let verdict = session.verdict();
     let locate = |file: &str, line| origins.locate(file, line);
+    let notes = if args.verbose { Notes::Listed } else { Notes::Folded };
     let is_readable = verdict.status != Status::Unreadable;
     let written = match (&args.why, args.format) {
         (Some(group), _) if is_readable => match session.explain(group) {
@@ -55,8 +59,8 @@ pub fn main(args: &Args) -> ExitCode {
             Err(message) => return fail(&message),
         },
         _ if args.json => print_json(&session.report()),
-        (_, Format::Markdown) => print(&session.markdown_at(&locate)),
-        (_, Format::Github) => print(&session.annotations(&locate)),
+        (_, Format::Markdown) => print(&session.markdown_at(&locate, notes)),
+        (_, Format::Github) => print(&session.annotations(&locate, notes)),
         _ if !is_readable => return refuse(&session, &origins),
         _ if args.print_cluster => match session.written_assumptions() {
             Some(files) => return finish(print(&files.iter().map(|(_, text)| text).collect::<String>()), 0),
@@ -68,7 +72,7 @@ pub fn main(args: &Args) -> ExitCode {
                 // Trying fixes means more runs, for which the verdict does not wait.
                 let progress = Progress::on_terminal();
                 progress.announce(&session.conclusion());
-                let account = session.account(&locate);
+                let account = session.account(&locate, notes);
                 drop(progress);
                 print(&account)
             })

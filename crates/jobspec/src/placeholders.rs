@@ -19,6 +19,13 @@ pub(crate) fn name_tool(source: &Source, mut errors: Vec<Diagnostic>) -> Vec<Dia
     errors
 }
 
+impl crate::Parsed {
+    /// Whether a field that nothing resolves later still holds some tool's placeholder.
+    pub fn has_placeholders(&self) -> bool {
+        !left_in(&self.job, &self.source_map).is_empty()
+    }
+}
+
 /// Warnings of placeholders inside strings, which parse, in the fields that nothing resolves later.
 pub(crate) fn left_in(job: &Job, map: &SourceMap) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();

@@ -114,10 +114,18 @@ fn usual_id(ordinal: u32, taken: &BTreeSet<&str>) -> String {
     ids.find(|id| !taken.contains(id.as_str())).unwrap_or_default()
 }
 
-/// Servers without a config of their own use Vault if any machine has one.
+/// Servers without a config of their own have that of the first machine that is a server too. They use Vault if any
+/// machine has one.
 fn server(setup: &Setup, configs: &mut Configs) -> (ServerConfig, Started) {
     let agent = setup.layout.server.clone().unwrap_or_default();
-    let config = Arc::new(configs.merged(&agent, AgentConfig::default()));
+    let mut base = AgentConfig::default();
+    if agent.config.is_empty() {
+        let machines =
+            setup.layout.machines.iter().filter(|it| !it.agent.config.is_empty() || it.agent.extra_config.is_some());
+        let mut own = machines.map(|machine| configs.merged(&machine.agent, AgentConfig::default()));
+        base = own.find(AgentConfig::has_server).unwrap_or_default();
+    }
+    let config = Arc::new(configs.merged(&agent, base));
     let (mut server, error) = (config.server(), config.check_server().err());
     let has_vault = |machine: &Machine| machine.names_vault || agent.config.is_empty() && machine.host.vault.is_some();
     server.vault_enabled |= setup.layout.machines.iter().any(has_vault);

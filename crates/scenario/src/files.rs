@@ -48,6 +48,11 @@ impl Files {
         self.entry(&beside(from, path)).or_else(|| self.entry(path))
     }
 
+    /// The file that a jobspec reads at `path`. Nomad looks in the working folder, which may be any that holds the job.
+    pub(crate) fn read_by(&self, job: &str, path: &str) -> Option<(&str, &str)> {
+        above(job, path).iter().find_map(|name| self.entry(name))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.entries.iter().map(|(name, text)| (&**name, &**text))
     }
@@ -100,6 +105,12 @@ pub(crate) fn normalize(path: &str) -> String {
 pub(crate) fn beside(from: &str, path: &str) -> String {
     let folder = parent(from);
     if folder.is_empty() || path.starts_with('/') { normalize(path) } else { normalize(&format!("{folder}/{path}")) }
+}
+
+/// `path` beside the file `from`, and then in each folder above it.
+pub(crate) fn above(from: &str, path: &str) -> Vec<String> {
+    let holders = std::iter::successors(Some(from), |name| Some(parent(name)).filter(|folder| !folder.is_empty()));
+    holders.map(|name| beside(name, path)).collect()
 }
 
 pub(crate) fn parent(name: &str) -> &str {

@@ -5,40 +5,40 @@ use std::collections::{BTreeMap, BTreeSet};
 use sandtable_syntax::Diagnostic;
 
 use crate::files::{base_name, beside};
-use crate::kind::{CLUSTER, STATE, STEPS};
 use crate::layout::Layout;
-use crate::steps::{self, Action, FileUse, Line};
+use crate::placeholders::{self, Evidence};
+use crate::references::{named_by_step, read_by_job};
+use crate::sift::{self, Aside};
+use crate::steps::{Action, Line};
 use crate::{FileKind, Files, Options, limits};
-
-/// Functions whose first argument names a file of the scenario.
-const READERS: [&str; 4] = ["file(", "filebase64(", "fileexists(", "templatefile("];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inventory {
     kinds: BTreeMap<String, FileKind>,
     referred_to: BTreeSet<String>,
+    aside: BTreeMap<String, Aside>,
 }
 
 impl Inventory {
     pub fn new(files: &Files, options: &Options) -> Inventory {
-        let guess = |(name, text): (&str, &str)| {
-            let is_readable = text.len() <= limits::FILE_BYTES;
-            (name.to_owned(), FileKind::of(name, if is_readable { text } else { "" }))
-        };
-        let mut inventory = Inventory { kinds: files.iter().map(guess).collect(), referred_to: BTreeSet::new() };
-        if let [(name, text)] = files.iter().take(2).collect::<Vec<_>>()[..]
-            && inventory.kind(name) == FileKind::Data
-            && text.len() <= limits::FILE_BYTES
-        {
-            inventory.kinds.insert(name.to_owned(), FileKind::of_text(text));
+        let mut inventory = Inventory::default();
+        let readable = |(name, text): (_, _)| (name, if str::len(text) <= limits::FILE_BYTES { text } else { "" });
+        let readable: Vec<(&str, &str)> = files.iter().map(readable).collect();
+        for &(name, text) in &readable {
+            let kind = match (options.found.contains(name), FileKind::reserved(name)) {
+                (true, Some(kind)) if text.is_empty() => kind,
+                (true, _) => sift::kind(name, text),
+                (false, _) => match FileKind::of(name, text) {
+                    FileKind::Data if readable.len() == 1 => FileKind::of_text(text),
+                    kind => kind,
+                },
+            };
+            inventory.kinds.insert(name.to_owned(), kind);
         }
-        for (from, text) in
-            files.iter().filter(|(name, _)| inventory.kind(name) == FileKind::Jobspec).collect::<Vec<_>>()
-        {
-            for (name, _) in read_by_job(text).filter_map(|path| files.resolve(from, path)) {
-                if name != from && ![CLUSTER, STEPS, STATE].contains(&base_name(name)) {
-                    inventory.refer(name, FileKind::Data);
-                }
+        inventory.set_aside(files, &readable, options);
+        for &(from, text) in &readable {
+            if inventory.kind(from) == FileKind::Jobspec {
+                inventory.follow_reads(files, from, read_by_job(text));
             }
         }
         for (name, _) in options.var_files.iter().filter_map(|name| files.entry(name)) {
@@ -47,9 +47,59 @@ impl Inventory {
         inventory
     }
 
+    /// A file that the user has named gets its reader's own account, unless there is some other job to run.
+    fn set_aside(&mut self, files: &Files, readable: &[(&str, &str)], options: &Options) {
+        let mut rendered = BTreeSet::new();
+        for &(from, text) in readable {
+            let paths = placeholders::rendered_by(from, text).filter_map(|path| files.resolve(from, path));
+            rendered.extend(paths.filter(|(_, text)| placeholders::has_terraform_marks(text)).map(|(name, _)| name));
+        }
+        let why = |&(name, text): &(&str, &str)| {
+            let (kind, is_found) = (self.kind(name), options.found.contains(name));
+            let look = match kind {
+                FileKind::Jobspec | FileKind::AgentConfig | FileKind::Volume | FileKind::NodePool => kind,
+                FileKind::Namespace | FileKind::Variables if is_found => kind,
+                FileKind::Data if sift::looks_like_job(name, text) => FileKind::Jobspec,
+                FileKind::Data if sift::looks_like_ours(name, text) => FileKind::AgentConfig,
+                _ => return None,
+            };
+            let original = sift::original(name).filter(|original| files.get(original).is_some());
+            let aside = match (placeholders::evidence(name, text, look), original) {
+                _ if rendered.contains(name) => Aside::Template,
+                (Some(Evidence::Certain), _) => Aside::Template,
+                (Some(Evidence::Likely), _) if is_found => Aside::Template,
+                (_, Some(original)) if is_found => Aside::BackupOf(original.to_owned()),
+                _ if kind == FileKind::Data => sift::aside(name, text)?,
+                _ => return None,
+            };
+            Some((name.to_owned(), aside))
+        };
+        let mut aside: BTreeMap<String, Aside> = readable.iter().filter_map(why).collect();
+        if self.all(files, FileKind::Jobspec).into_iter().all(|name| aside.contains_key(name)) {
+            aside.retain(|name, _| options.found.contains(name) || self.kind(name) == FileKind::Data);
+        }
+        self.kinds.extend(aside.keys().map(|name| (name.clone(), FileKind::Data)));
+        self.aside = aside;
+    }
+
+    /// The files that look like ours and have no part in the run, by name.
+    pub fn aside(&self) -> impl Iterator<Item = (&str, &Aside)> {
+        self.aside.iter().map(|(name, why)| (name.as_str(), why))
+    }
+
+    /// What the jobspec `from` reads is data, whatever it looks like.
+    pub fn follow_reads<'a>(&mut self, files: &Files, from: &str, paths: impl Iterator<Item = &'a str>) {
+        for (name, _) in paths.filter_map(|path| files.read_by(from, path)) {
+            if name != from && FileKind::reserved(name).is_none() {
+                self.refer(name, FileKind::Data);
+            }
+        }
+    }
+
     fn refer(&mut self, name: &str, kind: FileKind) {
         self.kinds.insert(name.to_owned(), kind);
         self.referred_to.insert(name.to_owned());
+        self.aside.remove(name);
     }
 
     pub fn kind(&self, name: &str) -> FileKind {
@@ -105,6 +155,14 @@ impl Inventory {
     }
 
     pub fn follow_steps(&mut self, files: &Files, from: &str, lines: &[Line]) {
+        for line in lines {
+            let Action::Apply(paths) = &line.action else { continue };
+            for (name, _) in paths.iter().filter_map(|path| files.resolve(from, path)) {
+                if self.kind(name) == FileKind::Data {
+                    self.refer(name, FileKind::Jobspec);
+                }
+            }
+        }
         for (path, kind) in lines.iter().flat_map(named_by_step) {
             if let Some((name, _)) = files.resolve(from, path) {
                 self.refer(name, kind);
@@ -122,47 +180,4 @@ pub(crate) fn configs_at<'a>(files: &'a Files, from: &str, path: &str) -> Vec<&'
         Some((name, _)) => vec![name],
         None => files.inside(&beside(from, path)).filter(is_config).collect(),
     }
-}
-
-fn named_by_step(line: &Line) -> Vec<(&str, FileKind)> {
-    let Action::Nomad(words) = &line.action else { return Vec::new() };
-    let var_files = steps::flag_values(words, "var-file").into_iter().map(|path| (path, FileKind::Variables));
-    let last = steps::file_use(words).map(|(usage, path, _)| match usage {
-        FileUse::Run | FileUse::Plan | FileUse::Validate => (path, FileKind::Jobspec),
-        FileUse::Volume => (path, FileKind::Volume),
-        FileUse::NodePool => (path, FileKind::NodePool),
-        FileUse::Namespace => (path, FileKind::Namespace),
-    });
-    var_files.chain(last).collect()
-}
-
-/// The paths that a jobspec gives to `file()` and its kin as plain strings.
-fn read_by_job(text: &str) -> impl Iterator<Item = &str> {
-    let calls = READERS.into_iter().flat_map(|call| text.split(call).skip(1));
-    calls
-        .filter_map(|rest| Some(rest.trim_start().trim_start_matches("abspath(").strip_prefix('"')?.split_once('"')?.0))
-}
-
-/// The files and folders that these files name and do not include. A caller that has a disk may fetch them.
-pub fn missing_files(files: &Files) -> BTreeSet<String> {
-    let inventory = Inventory::new(files, &Options::default());
-    let mut missing = BTreeSet::new();
-    for (from, text) in files.iter() {
-        let paths: Vec<String> = match inventory.kind(from) {
-            FileKind::Jobspec => read_by_job(text).map(str::to_owned).collect(),
-            FileKind::Steps => {
-                let lines = steps::parse(from, text).unwrap_or_default();
-                lines.iter().flat_map(named_by_step).map(|(path, _)| path.to_owned()).collect()
-            }
-            FileKind::Cluster => {
-                let layout = Layout::parse(from, text).unwrap_or_default();
-                let listings = layout.machines.iter().filter_map(|machine| machine.ip_addr.as_ref());
-                layout.agents().flat_map(|agent| &agent.config).chain(listings).map(|path| path.text.clone()).collect()
-            }
-            _ => continue,
-        };
-        let absent = paths.into_iter().filter(|path| configs_at(files, from, path).is_empty());
-        missing.extend(absent.map(|path| beside(from, &path)));
-    }
-    missing
 }

@@ -6,17 +6,13 @@ use sandtable_syntax::paste;
 use serde::{Deserialize, Serialize};
 
 use crate::files::base_name;
-use crate::steps;
+use crate::{sift, steps};
 
 pub(crate) const CLUSTER: &str = "cluster.hcl";
 pub(crate) const STEPS: &str = "steps.txt";
 pub(crate) const STATE: &str = "state.json";
 /// The var file that every job reads, whatever the steps say.
 pub(crate) const INPUTS: &str = "inputs.vars.hcl";
-
-/// Endings of files that may quote a jobspec or a config without being one.
-const OTHER_FORMATS: &str = "md rst html sh bash ps1 py go js ts tf yml yaml toml ini conf cfg env sql log tpl tmpl \
-                             ctmpl j2 bak orig swp txtar facts transcript err invalid stored";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
@@ -37,22 +33,44 @@ pub enum FileKind {
 }
 
 impl FileKind {
-    /// By the reserved names, then by content. Within a scenario, what refers to a file comes before both.
+    /// The kind of a file that was named or pasted: by the reserved names, then by content. Within a scenario, what
+    /// refers to a file comes before both.
     pub fn of(name: &str, text: &str) -> FileKind {
-        let name = base_name(name);
-        let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
-        match name {
-            CLUSTER => FileKind::Cluster,
-            STEPS => FileKind::Steps,
-            STATE => FileKind::State,
-            _ if name.ends_with('~') || OTHER_FORMATS.split(' ').any(|other| other == ending) => FileKind::Data,
-            _ => match FileKind::of_text(text) {
-                FileKind::Jobspec => FileKind::Jobspec,
-                _ if name.contains(".vars") || name.contains("vars.") || ending == "tfvars" => FileKind::Variables,
-                FileKind::Data if name.contains(".nomad") && !text.trim().is_empty() => FileKind::Jobspec,
-                kind => kind,
-            },
+        if let Some(kind) = FileKind::reserved(name) {
+            return kind;
         }
+        let (base, guess) = (base_name(name), FileKind::of_text(text));
+        let has_our_ending =
+            [".hcl", ".json"].iter().any(|ending| base.ends_with(ending)) || sift::is_named_as_job(base);
+        let is_nameless = !base.contains('.') || base.ends_with(".txt");
+        let opens_a_block = || top_level(text).first().is_some_and(|item| item.is_block && !item.rest.starts_with(':'));
+        match guess {
+            _ if FileKind::begins_as_job(text) => FileKind::Jobspec,
+            _ if !has_our_ending && (!is_nameless || text.starts_with("#!")) => sift::kind(name, text),
+            FileKind::Jobspec => FileKind::Jobspec,
+            _ if base.contains(".vars") || base.contains("vars.") => FileKind::Variables,
+            FileKind::Data if base.contains(".nomad") && !text.trim().is_empty() => FileKind::Jobspec,
+            FileKind::AgentConfig if is_nameless && !opens_a_block() => sift::kind(name, text),
+            kind => kind,
+        }
+    }
+
+    pub(crate) fn reserved(name: &str) -> Option<FileKind> {
+        match base_name(name) {
+            CLUSTER => Some(FileKind::Cluster),
+            STEPS => Some(FileKind::Steps),
+            STATE => Some(FileKind::State),
+            _ => None,
+        }
+    }
+
+    /// Whether it has a job, and nothing before it that a jobspec could not have.
+    pub(crate) fn begins_as_job(text: &str) -> bool {
+        let text = paste::clean(text);
+        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '/']));
+        let first = lines.next().and_then(|line| line.split([' ', '"', '{']).next());
+        first.is_some_and(|word| ["job", "variable", "variables", "locals"].contains(&word))
+            && top_level(&text).iter().any(|item| item.is_block && item.name == "job")
     }
 
     pub(crate) fn of_text(text: &str) -> FileKind {
@@ -249,7 +267,7 @@ mod tests {
     #[test]
     fn names_decide_before_content() {
         assert_eq!(FileKind::of("dir/steps.txt", "job \"x\" {}"), FileKind::Steps);
-        assert_eq!(FileKind::of("README.md", "job \"x\" {}"), FileKind::Data);
+        assert_eq!(FileKind::of("README.md", "Run this:\n\njob \"x\" {}"), FileKind::Data);
         assert_eq!(FileKind::of("web.nomad.hcl", "jbo \"x\" {}"), FileKind::Jobspec);
         assert_eq!(FileKind::of("prod.vars.hcl", "datacenter = \"x\""), FileKind::Variables);
     }

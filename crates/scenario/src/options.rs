@@ -24,7 +24,19 @@ pub struct Options {
     /// The files that were found in a folder, as opposed to named or pasted. They may be anyone's.
     #[serde(skip)]
     pub found: BTreeSet<String>,
+    /// Files of a folder that look like ours, and are not among the scenario's.
+    #[serde(skip)]
+    pub passed_over: BTreeMap<String, PassedOver>,
     /// When the run begins, for a caller that has a clock.
     #[serde(skip)]
     pub start: Option<sandtable_model::SimTime>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PassedOver {
+    Hidden,
+    TooLarge,
+    NotText,
+    /// The system would not open it.
+    Closed,
 }

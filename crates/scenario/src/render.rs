@@ -18,6 +18,14 @@ const MOST_NAMED: u32 = 1000;
 /// Gives the path and line on disk of a line of one of the scenario's files.
 pub type Locate<'a> = &'a dyn Fn(&str, u32) -> (String, u32);
 
+/// How a report shows its notes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notes {
+    /// Those of one code make one line, and only the first findings are shown.
+    Folded,
+    Listed,
+}
+
 /// Users' text must not drive the terminal that shows it.
 pub fn printable(text: &str) -> String {
     text.chars()
@@ -148,20 +156,32 @@ impl Session {
         printable(&out)
     }
 
+    /// The findings to show, and how many are left out. What was not checked is never left out.
+    fn shown(&self, notes: Notes) -> (Vec<Finding>, usize) {
+        let findings = self.findings_with_fixes();
+        if notes == Notes::Listed {
+            return (findings, 0);
+        }
+        let mut shown = folded(findings);
+        let later = shown.split_off(shown.len().min(MOST_FINDINGS));
+        let (kept, hidden): (Vec<_>, Vec<_>) =
+            later.into_iter().partition(|it| [Code::NotChecked, Code::AssumedCluster].contains(&it.code));
+        shown.extend(kept);
+        (shown, hidden.len())
+    }
+
     /// The findings with their fixes, the gravest last, where the eye lands; and the verdict.
-    pub fn account(&self, locate: Locate) -> String {
-        let (mut out, findings) = (String::new(), self.findings_with_fixes());
-        let (shown, hidden) = findings.split_at(findings.len().min(MOST_FINDINGS));
+    pub fn account(&self, locate: Locate, notes: Notes) -> String {
+        let (mut out, (shown, hidden)) = (String::new(), self.shown(notes));
         let mut told = Vec::new();
         for severity in [Severity::Note, Severity::Warning, Severity::Error] {
             for finding in shown.iter().filter(|finding| finding.severity == severity) {
                 out += &self.finding_text(finding, locate, &mut told);
             }
         }
-        out.extend(
-            (!hidden.is_empty())
-                .then(|| format!("and {}, which --json lists\n\n", count(hidden.len(), "more finding"))),
-        );
+        if hidden > 0 {
+            out += &format!("and {}, which --verbose lists\n\n", count(hidden, "more finding"));
+        }
         printable(&format!("{out}{}\n", self.conclusion()))
     }
 
@@ -235,10 +255,10 @@ impl Session {
 
     /// A summary for a pull request or a bug report.
     pub fn markdown(&self) -> String {
-        self.markdown_at(&|file, line| (file.to_owned(), line))
+        self.markdown_at(&|file, line| (file.to_owned(), line), Notes::Folded)
     }
 
-    pub fn markdown_at(&self, locate: Locate) -> String {
+    pub fn markdown_at(&self, locate: Locate, notes: Notes) -> String {
         let mut out = format!("### sandtable {}\n\n", escaped(&self.conclusion()));
         if self.is_booted {
             let (rows, hidden) = self.table();
@@ -249,8 +269,8 @@ impl Session {
             }
             out.extend((hidden > 0).then(|| format!("\nand {}\n", count(hidden, "more group"))));
         }
-        let findings = self.findings_with_fixes();
-        for finding in findings.iter().take(MOST_FINDINGS) {
+        let (shown, hidden) = self.shown(notes);
+        for finding in &shown {
             let at = finding.file.as_ref().map(|file| match (locate(file, finding.line.unwrap_or(1)), finding.line) {
                 ((path, line), Some(_)) => format!(" ({}:{line})", escaped(&path)),
                 ((path, _), None) => format!(" ({})", escaped(&path)),
@@ -269,19 +289,19 @@ impl Session {
                 );
             }
         }
-        out.extend(
-            (findings.len() > MOST_FINDINGS)
-                .then(|| format!("\nand {}\n", count(findings.len() - MOST_FINDINGS, "more finding"))),
-        );
+        if hidden > 0 {
+            out += &format!("\nand {}\n", count(hidden, "more finding"));
+        }
         printable(&out.replace("\r\n", "\n").replace("\n\n\n", "\n\n"))
     }
 
     /// Workflow commands that GitHub Actions shows at each finding's file and line.
-    pub fn annotations(&self, locate: Locate) -> String {
+    pub fn annotations(&self, locate: Locate, notes: Notes) -> String {
         let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
         let mut out = String::new();
-        for finding in self.findings_with_fixes() {
+        let findings = self.findings_with_fixes();
+        for finding in if notes == Notes::Folded { folded(findings) } else { findings } {
             let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.word() };
             let at = finding.file.as_ref().map(|file| locate(file, finding.line.unwrap_or(1)));
             let at = at.map(|(path, line)| format!("file={},line={line},", property(&path))).unwrap_or_default();
@@ -291,6 +311,25 @@ impl Session {
         }
         format!("{out}{}\n", data(&self.conclusion()))
     }
+}
+
+/// One line for the notes of each code that has several. Each assumption is a kind of its own.
+fn folded(findings: Vec<Finding>) -> Vec<Finding> {
+    let folds = |finding: &Finding| finding.severity == Severity::Note && finding.code != Code::Assumption;
+    let mut counts: BTreeMap<Code, usize> = BTreeMap::new();
+    for note in findings.iter().filter(|finding| folds(finding)) {
+        *counts.entry(note.code).or_default() += 1;
+    }
+    let mut told = BTreeSet::new();
+    let fold = |finding: Finding| {
+        if !folds(&finding) || counts[&finding.code] == 1 {
+            return Some(finding);
+        }
+        let first = finding.title.lines().next().unwrap_or_default();
+        let title = format!("{}, which --verbose lists; the first: {first}", count(counts[&finding.code], "note"));
+        told.insert(finding.code).then(|| Finding::new(Severity::Note, finding.code, title))
+    };
+    findings.into_iter().filter_map(fold).collect()
 }
 
 /// A diff without its context.

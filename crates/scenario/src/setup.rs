@@ -7,7 +7,7 @@ use crate::inventory::Inventory;
 use crate::kind::{CLUSTER, INPUTS, STEPS};
 use crate::layout::Layout;
 use crate::steps::{self, Line};
-use crate::{Code, FileKind, Files, Finding, Options, assume, limits, specs};
+use crate::{Code, FileKind, Files, Finding, Options, assume, limits, references, specs};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Setup {
@@ -30,11 +30,27 @@ pub(crate) struct Setup {
 impl Setup {
     /// Reads as far as it can. `release` wins over what the files and the options say.
     pub fn read(files: Files, options: Options, release: Option<Release>) -> (Setup, Vec<Finding>) {
-        let inventory = Inventory::new(&files, &options);
-        let mut setup = Setup { seed: options.seed.unwrap_or(1), files, options, inventory, ..Setup::default() };
-        let errors =
-            setup.check_sizes().and_then(|()| setup.read_own_files(release)).and_then(|()| assume::fill(&mut setup));
+        let mut setup = Setup::new(files, options);
+        let errors = setup.check_sizes().and_then(|()| setup.read_own_files(release)).and_then(|()| {
+            for (job, reads) in references::computed_reads(&setup) {
+                setup.inventory.follow_reads(&setup.files, &job, reads.files.iter().map(String::as_str));
+            }
+            assume::fill(&mut setup)
+        });
         (setup, errors.err().unwrap_or_default().iter().map(unreadable).collect())
+    }
+
+    /// What the files say themselves, as far as they can be read, with nothing assumed.
+    pub fn survey(files: Files, options: Options) -> Setup {
+        let mut setup = Setup::new(files, options);
+        // What is wrong is told when the scenario is played.
+        let _ = setup.read_own_files(None);
+        setup
+    }
+
+    fn new(files: Files, options: Options) -> Setup {
+        let inventory = Inventory::new(&files, &options);
+        Setup { seed: options.seed.unwrap_or(1), files, options, inventory, ..Setup::default() }
     }
 
     /// The name under which `cluster.hcl` is, or would be, kept.

@@ -1,5 +1,6 @@
 //! Reads jobspecs and volume specs outside any command: to learn what they need, and to edit them.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use sandtable_admission::admit_anywhere;
@@ -16,17 +17,33 @@ use crate::setup::Setup;
 use crate::steps::{self, Action, FileUse, flag_values};
 use crate::{Files, Options};
 
+/// The paths that a jobspec has asked for, as it spells them.
+#[derive(Default)]
+pub(crate) struct Reads {
+    pub files: BTreeSet<String>,
+    pub folders: BTreeSet<String>,
+}
+
 struct Beside<'a> {
     files: &'a Files,
     job: &'a str,
+    reads: RefCell<Reads>,
+}
+
+impl<'a> Beside<'a> {
+    fn new(files: &'a Files, job: &'a str) -> Self {
+        Beside { files, job, reads: RefCell::default() }
+    }
 }
 
 impl sandtable_jobspec::Files for Beside<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.files.resolve(self.job, path).map(|(_, text)| text.into())
+        self.reads.borrow_mut().files.insert(path.to_owned());
+        self.files.read_by(self.job, path).map(|(_, text)| text.into())
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
+        self.reads.borrow_mut().folders.insert(folder.to_owned());
         let folder = beside(self.job, folder);
         let inside = |name: &str| {
             if folder.is_empty() {
@@ -51,7 +68,18 @@ impl sandtable_console::Workspace for Workspace<'_> {
     }
 
     fn parse_job(&self, name: &str, text: &str, own: sandtable_jobspec::Options) -> Result<Parsed, Vec<Diagnostic>> {
-        let shared = &self.setup.options.vars;
+        self.parse_beside(&Beside::new(self.files, name), text, own)
+    }
+}
+
+impl Workspace<'_> {
+    fn parse_beside(
+        &self,
+        beside: &Beside,
+        text: &str,
+        own: sandtable_jobspec::Options,
+    ) -> Result<Parsed, Vec<Diagnostic>> {
+        let (name, shared) = (beside.job, &self.setup.options.vars);
         let declared = if shared.is_empty() { Vec::new() } else { variables(name, text) };
         let vars = declared.into_iter().filter_map(|it| shared.get(&it.name).map(|value| (it.name, value.clone())));
         let var_files = self.setup.var_files().into_iter().filter_map(|name| self.files.entry(name)).map(owned);
@@ -61,7 +89,7 @@ impl sandtable_console::Workspace for Workspace<'_> {
             vars: vars.chain(own.vars).collect(),
             env_vars: self.setup.options.env_vars.clone().into_iter().chain(own.env_vars).collect(),
             var_files: [var_files, own.var_files].concat(),
-            files: Some(&Beside { files: self.files, job: name }),
+            files: Some(beside),
             release: self.setup.release,
         };
         parse_job(name, text, &options)
@@ -76,7 +104,18 @@ fn owned((key, value): (&str, &str)) -> (String, String) {
 pub(crate) fn parse(setup: &Setup, files: &Files, name: &str, words: &[String]) -> Option<Parsed> {
     let workspace = Workspace { setup, files };
     let (name, text) = workspace.read(name)?;
-    let options = sandtable_jobspec::Options {
+    workspace.parse_job(name, text, flag_options(&workspace, words)).ok()
+}
+
+/// What the jobspec `name` asks for when the command with these `words` reads it, as far as it gets.
+pub(crate) fn reads(setup: &Setup, name: &str, words: &[String]) -> Reads {
+    let (workspace, beside) = (Workspace { setup, files: &setup.files }, Beside::new(&setup.files, name));
+    let _ = workspace.parse_beside(&beside, setup.text(name), flag_options(&workspace, words));
+    beside.reads.into_inner()
+}
+
+fn flag_options(workspace: &Workspace, words: &[String]) -> sandtable_jobspec::Options<'static> {
+    sandtable_jobspec::Options {
         vars: flag_values(words, "var").into_iter().filter_map(|pair| pair.split_once('=')).map(owned).collect(),
         var_files: flag_values(words, "var-file")
             .into_iter()
@@ -85,8 +124,7 @@ pub(crate) fn parse(setup: &Setup, files: &Files, name: &str, words: &[String]) 
             .collect(),
         lenient: true,
         ..Default::default()
-    };
-    workspace.parse_job(name, text, options).ok()
+    }
 }
 
 /// The job as `nomad job run -output` would print it. `files` are what `file()` and `options.var_files` may name.
@@ -101,7 +139,7 @@ pub fn read_job(name: &str, text: &str, files: &Files, options: &Options) -> Res
     let options = sandtable_jobspec::Options {
         vars: options.vars.clone().into_iter().collect(),
         var_files: options.var_files.iter().map(var_file).collect::<Result<_, _>>()?,
-        files: Some(&Beside { files, job: name }),
+        files: Some(&Beside::new(files, name)),
         release: release.unwrap_or_default(),
         ..Default::default()
     };

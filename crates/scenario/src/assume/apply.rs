@@ -77,7 +77,7 @@ fn chosen<'a>(setup: &'a Setup, paths: &[String]) -> Result<Vec<&'a str>, String
 }
 
 /// The file at `path`, or else the files that it matches as a glob, and those in the folders that it matches.
-fn matching<'a>(setup: &'a Setup, path: &str) -> Result<Vec<&'a str>, String> {
+pub(crate) fn matching<'a>(setup: &'a Setup, path: &str) -> Result<Vec<&'a str>, String> {
     if let Some((name, _)) = setup.files.resolve(setup.steps_name(), path) {
         return Ok(vec![name]);
     }

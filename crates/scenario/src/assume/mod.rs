@@ -19,7 +19,7 @@ use sandtable_model::spec::VolumeSpec;
 use sandtable_syntax::Diagnostic;
 use sandtable_syntax::hcl::quote;
 
-pub(crate) use apply::apply;
+pub(crate) use apply::{apply, matching};
 pub(crate) use draft::{list, volume};
 pub(crate) use equip::static_volume;
 pub(crate) use imported::restore;
@@ -76,9 +76,12 @@ fn steps(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
 }
 
 fn nothing_to_simulate(setup: &Setup) -> Diagnostic {
-    let name = setup.files.names().next().filter(|_| setup.files.names().count() == 1).unwrap_or_default();
+    let names: Vec<&str> = setup.files.names().take(2).collect();
+    let name = if let [only] = names[..] { only } else { "" };
+    let unchecked: Vec<String> = crate::diagnose::passed_over(setup).into_iter().map(|it| it.message).collect();
     let help = match setup.files.names().find(|name| name.ends_with(".txtar")) {
         Some(bundle) => format!("a bundle is a scenario by itself: name one, such as {bundle}"),
+        None if !unchecked.is_empty() => unchecked.join("\n"),
         None => "a jobspec begins with `job \"NAME\" {`, and a client config with `client {`".to_owned(),
     };
     Diagnostic::error(name, "there is nothing to simulate: no jobspec, agent config or cluster.hcl").with_help(help)

@@ -17,7 +17,9 @@ pub(crate) struct Loose<'a> {
     setup: &'a Setup,
     /// Each with the names that it sets.
     files: Vec<(&'a str, Vec<&'a str>)>,
-    job_stems: BTreeSet<&'a str>,
+    jobs: Vec<&'a str>,
+    /// The variables of all jobs.
+    declared: BTreeSet<String>,
 }
 
 impl<'a> Loose<'a> {
@@ -25,8 +27,10 @@ impl<'a> Loose<'a> {
         let mut names = setup.all(FileKind::Variables);
         // Var files that the caller has chosen take the place of those that lie about.
         names.retain(|name| *name != INPUTS && setup.options.var_files.is_empty());
+        let jobs = if names.is_empty() { Vec::new() } else { setup.all(FileKind::Jobspec) };
+        let declared = jobs.iter().flat_map(|job| specs::variables(job, setup.text(job))).map(|it| it.name).collect();
         let files = names.into_iter().map(|name| (name, specs::assigned(setup.text(name)))).collect();
-        Loose { setup, files, job_stems: setup.all(FileKind::Jobspec).into_iter().map(stem).collect() }
+        Loose { setup, files, jobs, declared }
     }
 
     /// The flags with which `job run` takes this jobspec.
@@ -65,7 +69,8 @@ impl<'a> Loose<'a> {
             let own: Vec<&Variable> = declared.iter().filter(|it| names.contains(&&*it.name)).collect();
             let is_needed = own.iter().any(|it| it.default.is_none() && !set.contains(&it.name));
             let is_alternative = own.iter().any(|it| set.contains(&it.name));
-            if is_needed || !own.is_empty() && !is_alternative && !self.is_of_another(name, job) {
+            let is_meant = || !self.is_of_another(name, job) && !self.may_be_foreign(name, names);
+            if is_needed || !own.is_empty() && !is_alternative && is_meant() {
                 set.extend(own.into_iter().map(|it| &it.name));
                 chosen.push(file);
             }
@@ -73,11 +78,19 @@ impl<'a> Loose<'a> {
         chosen
     }
 
+    /// Terraform's and Packer's var files parse as Nomad's, and so does a config that has no block.
+    fn may_be_foreign(&self, file: &str, names: &[&str]) -> bool {
+        let is_named_as_ours = file.contains("var") && !file.contains("tfvars") && !file.contains("pkrvars");
+        self.setup.options.found.contains(file)
+            && !is_named_as_ours
+            && names.iter().any(|it| !self.declared.contains(*it))
+    }
+
     /// It is named after another job, or lies nearer to one and outside the folders that hold this one.
     fn is_of_another(&self, file: &str, job: &str) -> bool {
         let shared = shared_folders(file, job);
         let is_nearer = |other: &str| shared_folders(file, other) > shared;
-        let is_named_after_another = stem(file) != stem(job) && self.job_stems.contains(stem(file));
-        is_named_after_another || self.setup.all(FileKind::Jobspec).into_iter().any(is_nearer)
+        let is_named_after_another = stem(file) != stem(job) && self.jobs.iter().any(|other| stem(other) == stem(file));
+        is_named_after_another || self.jobs.iter().copied().any(is_nearer)
     }
 }

@@ -22,6 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sandtable_model::{Dur, SimTime};
 
 pub(crate) use site::{Site, group_name, job_name};
+pub(crate) use unchecked::passed_over;
 
 use crate::fix::Idea;
 use crate::{Code, Finding, Session, Severity};

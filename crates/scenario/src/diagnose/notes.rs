@@ -1,12 +1,13 @@
 //! What the run left aside: files that nothing used, and what is read but not simulated.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::job::{Opaque, Task};
 use sandtable_model::written::Path;
 
 use super::{Problem, Site, job_name};
 use crate::kind::INPUTS;
+use crate::sift::Aside;
 use crate::words::list;
 use crate::{Code, FileKind, Finding, Session, Severity};
 
@@ -27,16 +28,20 @@ fn unused_files(session: &Session) -> Vec<Finding> {
         let names = kinds.iter().flat_map(|kind| setup.all(*kind));
         names.filter(|name| !setup.inventory.is_referred_to(name) && *name != INPUTS).collect::<Vec<_>>()
     };
+    let aside: BTreeMap<&str, &Aside> = setup.inventory.aside().collect();
+    let quoting = aside.iter().filter(|(_, why)| ***why == Aside::Quoted).map(|(name, _)| *name).collect();
     let mut strays = setup.all(FileKind::Data);
     strays.retain(|name| {
         let may_be_ours = name.ends_with(".hcl") || !name.contains('.') && setup.text(name).contains('{');
-        may_be_ours && !setup.inventory.is_referred_to(name) && !setup.text(name).trim().is_empty()
+        let is_told = setup.inventory.is_referred_to(name) || aside.contains_key(name);
+        may_be_ours && !is_told && !setup.text(name).trim().is_empty()
     });
     let specs = [FileKind::Volume, FileKind::NodePool, FileKind::Namespace, FileKind::Variables];
     let groups = [
         (unused(&[FileKind::AgentConfig, FileKind::IpAddr]), "no machine or server of cluster.hcl names"),
         (unused(&specs), "no step uses"),
         (strays, "there is no jobspec, config or spec in"),
+        (quoting, "a job is quoted, and not run, in"),
     ];
     let note = |(names, why): (Vec<&str>, &str)| {
         let finding = Finding::new(Severity::Note, Code::UnusedFile, format!("{why} {}", list(&names, 6)));
