@@ -137,7 +137,7 @@ impl Cluster {
             if let Err(halt) = self.check_size(eval.job) {
                 return self.clock.overflow = Some(halt);
             }
-            let mut plan = self.schedule(eval);
+            let mut plan = sandtable_scheduler::schedule(&self.state, eval, self.rng.next_u64());
             self.clock.events += (4 + 10 * plan.vetoes.len() + plan.annotations.updates.len().saturating_sub(1)) as u64;
             let is_whole = plan.vetoes.is_empty();
             match is_whole {

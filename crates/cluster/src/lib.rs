@@ -17,7 +17,6 @@ mod gc;
 mod inquiry;
 mod jobs;
 pub mod json;
-mod ledgers;
 mod machines;
 mod nodes;
 mod refusal;
@@ -30,7 +29,7 @@ mod volumes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use sandtable_model::state::{Change, Watched};
+use sandtable_model::state::Change;
 use sandtable_model::{
     AllocId, DeploymentId, JobId, NodeId, Quirk, Release, Rng, ServerConfig, SimTime, State, Table, Workload,
 };
@@ -46,7 +45,6 @@ pub use digests::conceal;
 pub use drains::DrainRequest;
 pub use inquiry::{Headroom, Unplaced};
 pub use jobs::{DispatchRequest, Dispatched, DryRun, RegisterOptions, Registered, ScaleRequest, StopOptions};
-pub use ledgers::LedgerUse;
 pub use machines::Machine;
 pub use refusal::{Halt, Refusal};
 pub use restore::{FORMAT as STATE_FORMAT, RestoreError};
@@ -86,7 +84,6 @@ pub struct Cluster {
     clock: clock::Clock,
     timers: timers::Timers,
     broker: evals::Broker,
-    ledgers: ledgers::Ledgers,
     watchers: BTreeMap<DeploymentId, deployments::Watcher>,
     drainer: drains::Drainer,
     collector: gc::Collector,
@@ -118,7 +115,6 @@ impl Cluster {
             clock: clock::Clock::new(settings.start),
             timers: Default::default(),
             broker: Default::default(),
-            ledgers: Default::default(),
             watchers: BTreeMap::new(),
             drainer: Default::default(),
             collector: Default::default(),
@@ -151,11 +147,11 @@ impl Cluster {
 
     /// The node's allocations that have changed since the last call. Nothing is kept before the first.
     pub fn watch_node(&mut self, node: NodeId) -> BTreeSet<AllocId> {
-        self.state.take_touched(Watched::Node(node)).allocs
+        self.state.take_changed_allocs(node)
     }
 
     pub fn stop_watching_node(&mut self, node: NodeId) {
-        self.state.stop_watching(Watched::Node(node));
+        self.state.stop_watching(node);
     }
 
     /// Takes the next index for a write to something that the cluster does not hold, such as an ACL token.

@@ -9,7 +9,6 @@ use sandtable_model::node::Amount;
 use sandtable_model::state::NodeEntry;
 use sandtable_model::{AllocId, Id, JobId, NodeId, Quirk, Rng, State};
 
-use crate::ledger::{Ledger, Notes};
 use crate::plan::{Eviction, InPlace, Plan, Stop};
 use crate::sparse::Sparse;
 
@@ -20,8 +19,6 @@ pub(crate) struct Draft<'a> {
     pub state: &'a State,
     pub job_id: JobId,
     pub plan: Plan,
-    pub ledger: Option<&'a Ledger>,
-    pub notes: RefCell<Notes>,
     pub rng: RefCell<Rng>,
     /// Every change of occupancy, in order, for memos to catch up with.
     pub journal: Vec<Move>,
@@ -62,8 +59,6 @@ impl<'a> Draft<'a> {
             state,
             job_id,
             plan: Plan::default(),
-            ledger: None,
-            notes: RefCell::default(),
             rng: RefCell::new(Rng::new(seed)),
             journal: Vec::new(),
             evicted_by_group: BTreeMap::new(),
@@ -84,6 +79,17 @@ impl<'a> Draft<'a> {
     /// For each pass whose length grows with the cluster or the job.
     pub fn count_reads(&self, objects: usize) {
         self.reads.set(self.reads.get().saturating_add(objects));
+    }
+
+    /// The job's allocations, by slot, oldest first.
+    pub fn allocs_by_group(&self) -> Vec<Vec<&'a Alloc>> {
+        let entry = self.state.job_entry(self.job_id);
+        let mut allocs = vec![Vec::new(); entry.groups.len()];
+        for alloc in self.state.allocs_of(self.job_id) {
+            allocs[alloc.slot as usize].push(alloc);
+        }
+        self.count_reads(entry.allocs.len());
+        allocs
     }
 
     pub fn into_plan(self) -> Plan {

@@ -38,7 +38,7 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
     let mut draft = Draft::new(state, job_id, 0);
     replaced.into_iter().for_each(|alloc| draft.release(alloc));
     let ask = Ask::new(job, position as u32, None, &draft);
-    let allocs = draft.restless();
+    let allocs = draft.allocs_by_group();
     let mut shared = Shared::new(&draft);
     shared.spread.total_weight = ask.group.spreads.iter().chain(&job.spreads).map(|spread| spread.weight).sum();
     let mut judge = Judge::new(&ask, &allocs, &mut shared, &draft);

@@ -20,7 +20,8 @@ pub fn fill(state: &State, job_id: JobId, group: &str, most: u32, seed: u64) -> 
     let (job, slot) = (state.job(job_id)?, state.job_entry(job_id).slot(group)?);
     let position = job.task_groups.iter().position(|other| other.name == group)? as u32;
     let draft = Draft::new(&state, job_id, seed);
-    let (eval, allocs, asks) = (Eval::new(&state, job_id, Trigger::JobScaling), draft.restless(), Default::default());
+    let (eval, allocs, asks) =
+        (Eval::new(&state, job_id, Trigger::JobScaling), draft.allocs_by_group(), Default::default());
     let live = || allocs[slot as usize].iter().filter(|alloc| !alloc.is_terminal());
     let mut held: Vec<u32> = live().map(|alloc| alloc.index).collect();
     held.sort();

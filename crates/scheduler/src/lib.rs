@@ -1,6 +1,6 @@
 //! Nomad's scheduler as a pure function: a state, an evaluation and a seed give a plan with its reasons.
 //!
-//! It changes nothing but a [`Ledger`], and knows nothing of timers, clients or files. It keeps Nomad's shuffle and
+//! It changes nothing, and knows nothing of timers, clients or files. It keeps Nomad's shuffle and
 //! sampling, so that outcomes have Nomad's distribution, and gets its speed from remembering verdicts.
 
 mod ask;
@@ -10,7 +10,6 @@ mod explain;
 mod fill;
 mod filter;
 mod fit;
-mod ledger;
 mod place;
 mod plan;
 mod reconcile;
@@ -27,28 +26,26 @@ use sandtable_model::{Id, JobId, State};
 pub use commit::{PlanFault, Veto};
 pub use explain::{Explanation, NodeVerdict, explain};
 pub use fill::fill;
-pub use ledger::Ledger;
 pub use plan::{Blocked, Eviction, Followup, InPlace, Plan, Stop};
 pub use rejection::{Check, ConstraintAt, CsiProblem, Holder, Level, Rejection, VolumeProblem};
 
 use crate::draft::Draft;
 use crate::filter::operator::Comparison;
-use crate::ledger::Notes;
 use crate::place::Placer;
 
 /// Compares the evaluation's job with the cluster. The work depends on the state, not on the trigger.
 pub fn schedule(state: &State, eval: &Eval, seed: u64) -> Plan {
-    evaluate(Draft::new(state, eval.job, seed), eval, true).0
+    evaluate(Draft::new(state, eval.job, seed), eval, true)
 }
 
 /// The same plan, for a caller that will not store it. Its placements lack the best nodes' scores.
 pub fn rehearse(state: &State, eval: &Eval, seed: u64) -> Plan {
-    evaluate(Draft::new(state, eval.job, seed), eval, false).0
+    evaluate(Draft::new(state, eval.job, seed), eval, false)
 }
 
-fn evaluate(draft: Draft, eval: &Eval, keeps_scores: bool) -> (Plan, Notes) {
-    let Some(job) = draft.state.job(eval.job) else { return Default::default() };
-    let allocs = draft.restless();
+fn evaluate(draft: Draft, eval: &Eval, keeps_scores: bool) -> Plan {
+    let Some(job) = draft.state.job(eval.job) else { return Plan::default() };
+    let allocs = draft.allocs_by_group();
     let asks = typed_arena::Arena::new();
     let mut placer = Placer::new(draft, eval, &allocs, &asks);
     placer.sample.keeps_scores = keeps_scores;
@@ -63,8 +60,7 @@ fn evaluate(draft: Draft, eval: &Eval, keeps_scores: bool) -> (Plan, Notes) {
     let Plan { failures, placements, .. } = &placer.draft.plan;
     let attempts = failures.iter().map(|failure| &failure.metrics).chain(placements.iter().map(|alloc| &alloc.metrics));
     placer.draft.count_reads(attempts.map(|metrics| metrics.evaluated).max().unwrap_or(0) as usize);
-    let notes = placer.draft.notes.take();
-    (placer.draft.into_plan(), notes)
+    placer.draft.into_plan()
 }
 
 /// Whether a node meets a constraint, as a dynamic host volume's placement asks.

@@ -70,9 +70,6 @@ fn test() -> Result<()> {
 }
 
 fn bench(names: &[&str]) -> Result<()> {
-    if names.is_empty() || names.contains(&"wasm") {
-        build::package()?;
-    }
     cargo().args(["bench", "-p", "sandtable", "--bench", "targets", "--"]).args(names).run()
 }
 

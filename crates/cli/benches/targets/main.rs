@@ -2,20 +2,12 @@
 //!
 //! Arguments narrow it to the benchmarks with those names. It reports, and never fails for being slow.
 
-mod limits;
 mod measure;
-mod shapes;
 
 use measure::{Scenario, measure};
 
-const BENCHMARKS: [(&str, fn()); 6] = [
-    ("scaling", scaling),
-    ("two-million", two_million),
-    ("idle-day", idle_day),
-    ("lose-each", lose_each),
-    ("wasm", wasm),
-    ("limits", limits::limits),
-];
+const BENCHMARKS: [(&str, fn()); 4] =
+    [("scaling", scaling), ("two-million", two_million), ("idle-day", idle_day), ("lose-each", lose_each)];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -56,22 +48,4 @@ fn lose_each() {
     let one = measure("one run on 1,000 machines", 9, scenario.run());
     let sweep = measure("each of them lost", 3, scenario.command(&["whatif", "--json", "--lose-each", "node"]));
     verdict("times the CPU time", sweep.cpu_seconds / one.cpu_seconds, 50.0);
-}
-
-/// V8 compiles during the first run.
-fn wasm() {
-    let scenario = Scenario::new(1_000, 10, 1_000);
-    let [first, overview, report] = match scenario.seconds_under_node() {
-        Ok(seconds) => seconds,
-        Err(reason) => return println!("  skipped; it needs Node and `cargo xtask dist`: {reason}"),
-    };
-    let verdict_natively = measure("the verdict of 10,000 allocations, natively", 25, scenario.run());
-    let report_natively = measure("their report, natively", 25, scenario.command(&["run", "--json"]));
-    for (what, seconds, native) in [
-        ("the verdict", overview, &verdict_natively),
-        ("the verdict, first in its process", first, &verdict_natively),
-        ("`simulate`", report, &report_natively),
-    ] {
-        verdict(&format!("{what}, {seconds:.3} s under Node, times the time"), seconds / native.wall_seconds, 2.5);
-    }
 }

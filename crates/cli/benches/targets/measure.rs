@@ -37,20 +37,12 @@ impl Scenario {
     }
 
     /// Any files, by name. They replace those of an earlier scenario with this `name`.
-    pub fn of(name: &str, files: impl IntoIterator<Item = (String, String)>) -> Scenario {
+    fn of(name: &str, files: impl IntoIterator<Item = (String, String)>) -> Scenario {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("bench-{name}"));
         fs::remove_dir_all(&folder).ok();
         fs::create_dir_all(&folder).unwrap();
         files.into_iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
         Scenario { folder, jobs: 0 }
-    }
-
-    /// A scenario that starts where this one ends.
-    pub fn imported(&self) -> Scenario {
-        let report = self.command(&["run", "--json"]).stdout(Stdio::piped()).output().unwrap().stdout;
-        let report = String::from_utf8(report).unwrap();
-        let snapshot = report.split_once(r#""snapshots":[{"#).unwrap().1.trim_end().strip_suffix("]}").unwrap();
-        Scenario::of("imported", [("state.json".to_owned(), format!(r#"{{"format":1,{snapshot}"#))])
     }
 
     /// Runs the jobs until they are healthy, and then takes this step.
@@ -69,41 +61,29 @@ impl Scenario {
         command.args(words).arg(&self.folder).stdout(Stdio::null());
         command
     }
-
-    /// The times that `simulate.mjs` prints.
-    pub fn seconds_under_node(&self) -> Result<[f64; 3], String> {
-        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/targets/simulate.mjs");
-        let output = Command::new("node").arg(script).arg(&self.folder).output().map_err(|error| error.to_string())?;
-        let seconds: Vec<f64> = String::from_utf8_lossy(&output.stdout).lines().flat_map(str::parse).collect();
-        seconds.try_into().map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())
-    }
 }
 
 pub struct Cost {
     /// User and system time, over all threads.
     pub cpu_seconds: f64,
-    pub wall_seconds: f64,
+    wall_seconds: f64,
     pub peak_bytes: f64,
 }
 
 /// Prints the cost of a run that must end well, with every allocation placed and healthy.
 pub fn measure(label: &str, rounds: u32, command: Command) -> Cost {
-    let cost @ Cost { cpu_seconds, wall_seconds, peak_bytes } = least(rounds, &[0], command);
+    let cost @ Cost { cpu_seconds, wall_seconds, peak_bytes } = least(rounds, command);
     println!("  {label}: {cpu_seconds:.3} s of CPU, {wall_seconds:.3} s in all, {:.0} MB", peak_bytes / 1e6);
     cost
 }
 
-/// The least of each figure over some rounds, each of which must end with one of `exit_codes`.
-pub fn least(rounds: u32, exit_codes: &[i32], mut command: Command) -> Cost {
+/// The least of each figure over some rounds.
+fn least(rounds: u32, mut command: Command) -> Cost {
     let mut least = Cost { cpu_seconds: f64::MAX, wall_seconds: f64::MAX, peak_bytes: f64::MAX };
     for _ in 0..rounds {
         let began = Instant::now();
         let used = command.spawn().and_then(|mut child| child.wait4()).unwrap();
-        assert!(
-            used.status.code().is_some_and(|code| exit_codes.contains(&code)),
-            "{command:?} ended with {}",
-            used.status
-        );
+        assert!(used.status.success(), "{command:?} ended with {}", used.status);
         least.wall_seconds = least.wall_seconds.min(began.elapsed().as_secs_f64());
         least.cpu_seconds = least.cpu_seconds.min((used.rusage.utime + used.rusage.stime).as_secs_f64());
         least.peak_bytes = least.peak_bytes.min(used.rusage.maxrss as f64);

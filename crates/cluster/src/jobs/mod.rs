@@ -183,7 +183,6 @@ impl Cluster {
         self.system_jobs.remove(&id);
         self.launches.remove(&id);
         self.availability.forget(id);
-        self.close_ledger(id);
         self.state.purge_job(id);
         self.nudge_drains();
     }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use sandtable_cluster::{Cluster, DrainRequest};
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::job::JobType;
-use sandtable_model::state::Watched;
 use sandtable_model::{AllocId, Dur, NodeId};
 
 use crate::call::{Call, Done, Exit, OrRefused};
@@ -92,9 +91,8 @@ fn follow(call: &mut Call, id: NodeId) -> Done {
     let mut was_draining = is_draining(call.cluster);
     while was_draining || call.state().allocs_on(id).any(is_left) {
         let has_changed = |cluster: &Cluster| {
-            let differs = |&alloc: &AllocId| look(cluster, alloc) != before.get(&alloc).copied();
-            let touched = cluster.state().touched(Watched::Node(id));
-            is_draining(cluster) != was_draining || touched.is_some_and(|touched| touched.allocs.iter().any(differs))
+            let differs = |alloc: AllocId| look(cluster, alloc) != before.get(&alloc).copied();
+            is_draining(cluster) != was_draining || cluster.state().changed_allocs(id).any(differs)
         };
         if !call.wait(deadline, has_changed)? {
             let left = call.state().allocs_on(id).find(|alloc| is_left(alloc)).map(Alloc::name).unwrap_or_default();

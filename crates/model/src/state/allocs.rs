@@ -66,14 +66,14 @@ impl State {
         self.nodes[alloc.node].allocs.push(id);
         self.job_entry_mut(alloc.job_id).allocs.push(id);
         self.allocs.insert(id, alloc);
-        self.touch_alloc(id);
+        self.tell_watcher(id);
         self.recount(id, None, Some(footprint));
     }
 
     /// Stores what the client reported. The allocation's node and ports must not change.
     pub fn report_alloc(&mut self, id: AllocId, change: impl FnOnce(&mut Alloc)) {
         let now = self.note(Object::Alloc(id));
-        self.touch_alloc(id);
+        self.tell_watcher(id);
         let before = self.footprint(&self.allocs[id]);
         let alloc = &mut self.allocs[id];
         change(alloc);
@@ -98,7 +98,7 @@ impl State {
         let mut by_node = BTreeMap::<NodeId, Vec<AllocId>>::new();
         for &id in ids {
             self.note(Object::Alloc(id));
-            self.touch_alloc(id);
+            self.tell_watcher(id);
             self.recount(id, Some(self.footprint(&self.allocs[id])), None);
             by_node.entry(self.allocs[id].node).or_default().push(id);
             self.allocs.remove(id);

@@ -14,7 +14,6 @@ use std::sync::Arc;
 
 pub use jobs::{GroupEntry, JobEntry, ScalingEvent, Summary};
 pub use nodes::{Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, Site, Usage};
-pub use watch::{Touched, Watched};
 
 use crate::alloc::Alloc;
 use crate::deployment::Deployment;
@@ -86,9 +85,7 @@ pub struct State {
     index: u64,
     cause: &'static str,
     changes: Option<Vec<Change>>,
-    touched: BTreeMap<Watched, Touched>,
-    /// The watched jobs that run on every node.
-    node_watchers: BTreeSet<JobId>,
+    watched_nodes: BTreeMap<NodeId, BTreeSet<AllocId>>,
     scheduler_config: SchedulerConfig,
     namespaces: Arc<BTreeMap<String, Namespace>>,
     node_pools: Arc<BTreeMap<String, NodePool>>,
@@ -124,8 +121,7 @@ impl State {
             index: 1,
             cause: "",
             changes: None,
-            touched: BTreeMap::new(),
-            node_watchers: BTreeSet::new(),
+            watched_nodes: BTreeMap::new(),
             scheduler_config: SchedulerConfig { create_index: 1, modify_index: 1, ..scheduler_config },
             namespaces: Arc::default(),
             node_pools: Arc::default(),

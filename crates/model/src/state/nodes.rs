@@ -291,7 +291,6 @@ impl State {
             entry.dynamic_range = (node.min_dynamic_port, node.max_dynamic_port);
             entry.node = node;
         });
-        self.touch_node(id);
         id
     }
 
@@ -329,16 +328,13 @@ impl State {
     pub fn update_node(&mut self, id: NodeId, change: impl FnOnce(&mut NodeEntry)) {
         let now = self.note(Object::Node(id));
         let entry = &mut self.nodes[id];
-        let (status, before) = (entry.status, (entry.is_gone, entry.is_ready()));
+        let status = entry.status;
         change(entry);
         entry.stamp.touch(now);
         if entry.status != status {
             entry.status_updated_at = self.now;
         }
         let is_ready = entry.is_ready();
-        if entry.status != status || (entry.is_gone, is_ready) != before {
-            self.touch_node(id);
-        }
         self.relist(id, Listing { is_ready, ..self.listings[id.index()] });
     }
 

@@ -3,12 +3,11 @@
 //! A failure prints a scenario that `sandtable run` replays. `SANDTABLE_SEEDS` sets how many are played.
 
 mod check;
-mod churn;
 mod dice;
 mod generate;
-mod ledger;
+mod large;
 
-use sandtable_cluster::{Cluster, LedgerUse};
+use sandtable_cluster::Cluster;
 use sandtable_console::Workspace;
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::eval::{EvalStatus, Trigger};
@@ -34,11 +33,10 @@ fn sleep(cluster: &mut Cluster, duration: Dur, check: Check) -> Result<(), Strin
 }
 
 /// Plays the steps by hand, since a session does not stop between events.
-fn play(files: &Files, ledger_use: LedgerUse, check: Check) -> Result<Cluster, String> {
+fn play(files: &Files, check: Check) -> Result<Cluster, String> {
     let mut unplayed = files.clone();
     unplayed.insert("steps.txt", "sleep 0s\n");
     let mut cluster = Session::open(unplayed, Options::default()).into_cluster();
-    cluster.set_ledger_use(ledger_use);
     for line in files.get("steps.txt").unwrap().lines() {
         let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
         let (verb, subject) = (words[0].as_str(), words[1].as_str());
@@ -100,7 +98,7 @@ fn random_scenarios_keep_the_invariants_settle_and_repeat() {
     let (seeds, mut placed) = (seeds(), 0);
     for seed in 1..=seeds {
         let files = generate::scenario(seed);
-        let outcome = play(&files, LedgerUse::WhereItPays, check::invariants).and_then(|cluster| {
+        let outcome = play(&files, check::invariants).and_then(|cluster| {
             placed += sandtable_model::Id::index(cluster.state().allocs().next_id());
             let replayed = Session::open(files.clone(), Options::default());
             if bytes(replayed.cluster()) == bytes(&cluster) {

@@ -7,44 +7,31 @@ use super::property::PropertyCounts;
 use super::{of_slot, read_bool};
 use crate::ask::{Ask, Requirement};
 use crate::draft::{Draft, Move};
-use crate::ledger::Counts;
 use crate::sparse::Sparse;
 use crate::{Level, Rejection};
 
 pub(crate) struct Distinct<'a> {
     slot: u32,
-    group_copies: Copies<'a>,
+    group_copies: Sparse<i32>,
     /// Only if the job has `distinct_hosts`.
-    job_copies: Option<Copies<'a>>,
+    job_copies: Option<Sparse<i32>>,
     /// Sorted: the nodes where a job of the same id in another namespace counts as this one.
     namesakes: Vec<NodeId>,
     hosts: Vec<&'a Requirement<'a>>,
     properties: Vec<(&'a Requirement<'a>, u32, PropertyCounts<'a>)>,
 }
 
-/// The occupants that belong to a group, or to the whole job, by node index.
-struct Copies<'a> {
-    restless: Sparse<i32>,
-    resting: &'a Counts,
-}
-
-impl<'a> Copies<'a> {
-    fn new(slot: Option<u32>, allocs: &[Vec<&Alloc>], draft: &Draft<'a>) -> Copies<'a> {
-        let mut restless = Sparse::default();
-        for alloc in of_slot(allocs, slot).filter(|alloc| draft.state.occupies(alloc)) {
-            restless[alloc.node.index()] += 1;
-        }
-        Copies { restless, resting: draft.resting_copies(slot) }
+/// By node index: how many allocations of a group, or of the whole job, hold room there.
+fn count_by_node(slot: Option<u32>, allocs: &[Vec<&Alloc>], draft: &Draft) -> Sparse<i32> {
+    let mut counts = Sparse::default();
+    for alloc in of_slot(allocs, slot).filter(|alloc| draft.state.occupies(alloc)) {
+        counts[alloc.node.index()] += 1;
     }
-
-    #[inline]
-    fn on(&self, node: NodeId) -> i32 {
-        self.restless[node.index()] + self.resting.of(node.index() as u32) as i32
-    }
+    counts
 }
 
 impl<'a> Distinct<'a> {
-    /// `allocs` are the job's restless allocations, by slot.
+    /// `allocs` are the job's allocations, by slot.
     pub fn new(ask: &'a Ask<'a>, allocs: &[Vec<&'a Alloc>], draft: &Draft<'a>) -> Distinct<'a> {
         let is_on = |requirement: &&Requirement| {
             read_bool(&requirement.constraint.r_target) != Some(false) || draft.meets(Quirk::DistinctHostsFalse)
@@ -58,8 +45,8 @@ impl<'a> Distinct<'a> {
         });
         Distinct {
             slot: ask.slot,
-            group_copies: Copies::new(Some(ask.slot), allocs, draft),
-            job_copies: is_job_wide.then(|| Copies::new(None, allocs, draft)),
+            group_copies: count_by_node(Some(ask.slot), allocs, draft),
+            job_copies: is_job_wide.then(|| count_by_node(None, allocs, draft)),
             namesakes: if hosts.is_empty() { Vec::new() } else { namesakes(ask, is_job_wide, draft) },
             properties: properties.collect(),
             hosts,
@@ -73,17 +60,17 @@ impl<'a> Distinct<'a> {
 
     pub fn apply(&mut self, change: &Move) {
         if change.slot == Some(self.slot) {
-            self.group_copies.restless[change.node.index()] += change.occupants;
+            self.group_copies[change.node.index()] += change.occupants;
         }
         if let (Some(_), Some(copies)) = (change.slot, &mut self.job_copies) {
-            copies.restless[change.node.index()] += change.occupants;
+            copies[change.node.index()] += change.occupants;
         }
         self.properties.iter_mut().for_each(|(_, _, counts)| counts.apply(change));
     }
 
     #[inline]
     pub fn copies_on(&self, node: NodeId) -> i32 {
-        self.group_copies.on(node)
+        self.group_copies[node.index()]
     }
 
     #[inline]
@@ -97,7 +84,7 @@ impl<'a> Distinct<'a> {
         self.hosts.iter().copied().filter(move |requirement| {
             let copies =
                 self.job_copies.as_ref().filter(|_| requirement.at.level == Level::Job).unwrap_or(&self.group_copies);
-            copies.on(node) > 0 || self.namesakes.binary_search(&node).is_ok()
+            copies[node.index()] > 0 || self.namesakes.binary_search(&node).is_ok()
         })
     }
 

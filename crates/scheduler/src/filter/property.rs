@@ -44,24 +44,17 @@ impl ValueCount<'_> {
 }
 
 impl<'a> PropertyCounts<'a> {
-    /// `allocs` are the job's restless allocations, by slot.
+    /// `allocs` are the job's allocations, by slot.
     pub fn new(target: &'a str, slot: Option<u32>, allocs: &[Vec<&Alloc>], draft: &Draft<'a>) -> Self {
         let (positions, by_text, values) = Default::default();
         let mut counts = PropertyCounts { state: draft.state, target, slot, positions, by_text, values };
         for alloc in super::of_slot(allocs, slot).filter(|alloc| !alloc.is_terminal()) {
-            counts.store(alloc.node, 1);
+            if let Some(position) = counts.position(alloc.node) {
+                counts.values[position].stored += 1;
+            }
         }
-        for (&node, &copies) in &draft.resting_copies(slot).0 {
-            counts.store(NodeId::from_index(node as usize), copies);
-        }
-        draft.count_reads(draft.resting_copies(slot).0.len() + READS_PER_NAME * counts.values.len());
+        draft.count_reads(READS_PER_NAME * counts.values.len());
         counts
-    }
-
-    fn store(&mut self, node: NodeId, copies: u32) {
-        if let Some(position) = self.position(node) {
-            self.values[position].stored += copies as i32;
-        }
     }
 
     /// The position in `values` of the node's value, if it has one.

@@ -220,15 +220,9 @@ impl<'a> Placer<'a> {
         (choice, metrics)
     }
 
-    /// Whether the filters have refused the node for its description, and so will until that changes.
+    /// Whether the filters have refused the node for its description.
     pub fn has_refused(&self, node: NodeId) -> bool {
         self.judge.as_ref().is_some_and(|judge| judge.has_refused(node))
-    }
-
-    /// Whether a system group's filters read nothing but a node's description.
-    pub fn filters_by_description(&self) -> bool {
-        let ask = self.ask();
-        ask.distinct_properties.is_empty() && ask.group.volumes.is_empty()
     }
 
     /// Why the allocation's node would not take it anew, with its own room counted as free.

@@ -1,4 +1,4 @@
-//! Sorts a group's restless allocations by what they mean for its slots.
+//! Sorts a group's allocations by what they mean for its slots.
 
 use std::collections::BTreeSet;
 
@@ -48,7 +48,7 @@ impl<'a> Census<'a> {
         let discarded = sorted(ended.flat_map(|deployment| canaries_of(deployment, slot, true)));
         let canary_ids = sorted(context.rollout.into_iter().flat_map(|rollout| canaries_of(rollout, slot, false)));
         draft.count_reads(discarded.len() + canary_ids.len());
-        let mut census = Census { canary_ids, has_current: draft.resting(slot).current > 0, ..Census::default() };
+        let mut census = Census { canary_ids, ..Census::default() };
         let mut outvoted = BTreeSet::new();
         for &alloc in allocs {
             let is_old = alloc.job.version < job.version;
@@ -58,7 +58,6 @@ impl<'a> Census<'a> {
             if job.kind == JobType::Batch && is_old && alloc.is_terminal()
                 || standing == Standing::Stopped && !awaits_replacement
             {
-                draft.retire(alloc);
                 continue;
             }
             let is_canary = census.is_canary(alloc);
@@ -87,9 +86,6 @@ impl<'a> Census<'a> {
                 }
             }
         }
-        // A replacement that loses to its original may be resting.
-        let is_resting = |id| allocs.binary_search_by_key(id, |alloc| alloc.id).is_err();
-        draft.notes.borrow_mut().needs_all |= outvoted.iter().any(is_resting);
         census
     }
 

@@ -33,11 +33,6 @@ impl<'a> Comparer<'a> {
         alloc.job.job_modify_index == self.target.job.job_modify_index
     }
 
-    /// After `change_for`: its update is destructive for what the job says, whatever becomes of its node.
-    pub fn needs_new_tasks(&self, alloc: &Alloc) -> bool {
-        self.differs.get(&alloc.job.job_modify_index) == Some(&true)
-    }
-
     pub fn change_for(&mut self, alloc: &Alloc, placer: &mut Placer<'a>) -> Change {
         if self.is_current(alloc) {
             return Change::None;

@@ -11,11 +11,8 @@ use sandtable_model::{Dur, Quirk};
 use super::census::Census;
 use super::change::{Change, Comparer};
 use super::names::Names;
-use super::outdated::Outdated;
-use super::standing::rest_while_steady;
 use super::{Context, Decisions, Need, Want};
 use crate::draft::Draft;
-use crate::ledger::{Resting, Role};
 use crate::place::{Placer, Target};
 use crate::plan::Followup;
 
@@ -31,7 +28,6 @@ pub(super) struct GroupReconciler<'a, 'r> {
     /// The group's entry in the current deployment.
     rollout: Option<&'a GroupRollout>,
     census: Census<'a>,
-    resting: &'a Resting,
     decisions: Decisions<'a>,
 }
 
@@ -47,8 +43,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let mut decisions = Decisions::default();
         let census = Census::take(group, slot, allocs, context, &mut decisions, &placer.draft);
         let rollout = context.rollout.and_then(|rollout| rollout.group(slot));
-        let resting = placer.draft.resting(slot);
-        let mut reconciler = GroupReconciler { context, target, group, slot, rollout, census, resting, decisions };
+        let mut reconciler = GroupReconciler { context, target, group, slot, rollout, census, decisions };
         reconciler.decide(placer);
         reconciler.decisions
     }
@@ -60,10 +55,10 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         self.stop_surplus(had_canaries, &placer.draft);
         self.delay_reschedules();
         let outdated = self.update_in_place(placer);
-        let outdated_count = outdated.len();
+        let outdated_count = outdated.len() as u32;
         let census = &self.census;
         let holders = [&census.holders, &census.migrating, &census.lost, &census.due].into_iter().flatten();
-        let mut names = Names::new(self.group.count, self.resting, holders.map(|alloc| alloc.index));
+        let mut names = Names::new(self.group.count, holders.map(|alloc| alloc.index));
 
         let canaries = self.group.rolling_update().map_or(0, |update| update.canary);
         let is_promoted = self.rollout.is_some_and(GroupRollout::is_promoted);
@@ -71,7 +66,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let needs_canaries = outdated_count > 0 && missing > 0 && !is_promoted;
         let is_canarying = had_canaries || needs_canaries;
         if needs_canaries && !is_halted {
-            let outdated: Vec<u32> = outdated.head(u32::MAX, &placer.draft).iter().map(|alloc| alloc.index).collect();
+            let outdated: Vec<u32> = outdated.iter().map(|alloc| alloc.index).collect();
             let indexes = names.for_canaries(missing, &outdated, &census.canary_indexes);
             self.decisions.counts.canary += missing;
             self.decisions
@@ -83,7 +78,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let shortfall =
             if is_held_back { 0 } else { self.fill_slots(may_roll, is_canarying, &mut names, &placer.draft) };
         let allowance = if may_roll { self.allowance().saturating_sub(shortfall) } else { 0 };
-        for alloc in outdated.head(allowance, &placer.draft).into_iter().take(allowance as usize) {
+        for alloc in outdated.into_iter().take(allowance as usize) {
             self.decisions.wants.push(Want::new(self.target, Need::Update, names.inherit(alloc.index), Some(alloc)));
         }
         let counts = &mut self.decisions.counts;
@@ -133,11 +128,10 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             |alloc: &&&Alloc| alloc.client != ClientStatus::Unknown && !(is_canarying && census.is_canary(alloc));
         let mut candidates: Vec<&Alloc> =
             census.holders.iter().filter(counts).chain(&census.migrating).copied().collect();
-        let surplus = (candidates.len() + self.resting.known as usize).saturating_sub(self.group.count as usize);
+        let surplus = candidates.len().saturating_sub(self.group.count as usize);
         if surplus == 0 {
             return;
         }
-        draft.notes.borrow_mut().needs_all |= self.resting.known > 0;
         candidates.retain(|alloc| match alloc.client {
             ClientStatus::Failed => !draft.meets(Quirk::DownscaleKeepsFailed),
             _ => !alloc.is_terminal(),
@@ -171,56 +165,26 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
     }
 
     /// Returns the allocations that need a destructive update. The lowest index goes first.
-    fn update_in_place(&mut self, placer: &mut Placer<'a>) -> Outdated<'a> {
+    fn update_in_place(&mut self, placer: &mut Placer<'a>) -> Vec<&'a Alloc> {
         let mut comparer = Comparer::new(self.target);
-        let mut outdated = Outdated::new(self.resting);
-        self.decisions.counts.ignore += self.resting.ignored;
-        for (position, &alloc) in self.census.replaced.iter().chain(&self.census.holders).enumerate() {
-            let holds = position >= self.census.replaced.len();
+        let mut outdated = Vec::new();
+        for &alloc in self.census.replaced.iter().chain(&self.census.holders) {
             match comparer.change_for(alloc, placer) {
-                Change::None => {
-                    self.decisions.counts.ignore += 1;
-                    self.rest(alloc, holds, None, &placer.draft);
-                }
+                Change::None => self.decisions.counts.ignore += 1,
                 Change::InPlace(update) => self.decisions.updates.push(update),
-                Change::Destructive => {
-                    outdated.push(alloc.index, alloc);
-                    if comparer.needs_new_tasks(alloc) {
-                        self.rest(alloc, holds, Some(alloc.index), &placer.draft);
-                    }
-                }
+                Change::Destructive => outdated.push(alloc),
             }
         }
+        outdated.sort_by_key(|alloc| (alloc.index, alloc.id));
         self.decisions.counts.in_place_update = self.decisions.updates.len() as u32;
         outdated
-    }
-
-    /// What a canary counts as changes with its promotion, so it never rests.
-    fn rest(&self, alloc: &Alloc, holds: bool, turn: Option<u32>, draft: &Draft) {
-        if draft.ledger.is_none() || self.census.is_canary(alloc) {
-            return;
-        }
-        let has_joined = holds && self.context.has_joined(alloc);
-        let role = Role {
-            holds,
-            is_known: holds && alloc.client != ClientStatus::Unknown,
-            is_ignored: turn.is_none(),
-            is_current: alloc.job.version >= self.context.job.version,
-            is_unjudged: has_joined && alloc.health.is_none(),
-            is_unhealthy: has_joined && alloc.is_healthy() == Some(false),
-            is_canary: false,
-            name: holds.then_some(alloc.index),
-            turn,
-        };
-        rest_while_steady(alloc, role, draft);
     }
 
     /// Asks for replacements and fresh allocations. Returns how many the group is short of, asked for or not.
     fn fill_slots(&mut self, may_roll: bool, is_canarying: bool, names: &mut Names, draft: &Draft<'a>) -> u32 {
         let census = &self.census;
         let holders = census.holders.iter().filter(|alloc| !(is_canarying && census.is_canary(alloc))).count();
-        let empty = (self.group.count as usize)
-            .saturating_sub(holders + self.resting.holders as usize + census.migrating.len() + census.due.len());
+        let empty = (self.group.count as usize).saturating_sub(holders + census.migrating.len() + census.due.len());
         let failed = self.context.rollout.filter(|rollout| rollout.status() == DeploymentStatus::Failed);
         let due = census.due.iter().filter(|alloc| failed.is_none_or(|failed| alloc.deployment != Some(failed.id)));
         let replaced = due
@@ -245,9 +209,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
     fn allowance(&self) -> u32 {
         let Some(update) = self.group.rolling_update() else { return u32::MAX };
         let joined = self.census.holders.iter().filter(|alloc| self.context.has_joined(alloc));
-        let room =
-            if self.resting.unhealthy > 0 { 0 } else { update.max_parallel.saturating_sub(self.resting.unjudged) };
-        joined.fold(room, |allowance, alloc| match alloc.is_healthy() {
+        joined.fold(update.max_parallel, |allowance, alloc| match alloc.is_healthy() {
             Some(true) => allowance,
             Some(false) => 0,
             None => allowance.saturating_sub(1),

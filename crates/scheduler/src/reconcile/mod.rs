@@ -4,7 +4,6 @@ mod census;
 mod change;
 mod group;
 mod names;
-mod outdated;
 mod reconnect;
 pub(crate) mod service;
 mod standing;
@@ -39,7 +38,7 @@ struct Decisions<'a> {
     updates: Vec<InPlace>,
     wants: Vec<Want<'a>>,
     /// It has the indexes for `Need::Fresh`.
-    names: Option<Names<'a>>,
+    names: Option<Names>,
     disconnects: Vec<AllocId>,
     reconnects: Vec<AllocId>,
     followups: Vec<Followup>,
@@ -106,8 +105,8 @@ impl<'a> Decisions<'a> {
         let mut decisions = Decisions { is_complete: true, ..Decisions::default() };
         for &alloc in allocs {
             match standing(alloc, draft) {
-                Standing::Stopped => draft.retire(alloc),
-                _ if alloc.is_finished() && !includes_finished => draft.retire(alloc),
+                Standing::Stopped => {}
+                _ if alloc.is_finished() && !includes_finished => {}
                 Standing::Lost => decisions.stop(alloc, StopReason::Lost),
                 _ => decisions.stop(alloc, StopReason::NotNeeded),
             }

@@ -1,16 +1,15 @@
 //! The numbers in allocation names, `web.app[N]`.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
-use crate::ledger::{Counts, Resting};
 use crate::sparse::Sparse;
 
-pub(crate) struct Names<'a> {
+pub(crate) struct Names {
     count: u32,
-    resting: &'a Resting,
-    /// How many other slot holders have each index below the count.
+    /// How many slot holders have each index below the count.
     below_count: Sparse<u32>,
-    beyond: Counts,
+    /// The same for the other indexes.
+    beyond: BTreeMap<u32, u32>,
     /// No index below this one is free.
     cursor: u32,
     /// How many are free, and not promised.
@@ -20,30 +19,33 @@ pub(crate) struct Names<'a> {
     undrawn: u32,
 }
 
-impl<'a> Names<'a> {
-    pub fn new(count: u32, resting: &'a Resting, held: impl Iterator<Item = u32>) -> Names<'a> {
+impl Names {
+    pub fn new(count: u32, held: impl Iterator<Item = u32>) -> Names {
         let (below_count, beyond, cursor, drawn, undrawn) = Default::default();
-        let free = count - (resting.names.0.len() - resting.names.0.range(count..).count()) as u32;
-        let mut names = Names { count, resting, below_count, beyond, cursor, free, drawn, undrawn };
+        let mut names = Names { count, below_count, beyond, cursor, free: count, drawn, undrawn };
         for index in held {
             if index < count {
                 names.free -= u32::from(names.holders(index) == 0);
                 names.below_count[index as usize] += 1;
             } else {
-                names.beyond.add(index, 1);
+                *names.beyond.entry(index).or_default() += 1;
             }
         }
         names
     }
 
     fn holders(&self, index: u32) -> u32 {
-        self.resting.names.of(index) + self.below_count[index as usize] + self.beyond.of(index)
+        if index < self.count {
+            self.below_count[index as usize]
+        } else {
+            self.beyond.get(&index).copied().unwrap_or(0)
+        }
     }
 
     /// Takes the lowest index that nothing holds. There must be one below the count.
     fn draw(&mut self) -> u32 {
         while self.holders(self.cursor) > 0 {
-            self.cursor = self.resting.free_name_from(self.cursor + 1);
+            self.cursor += 1;
         }
         self.below_count[self.cursor as usize] = 1;
         self.cursor
@@ -97,23 +99,21 @@ impl<'a> Names<'a> {
 mod tests {
     use super::*;
 
-    static NONE: Resting = Resting::NONE;
-
     #[test]
     fn canaries_take_outdated_names_then_free_ones_then_new_ones() {
-        assert_eq!(Names::new(3, &NONE, [0, 2].into_iter()).for_canaries(3, &[0, 2], &[0]), [2, 1, 3]);
+        assert_eq!(Names::new(3, [0, 2].into_iter()).for_canaries(3, &[0, 2], &[0]), [2, 1, 3]);
     }
 
     #[test]
     fn a_shared_name_is_given_up_for_a_free_one() {
-        let mut names = Names::new(3, &NONE, [0, 0, 1].into_iter());
+        let mut names = Names::new(3, [0, 0, 1].into_iter());
         assert_eq!([names.inherit(1), names.inherit(0), names.inherit(0)], [1, 2, 0]);
         assert_eq!(names.take_free(), None);
     }
 
     #[test]
     fn promised_names_come_before_those_taken_later() {
-        let mut names = Names::new(5, &NONE, [1, 1, 9].into_iter());
+        let mut names = Names::new(5, [1, 1, 9].into_iter());
         assert_eq!([names.promise(2), names.inherit(1), names.promise(7)], [2, 3, 1]);
         assert_eq!([(); 3].map(|()| names.take_promised()), [0, 2, 4]);
     }

@@ -7,7 +7,6 @@ use sandtable_model::state::NodeStatus;
 use sandtable_model::{Dur, Quirk, SimTime};
 
 use crate::draft::Draft;
-use crate::ledger::Role;
 
 /// How early a reschedule counts as due.
 const DUE_WINDOW: Dur = Dur::secs(1);
@@ -78,29 +77,6 @@ pub(crate) fn is_lost_while_stopping(alloc: &Alloc, draft: &Draft) -> bool {
     alloc.is_stopped()
         && matches!(alloc.client, ClientStatus::Pending | ClientStatus::Running)
         && draft.state.node(alloc.node).is_down()
-}
-
-/// If there is a ledger, lets the allocation rest in this `role` for as long as time alone changes nothing.
-pub(crate) fn rest_while_steady(alloc: &Alloc, role: Role, draft: &Draft) {
-    if draft.ledger.is_some() {
-        draft.rest(alloc, role, steady_until(alloc, draft));
-    }
-}
-
-/// Until when time alone changes neither its standing nor whether its replacement is due.
-fn steady_until(alloc: &Alloc, draft: &Draft) -> SimTime {
-    let now = draft.state.now();
-    let (expiry, may_be_replaced) = match standing(alloc, draft) {
-        Standing::Settled => (SimTime::NEVER, alloc.client == ClientStatus::Failed),
-        Standing::Disconnected => {
-            let expiry = alloc.fate().disconnected_at.map_or(SimTime::NEVER, |since| expiry(alloc, since));
-            (expiry, alloc.next.is_none() && replaces_on_disconnect(alloc))
-        }
-        _ => return now,
-    };
-    let Some(due) = may_be_replaced.then(|| alloc.reschedule_time(alloc.failed_at())).flatten() else { return expiry };
-    let followup = alloc.fate().followup_eval.and_then(|id| draft.state.evals().get(id)?.wait_until);
-    expiry.min(due - DUE_WINDOW).min(followup.unwrap_or(now))
 }
 
 pub(crate) fn replaces_on_disconnect(alloc: &Alloc) -> bool {

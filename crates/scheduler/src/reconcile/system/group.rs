@@ -5,17 +5,15 @@ use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout};
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::{Group, JobType, Update};
 use sandtable_model::metrics::Stage;
-use sandtable_model::{DeploymentId, Id, NodeId, Quirk, SimTime};
+use sandtable_model::{DeploymentId, Id, NodeId, Quirk};
 
 use super::outcome::Outcome;
 use crate::draft::Draft;
-use crate::ledger::{Resting, Role};
 use crate::place::{Placer, Target};
 use crate::plan::Followup;
+use crate::reconcile::Decisions;
 use crate::reconcile::change::{Change, Comparer};
-use crate::reconcile::outdated::Outdated;
-use crate::reconcile::standing::{Standing, rest_while_steady, standing};
-use crate::reconcile::{Context, Decisions};
+use crate::reconcile::standing::{Standing, standing};
 use crate::sparse::Sparse;
 
 pub(super) struct PerNode<'a> {
@@ -24,11 +22,10 @@ pub(super) struct PerNode<'a> {
     slot: u32,
     pub decisions: Decisions<'a>,
     comparer: Comparer<'a>,
-    resting: &'a Resting,
-    /// Restless allocations that stay, updated in place or not.
+    /// Allocations that stay, updated in place or not.
     kept: Vec<&'a Alloc>,
     /// In random order.
-    outdated: Outdated<'a>,
+    outdated: Vec<&'a Alloc>,
     /// Candidates without an allocation, in random order.
     vacant: Vec<NodeId>,
     /// By node index: the latest terminal allocation.
@@ -36,41 +33,33 @@ pub(super) struct PerNode<'a> {
 }
 
 impl<'a> PerNode<'a> {
-    pub fn survey(
-        target: Target<'a>,
-        slot: u32,
-        allocs: &[&'a Alloc],
-        context: &Context,
-        placer: &mut Placer<'a>,
-    ) -> Self {
-        let (group, resting) = (&target.job.task_groups[target.position as usize], placer.draft.resting(slot));
-        let (comparer, outdated) = (Comparer::new(target), Outdated::new(resting));
-        let (decisions, kept, vacant, ended) = Default::default();
-        let mut survey = PerNode { target, group, slot, decisions, comparer, resting, kept, outdated, vacant, ended };
-        survey.decisions.counts.ignore = resting.ignored;
+    pub fn survey(target: Target<'a>, slot: u32, allocs: &[&'a Alloc], placer: &mut Placer<'a>) -> Self {
+        let group = &target.job.task_groups[target.position as usize];
+        let comparer = Comparer::new(target);
+        let (decisions, kept, outdated, vacant, ended) = Default::default();
+        let mut survey = PerNode { target, group, slot, decisions, comparer, kept, outdated, vacant, ended };
         let (state, occasion) = (placer.draft.state, placer.draft.rng.borrow_mut().next_u64());
         let mut is_taken = Sparse::default();
         for &alloc in allocs {
             if alloc.is_terminal() {
                 survey.ended[alloc.node.index()] = Some(alloc);
-                placer.draft.retire(alloc);
             } else if std::mem::replace(&mut is_taken[alloc.node.index()], true) {
                 survey.decisions.stop(alloc, StopReason::NotNeeded);
             } else {
-                survey.sort(alloc, context, placer);
+                survey.sort(alloc, placer);
             }
         }
-        for node in placer.draft.open_nodes() {
-            let listing = state.listings()[node.index()];
+        placer.draft.count_reads(state.listings().len());
+        for (index, &listing) in state.listings().iter().enumerate() {
+            let node = NodeId::from_index(index);
             if placer.walk(target.job).covers(listing) && listing.is_ready && !is_taken[node.index()] {
                 survey.consider(node, placer);
             }
         }
-        // Each draws its own lot, so their order does not depend on which other nodes are open.
-        let mut lots: Vec<_> = survey.vacant.iter().map(|&node| (state.uuids.lot(node, occasion), node)).collect();
-        lots.sort();
-        survey.vacant = lots.iter().map(|&(_, node)| node).collect();
-        survey.decisions.counts.destructive_update = survey.outdated.len();
+        survey.vacant.sort_by_cached_key(|&node| (state.uuids.lot(node, occasion), node));
+        // Each is updated once for a version, so one order for all its evaluations is as random as one for each.
+        survey.outdated.sort_by_cached_key(|alloc| (state.uuids.lot(alloc.id, target.job.job_modify_index), alloc.id));
+        survey.decisions.counts.destructive_update = survey.outdated.len() as u32;
         survey
     }
 
@@ -81,15 +70,13 @@ impl<'a> PerNode<'a> {
         };
         // Work that has run on a node, well or not, runs again only for a destructive change.
         if let Change::Destructive = self.comparer.change_for(done, placer) {
-            self.outdated.push(self.turn_of(done, &placer.draft), done);
-            placer.draft.note_attempt(node, false);
+            self.outdated.push(done);
         } else {
             self.decisions.counts.ignore += 1;
-            placer.draft.rest(done, Role { is_ignored: true, ..Role::default() }, SimTime::NEVER);
         }
     }
 
-    fn sort(&mut self, alloc: &'a Alloc, context: &Context, placer: &mut Placer<'a>) {
+    fn sort(&mut self, alloc: &'a Alloc, placer: &mut Placer<'a>) {
         let listing = placer.draft.state.listings()[alloc.node.index()];
         let is_covered = placer.walk(self.target.job).covers(listing);
         let draft = &placer.draft;
@@ -99,9 +86,7 @@ impl<'a> PerNode<'a> {
             Standing::Migrating => return self.decisions.stop(alloc, StopReason::NodeTainted),
             Standing::Lost => return self.decisions.stop(alloc, StopReason::Lost),
             Standing::Disconnecting => return self.decisions.disconnect(alloc, draft.state.now()),
-            Standing::Disconnected | Standing::Stopped => {
-                return rest_while_steady(alloc, Role::default(), draft);
-            }
+            Standing::Disconnected | Standing::Stopped => return,
             Standing::Reconnecting if alloc.client == ClientStatus::Unknown => return,
             Standing::Reconnecting if comparer.is_current(alloc) => {
                 self.decisions.reconnects.push(alloc.id);
@@ -116,25 +101,14 @@ impl<'a> PerNode<'a> {
             Standing::Settled => comparer.change_for(alloc, placer),
         };
         match change {
-            Change::Destructive => return self.outdated.push(self.turn_of(alloc, &placer.draft), alloc),
-            Change::None => {
-                self.decisions.counts.ignore += 1;
-                let is_unjudged = context.has_joined(alloc) && alloc.health.is_none();
-                let role =
-                    Role { holds: true, is_unjudged, is_canary: alloc.canary, is_ignored: true, ..Role::default() };
-                rest_while_steady(alloc, role, &placer.draft);
-            }
+            Change::Destructive => return self.outdated.push(alloc),
+            Change::None => self.decisions.counts.ignore += 1,
             Change::InPlace(update) => {
                 self.decisions.updates.push(update);
                 self.decisions.counts.in_place_update += 1;
             }
         }
         self.kept.push(alloc);
-    }
-
-    /// Each is updated once for a version, so one order for all its evaluations is as random as one for each.
-    fn turn_of(&self, alloc: &Alloc, draft: &Draft) -> u32 {
-        draft.state.uuids.lot(alloc.id, self.target.job.job_modify_index)
     }
 
     fn policy(&self, draft: &Draft) -> Option<&'a Update> {
@@ -156,7 +130,7 @@ impl<'a> PerNode<'a> {
         let job = self.target.job;
         let Some(update) = self.policy(draft) else {
             let limit = if job.update.max_parallel > 0 { job.update.max_parallel } else { u32::MAX };
-            if self.outdated.len() > limit && draft.meets(Quirk::SystemNoDeployment) {
+            if self.outdated.len() as u32 > limit && draft.meets(Quirk::SystemNoDeployment) {
                 let at = draft.state.now() + job.update.stagger;
                 draft.plan.followups.push(Followup { at, trigger: Trigger::RollingUpdate, allocs: Vec::new() });
             }
@@ -165,8 +139,8 @@ impl<'a> PerNode<'a> {
         let active = deployment.filter(|deployment| deployment.is_active());
         let is_waiting =
             |alloc: &&&Alloc| active.is_some_and(|d| alloc.deployment == Some(d.id)) && alloc.health.is_none();
-        let canaries = self.kept.iter().filter(|alloc| alloc.canary).count() as u32 + self.resting.canaries;
-        let waiting = self.kept.iter().filter(is_waiting).count() as u32 + active.map_or(0, |_| self.resting.unjudged);
+        let canaries = self.kept.iter().filter(|alloc| alloc.canary).count() as u32;
+        let waiting = self.kept.iter().filter(is_waiting).count() as u32;
         match active.map(|deployment| (deployment.status(), deployment.group(self.slot))) {
             Some((DeploymentStatus::Paused, _)) => (0, false),
             Some((_, Some(rollout))) if rollout.awaits_promotion() => {
@@ -181,22 +155,18 @@ impl<'a> PerNode<'a> {
         &mut self,
         deployment: Option<&mut Deployment>,
         joined: Option<DeploymentId>,
-        are_filters_steady: bool,
         placer: &mut Placer<'a>,
     ) {
         let (mut allowance, is_canary) = self.allowance(deployment.as_deref(), &mut placer.draft);
         let mut outcome = Outcome::default();
-        let mut waiting = self.outdated.len();
+        let mut waiting = self.outdated.len() as u32;
         if waiting > 0 || !self.vacant.is_empty() {
             placer.aim(self.target);
         }
-        for old in self.outdated.head(allowance, &placer.draft) {
+        for &old in &self.outdated {
             // One that its node would filter out is stopped whatever the pace, and uses up none of it.
             let is_feasible = placer.refusal_in_place(old) != Some(Stage::Filtered);
             if is_feasible && allowance == 0 {
-                if are_filters_steady && placer.filters_by_description() && self.comparer.needs_new_tasks(old) {
-                    self.let_wait(old, &placer.draft);
-                }
                 continue;
             }
             waiting -= 1;
@@ -207,15 +177,13 @@ impl<'a> PerNode<'a> {
         for &node in &self.vacant {
             let rng = placer.draft.rng.clone();
             outcome.attempt(node, self.ended[node.index()], joined, false, placer);
-            // What the other nodes get must not depend on whether a refused one is tried again.
-            let is_refused = placer.has_refused(node);
-            if is_refused {
+            // A node that is filtered out has no effect on what the others get.
+            if placer.has_refused(node) {
                 placer.draft.rng = rng;
             }
-            placer.draft.note_attempt(node, are_filters_steady && is_refused);
         }
 
-        let total = self.kept.len() as u32 + self.resting.holders + waiting + outcome.placed;
+        let total = self.kept.len() as u32 + waiting + outcome.placed;
         if let Some(rollout) = deployment.and_then(|deployment| deployment.group_mut(self.slot)).filter(|_| total > 0) {
             rollout.desired_total = total;
         }
@@ -223,16 +191,6 @@ impl<'a> PerNode<'a> {
         let exhausted = outcome.exhausted.as_ref().map_or(0, |(_, failure)| failure.unplaced);
         let place = if self.target.job.kind == JobType::System { total } else { outcome.placed + exhausted };
         placer.draft.plan.annotations.updates.entry(self.group.name.clone()).or_default().place = place;
-        // The refused nodes matter to a failure's report, and to whether this is the version's first evaluation.
-        if exhausted > 0 || total == 0 || self.decisions.counts.ignore == 0 {
-            placer.draft.notes.get_mut().needs_all |= placer.draft.has_resting_refusals();
-        }
         outcome.report(total == 0, placer);
-    }
-
-    fn let_wait(&self, old: &Alloc, draft: &Draft) {
-        if !old.is_terminal() {
-            rest_while_steady(old, Role { turn: Some(self.turn_of(old, draft)), ..Role::default() }, draft);
-        }
     }
 }

@@ -19,17 +19,15 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let mut context = Context::new(eval, job, &mut placer.draft);
     // While the latest deployment has failed, newer versions get none of their own.
     context.rollout = context.rollout.or(context.ended.filter(|ended| ended.status() == DeploymentStatus::Failed));
-    // Made now, so that it draws the same number whichever nodes are looked at.
+    // Made now, so that its draw of chance comes before those of the groups.
     placer.walk(job);
     let entry = placer.draft.state.job_entry(eval.job);
     let mut groups = Vec::new();
     for (slot, position) in groups_of(job, &placer.draft) {
         let (name, allocs) = (&entry.groups[slot as usize].name, &allocs[slot as usize]);
         match position {
-            Some(position) => groups.push(PerNode::survey(Target { job, position }, slot, allocs, &context, placer)),
-            None if allocs.iter().all(|alloc| alloc.is_terminal()) && entry.group_in(job, name).is_none() => {
-                allocs.iter().for_each(|alloc| placer.draft.retire(alloc));
-            }
+            Some(position) => groups.push(PerNode::survey(Target { job, position }, slot, allocs, placer)),
+            None if allocs.iter().all(|alloc| alloc.is_terminal()) && entry.group_in(job, name).is_none() => {}
             None => Decisions::stop_all(allocs, false, &placer.draft).commit(name, None, &mut placer.draft),
         }
     }
@@ -40,13 +38,10 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let joined = context.enrol(fresh, draft);
     let latest = context.rollout.or(context.ended.filter(|ended| ended.is_of(job)));
     let mut deployment = draft.plan.deployment.take().or_else(|| latest.cloned());
-    // A group without a network is filtered by that of the group before it, and their order is drawn anew each time.
-    let has_network = |group: &PerNode| !group.group.networks.is_empty();
-    let are_filters_steady = groups.iter().all(has_network) || !groups.iter().any(has_network);
     for group in &mut groups {
         let of_updates = joined.or(context.rollout.map(|failed| failed.id));
         group.decisions.commit(&group.group.name, of_updates, &mut placer.draft);
-        group.place(deployment.as_mut(), joined, are_filters_steady, placer);
+        group.place(deployment.as_mut(), joined, placer);
     }
     finish_deployment(deployment, latest, groups.iter().all(|group| group.decisions.is_complete), &mut placer.draft);
 }
