@@ -11,6 +11,8 @@ use crate::{Cluster, Halt};
 pub const DEFAULT_EVENT_BUDGET: u64 = 1_000_000;
 pub const EVENTS_PER_ALLOC: u64 = 50;
 const LONGEST_SETTLING: Dur = Dur::hours(1);
+/// Settling waits for a scripted failure that comes this long after its task starts, and for no later one.
+pub const LATEST_AWAITED_FAILURE: Dur = Dur::hours(24);
 const EVENTS_BETWEEN_PROGRESS: u64 = 100_000;
 
 /// How far a long run has come.
@@ -109,10 +111,21 @@ impl Cluster {
         self.advance_until(until, |_| false).map(drop)
     }
 
-    /// Lets time pass until every deployment has ended or waits for an operator, and batch work is done.
-    /// That takes a virtual hour at most.
+    /// Lets time pass until every deployment has ended or waits for an operator, and batch work is done. That takes a
+    /// virtual hour at most. If failures are scripted, it then waits for those, and settles once more.
     pub fn settle(&mut self) -> Result<(), Halt> {
-        self.advance_until(self.now() + LONGEST_SETTLING, Cluster::is_settled).map(drop)
+        self.advance_until(self.now() + LONGEST_SETTLING, Cluster::is_settled)?;
+        if self.awaits_scripted_failure() {
+            let limit = self.now() + LATEST_AWAITED_FAILURE + LONGEST_SETTLING;
+            self.advance_until(limit, |cluster| !cluster.awaits_scripted_failure())?;
+            self.advance_until(self.now() + LONGEST_SETTLING, Cluster::is_settled)?;
+        }
+        Ok(())
+    }
+
+    /// Some task is scripted to fail, and what its policies make of that has yet to be seen.
+    pub fn awaits_scripted_failure(&self) -> bool {
+        self.doomed_runners > 0
     }
 
     /// Nothing is under way but heartbeats, garbage collection, later periodic launches and services that run on.

@@ -79,11 +79,13 @@ impl Cluster {
         self.clock.charge_scan(allocs + evals + self.state.job_count());
         for id in self.old_jobs(&mut ages) {
             self.state.begin("JobBatchDeregistered");
+            self.note_collected(id, &self.state.job_entry(id).allocs.clone());
             self.purge_job(id);
             self.state.remove_evals(id, &self.state.job_entry(id).evals.clone());
         }
         for (job, (evals, allocs)) in self.old_evals(&mut ages) {
             self.state.begin("EvaluationDeleted");
+            self.note_collected(job, &allocs);
             self.forget_allocs(&allocs);
             self.state.remove_allocs(job, &allocs);
             self.state.remove_evals(job, &evals);

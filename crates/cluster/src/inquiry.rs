@@ -64,6 +64,11 @@ impl Cluster {
         found
     }
 
+    /// The allocations that an evaluation of the job would place now.
+    pub fn would_place(&self, job: JobId) -> Vec<Alloc> {
+        schedule(&self.state, &Eval::new(&self.state, job, Trigger::JobRegister), 0).placements
+    }
+
     /// The placements of the job's latest plan that the servers refused. Nomad reports no failure for them.
     pub fn vetoes(&self, job: JobId) -> &[Veto] {
         self.vetoes.get(&job).map_or(&[], |vetoes| vetoes)

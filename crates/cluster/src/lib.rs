@@ -9,6 +9,7 @@ mod apply;
 mod availability;
 mod client;
 mod clock;
+mod collected;
 mod deployments;
 mod digests;
 mod drains;
@@ -40,7 +41,7 @@ pub use sandtable_scheduler::{
 pub use abandoned::Abandoned;
 pub use availability::Sample;
 pub use client::{CheckStatus, RestartScope};
-pub use clock::{DEFAULT_EVENT_BUDGET, EVENTS_PER_ALLOC, Progress, ProgressListener};
+pub use clock::{DEFAULT_EVENT_BUDGET, EVENTS_PER_ALLOC, LATEST_AWAITED_FAILURE, Progress, ProgressListener};
 pub use digests::conceal;
 pub use drains::DrainRequest;
 pub use inquiry::{Headroom, Unplaced};
@@ -95,9 +96,12 @@ pub struct Cluster {
     runners: Table<AllocId, client::Runner>,
     /// How many of them are starting, stopping, being judged or doing work that will end.
     busy_runners: u64,
+    /// How many of them are scripted to fail in a way that has not been seen yet.
+    doomed_runners: u64,
     last_script: Option<client::LastScript>,
     availability: availability::Availability,
     abandoned: BTreeMap<JobId, Arc<Abandoned>>,
+    collected: collected::Collected,
     vetoes: BTreeMap<JobId, Arc<[Veto]>>,
     met: BTreeMap<Quirk, Option<JobId>>,
     /// The digests that each imported job came with.
@@ -123,9 +127,11 @@ impl Cluster {
             fleet: Default::default(),
             runners: Table::default(),
             busy_runners: 0,
+            doomed_runners: 0,
             last_script: None,
             availability: Default::default(),
             abandoned: BTreeMap::new(),
+            collected: Default::default(),
             vetoes: BTreeMap::new(),
             met: BTreeMap::new(),
             digests: Arc::default(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::job::{Group, Hook, Job};
 use crate::metrics::Metrics;
 use crate::node::Amount;
-use crate::task_state::{TaskPhase, TaskState};
+use crate::task_state::{EventKind, TaskPhase, TaskState};
 use crate::words::words;
 use crate::{AllocId, DeploymentId, Dur, EvalId, JobId, NodeId, SimTime, Stamp, State};
 
@@ -80,7 +80,32 @@ pub struct Alloc {
     pub alloc_modify_index: u64,
 }
 
+/// What an allocation has in common with those that replace it: its group, and its index or its node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Seat(u32, u32, Option<NodeId>);
+
 impl Alloc {
+    pub fn seat(&self) -> Seat {
+        Seat(self.slot, self.index, self.job.kind.is_per_node().then_some(self.node))
+    }
+
+    /// It is batch work that was stopped or lost before it was done. Nomad calls stopped work `complete` too.
+    pub fn is_killed_work(&self) -> bool {
+        let was_cut_short = |(grant, task): (&TaskGrant, &TaskState)| {
+            let has = |is_it: fn(&EventKind) -> bool| task.events.iter().any(|event| is_it(&event.kind));
+            grant.hook.is_none()
+                && has(|kind| matches!(kind, EventKind::Killing(_)))
+                && !has(|kind| matches!(kind, EventKind::LeaderDead))
+        };
+        match self.client {
+            _ if !self.job.kind.is_batch() => false,
+            ClientStatus::Failed => false,
+            ClientStatus::Lost => true,
+            ClientStatus::Complete => self.resources.tasks.iter().zip(self.tasks.iter()).any(was_cut_short),
+            ClientStatus::Pending | ClientStatus::Running | ClientStatus::Unknown => self.is_stopped(),
+        }
+    }
+
     pub fn group(&self) -> &Group {
         &self.job.task_groups[self.group_position as usize]
     }

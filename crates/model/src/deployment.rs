@@ -88,6 +88,10 @@ impl Deployment {
         matches!(self.status(), DeploymentStatus::Running | DeploymentStatus::Paused)
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.status() == DeploymentStatus::Failed
+    }
+
     pub fn description(&self) -> String {
         let progress = self.progress;
         match self.revert {

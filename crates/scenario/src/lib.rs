@@ -28,6 +28,7 @@ mod session;
 mod setup;
 mod sift;
 mod specs;
+mod standing;
 mod steps;
 pub mod view;
 pub mod whatif;

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use sandtable_cluster::{Halt, Refusal};
 use sandtable_console::{JobAction, LoadedJob, Outcome};
-use sandtable_model::Dur;
 use sandtable_syntax::did_you_mean;
 
-use crate::diagnose::{Problem, incidents};
+use crate::diagnose::{Problem, incidents, rollout};
 use crate::session::{Memo, Origin, Played};
 use crate::specs::Workspace;
 use crate::steps::{self, Action, Line, MachineVerb};
@@ -16,6 +15,12 @@ use crate::{Code, Session, Severity, Step, boot};
 
 /// A step's exit code and output, and why time stopped if it did.
 type Result = (i32, String, Option<Halt>);
+
+impl Action {
+    fn is_passive(&self) -> bool {
+        matches!(self, Action::Expect(_) | Action::Snapshot(_))
+    }
+}
 
 impl Session {
     pub(crate) fn play(&mut self, line: &Line) -> Step {
@@ -41,7 +46,10 @@ impl Session {
         let end = self.cluster.now();
         if end > start {
             self.is_unobserved = true;
-            self.has_waited_in_vain = line.action == Action::Settle && end - start >= Dur::hours(1);
+            self.has_waited_in_vain = line.action == Action::Settle && !self.cluster.is_settled();
+        }
+        if !line.action.is_passive() {
+            self.has_just_settled = line.action == Action::Settle;
         }
         self.is_halted = halt.is_some();
         self.incidents.extend(halt.and_then(|halt| incidents::halt(self, line, &halt)));
@@ -71,8 +79,7 @@ impl Session {
 
     /// Notes the problems that stand, before a step that may take them away. The end of a run needs no such note.
     fn observe_before(&mut self, line: &Line) {
-        let is_passive = matches!(line.action, Action::Expect(_) | Action::Snapshot(_));
-        if !is_passive && std::mem::take(&mut self.is_unobserved) {
+        if !line.action.is_passive() && std::mem::take(&mut self.is_unobserved) {
             let mut journal = std::mem::take(&mut self.journal);
             journal.observe(self);
             self.journal = journal;
@@ -83,11 +90,17 @@ impl Session {
         self.last_command = Some(self.played.len());
         let setup = self.setup.clone();
         let workspace = Workspace { setup: &setup, files: &setup.files };
+        let index_before = self.cluster.state().index();
         let outcome = sandtable_console::execute(&mut self.cluster, words, &workspace);
         let mut found: Vec<Problem> =
             outcome.diagnostics.iter().map(|it| incidents::diagnostic(self, line, it)).collect();
         if let Some(job) = &outcome.job {
             found.extend(self.take_in(line, words, job));
+            if let (Some(id), Some(stored)) = (job.id, &job.stored)
+                && stored.job_modify_index > index_before
+            {
+                found.extend(rollout::problems(self, line, id, stored));
+            }
         }
         if found.iter().all(|problem| !problem.is_error()) && is_failure(&outcome) {
             let mut problem = incidents::failed_step(self, line, outcome.exit_code, &outcome.output);

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::diagnose::{Problem, versions};
 use crate::steps::Action;
-use crate::words::{count, thousands};
+use crate::words::count;
 use crate::{Code, Finding, Session, Severity, Step, fix};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -92,13 +92,14 @@ impl Session {
             let mut problems = self.problems().to_vec();
             if self.is_whole() {
                 versions::annotate(self, &mut problems);
+                problems.sort_by_key(|problem| problem.finding.severity);
             }
             problems
         })
     }
 
     pub fn verdict(&self) -> Verdict {
-        let of = |severity| self.problems().iter().map(|it| &it.finding).filter(move |it| it.severity == severity);
+        let of = |severity| self.attributed().iter().map(|it| &it.finding).filter(move |it| it.severity == severity);
         let is_unreadable = |it: &&Finding| matches!(it.code, Code::Unreadable | Code::Limit | Code::UnsetVariable);
         let expectations =
             self.played.iter().zip(self.steps()).filter(|(it, _)| matches!(it.line.action, Action::Expect(_)));
@@ -124,35 +125,5 @@ impl Session {
             _ => 2,
         };
         Verdict { status, text, exit_code, not_checked: unchecked.len() as u32 }
-    }
-
-    /// The state of a cluster that has no error.
-    fn standing(&self) -> String {
-        let state = self.cluster.state();
-        let summaries =
-            || state.jobs().flat_map(|(entry, job)| entry.groups.iter().map(move |group| (job, &group.summary)));
-        let running: u64 = summaries().map(|(_, it)| u64::from(it.running)).sum();
-        let starting: u64 = summaries().map(|(_, it)| u64::from(it.starting)).sum();
-        let done: u64 = summaries().filter(|(job, _)| job.kind.is_batch()).map(|(_, it)| u64::from(it.complete)).sum();
-        let rolling = state
-            .jobs()
-            .filter(|(entry, _)| state.latest_deployment(entry.id).is_some_and(|it| it.is_active()))
-            .count();
-        let busy = state.nodes().filter(|node| node.usage.occupants > 0).count();
-        let nodes = count(state.nodes().count(), "node");
-        let parts = [
-            (running > 0)
-                .then(|| format!("{} running on {} of {nodes}", count(running, "copy"), thousands(busy as u64))),
-            (starting > 0).then(|| format!("{} starting", count(starting, "copy"))),
-            (done > 0).then(|| format!("{} of batch work complete", count(done, "copy"))),
-            (rolling > 0).then(|| format!("{} under way", count(rolling, "deployment"))),
-        ];
-        match parts.into_iter().flatten().collect::<Vec<_>>().join(", ") {
-            text if text.is_empty() => format!(
-                "{} ready, and nothing running",
-                count(state.nodes().filter(|it| it.is_ready()).count(), "node")
-            ),
-            text => text,
-        }
     }
 }

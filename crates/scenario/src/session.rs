@@ -37,6 +37,8 @@ pub struct Session {
     pub(crate) is_halted: bool,
     /// The last step was `settle`, and it gave up after an hour.
     pub(crate) has_waited_in_vain: bool,
+    /// The last step that did anything was `settle`.
+    pub(crate) has_just_settled: bool,
     /// Time has passed since the journal last looked.
     pub(crate) is_unobserved: bool,
     pub(crate) steps: Vec<Step>,
@@ -82,6 +84,7 @@ pub(crate) struct Origin {
 pub(crate) struct Memo {
     problems: OnceLock<Vec<Problem>>,
     work: OnceLock<u64>,
+    settled: OnceLock<Arc<Session>>,
     pub attributed: OnceLock<Vec<Problem>>,
     alike_origins: Arc<Mutex<AlikeOrigins>>,
 }
@@ -125,6 +128,7 @@ impl Session {
             is_booted: errors.is_empty(),
             is_halted: false,
             has_waited_in_vain: false,
+            has_just_settled: false,
             is_unobserved: false,
             steps: Vec::new(),
             played: Vec::new(),
@@ -183,11 +187,21 @@ impl Session {
         Session { origins: self.origins.clone(), ..Session::new(self.setup.clone(), Ok(booted)) }
     }
 
-    /// A copy in which time has run on until all has settled.
-    pub(crate) fn settled(&self) -> Session {
-        let mut settled = self.clone();
-        settled.play_all(&[Line { text: "settle".to_owned(), number: None, action: Action::Settle }]);
-        settled
+    /// Nothing is under way, or the last step has waited for it as long as a step does.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.has_just_settled || self.cluster.is_settled() && !self.cluster.awaits_scripted_failure()
+    }
+
+    /// The run once time has gone on until it is at rest.
+    pub(crate) fn settled(&self) -> &Session {
+        if self.is_at_rest() || !self.is_whole() {
+            return self;
+        }
+        self.memo.settled.get_or_init(|| {
+            let mut settled = Session { memo: Memo::default(), ..self.clone() };
+            settled.play(&Line { text: "settle".to_owned(), number: None, action: Action::Settle });
+            Arc::new(settled)
+        })
     }
 
     /// Plays one more line, of any kind that `steps.txt` may hold.
@@ -309,6 +323,10 @@ impl Session {
 
     pub(crate) fn machine_name(&self, node: NodeId) -> String {
         self.cluster.machine_of(node).name.to_string()
+    }
+
+    pub(crate) fn node_name(&self, node: NodeId) -> &str {
+        &self.cluster.state().node(node).node.name
     }
 
     pub(crate) fn block_of(&self, node: NodeId) -> Option<&Machine> {

@@ -4,6 +4,7 @@
 mod limits;
 mod manual;
 mod run;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

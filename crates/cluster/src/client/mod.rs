@@ -2,6 +2,7 @@
 
 mod checks;
 mod command;
+mod doom;
 mod health;
 mod operate;
 mod report;
@@ -154,6 +155,7 @@ impl Cluster {
         let runner = &mut self.runners[id];
         let before = std::mem::replace(&mut runner.counted, presence);
         self.busy_runners = self.busy_runners + u64::from(presence.is_busy) - u64::from(before.is_busy);
+        self.doomed_runners = self.doomed_runners + u64::from(presence.is_doomed) - u64::from(before.is_doomed);
         let change = |now: bool, before: bool| i32::from(now) - i32::from(before);
         let (running, serving) =
             (change(presence.is_running, before.is_running), change(presence.is_serving, before.is_serving));

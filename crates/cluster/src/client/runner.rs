@@ -69,6 +69,8 @@ pub(crate) struct Runner {
     pub(super) reported: ClientStatus,
     pub(super) is_stopped: bool,
     pub(super) skips_delays: bool,
+    /// It replaces a failed allocation, under a policy that would do so without end.
+    pub(super) is_endless_retry: bool,
     /// The servers have yet to hear of something.
     pub(super) is_dirty: bool,
     /// What it last added to the cluster's counts.
@@ -80,6 +82,7 @@ pub(super) struct Presence {
     pub is_running: bool,
     pub is_serving: bool,
     pub is_busy: bool,
+    pub is_doomed: bool,
 }
 
 impl Runner {
@@ -117,6 +120,8 @@ impl Runner {
             reported: ClientStatus::Pending,
             is_stopped: false,
             skips_delays: false,
+            is_endless_retry: !alloc.fate().reschedules.is_empty()
+                && alloc.reschedule_policy().is_some_and(|policy| policy.unlimited),
             is_dirty: false,
             counted: Presence::default(),
         }
@@ -204,8 +209,10 @@ impl Runner {
             Stage::Deregistering(until) => until,
             _ => SimTime::NEVER,
         };
-        let turns =
-            self.script.checks.iter().map(|check| self.course(check)).flat_map(|course| [course.from, course.until]);
+        let turns = self.script.checks.iter().flat_map(|check| {
+            let course = self.course(check);
+            [course.from, course.until, self.observed(check).until]
+        });
         let steps = self.runs.iter().map(|run| run.until).chain(turns.filter(|&turn| turn > env.now));
         steps.fold(restart_due.min(verdict_due).min(stage_due), SimTime::min)
     }
@@ -341,6 +348,7 @@ impl Runner {
             is_busy: self.awaits_verdict()
                 || matches!(self.stage, Stage::Deregistering(_))
                 || self.script.tasks.iter().zip(&self.runs).any(is_in_motion),
+            is_doomed: self.is_doomed(now),
         }
     }
 }

@@ -138,7 +138,11 @@ impl Cluster {
 
     pub(crate) fn store_job(&mut self, job: Job) -> JobId {
         let (is_active_system, is_parent) = (job.kind == JobType::System && !job.stop, job.is_parent());
+        let is_new = self.stored_namesake(&job).is_none();
         let id = self.state.put_job(job, self.server.job_tracked_versions as usize);
+        if is_new {
+            self.collected.forget(id);
+        }
         if is_active_system {
             self.system_jobs.insert(id);
         } else {
@@ -157,6 +161,7 @@ impl Cluster {
             (job.is_parent(), options.eval_priority.filter(|&priority| priority > 0).unwrap_or(job.priority));
         self.state.begin("JobDeregistered");
         if options.purge {
+            self.collected.forget(id);
             self.purge_job(id);
         } else {
             self.add_version(Job { stop: true, ..job });

@@ -50,6 +50,9 @@ pub struct Task {
 }
 
 impl Task {
+    /// `mock_driver` cannot be told to run for ever. A `run_for` of this or more, with a clean exit, stands for that.
+    pub const MOCK_FOR_EVER: Dur = Dur::hours(1);
+
     /// `None` for a main task.
     pub fn hook(&self) -> Option<Hook> {
         self.lifecycle.as_ref().map(|lifecycle| lifecycle.hook)

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use sandtable_model::SimTime;
 use sandtable_model::alloc::{Alloc, ClientStatus, HealthCause};
 use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Progress, Revert};
 use sandtable_model::job::{Hook, Task};
-use sandtable_model::task_state::{EventKind, TaskPhase, TaskState};
+use sandtable_model::task_state::TaskState;
+use sandtable_model::{JobId, SimTime};
 
+use super::failures::{self, nomad_words, prospect};
 use super::lack::intended_deployment;
 use super::task::{Fault, check_phrase, failing_task, script};
 use super::{Problem, Site};
@@ -15,23 +16,30 @@ use crate::fix::ideas;
 use crate::words::{count, duration, list};
 use crate::{Code, Finding, Session, Severity};
 
-pub(super) fn problems(session: &Session) -> Vec<Problem> {
-    let state = session.cluster.state();
-    let mut problems = Vec::new();
-    for (entry, job) in state.jobs().filter(|(_, job)| !job.stop) {
-        let deployment = intended_deployment(state, entry.id);
-        let rolled_out = deployment.and_then(|it| entry.version(it.job_version)).unwrap_or(job);
-        let mut troubled: BTreeMap<u32, Vec<&Alloc>> = BTreeMap::new();
-        for alloc in state.allocs_of(entry.id).filter(|alloc| is_unhealthy(alloc) || failing_task(alloc).is_some()) {
-            troubled.entry(alloc.slot).or_default().push(alloc);
+pub(crate) fn of_job(session: &Session, id: JobId) -> Vec<Problem> {
+    let (state, collected) = (session.cluster.state(), session.cluster.collected(id));
+    let entry = state.job_entry(id);
+    // A batch job is itself collected some hours after it has ended.
+    let last_version = || collected.iter().map(|alloc| &alloc.job).max_by_key(|job| job.version);
+    let Some(job) = entry.job().or_else(last_version).filter(|job| !job.stop) else { return Vec::new() };
+    let deployment = intended_deployment(state, id);
+    let rolled_out = deployment.and_then(|it| entry.version(it.job_version)).unwrap_or(job);
+    let mut troubled: BTreeMap<&str, Vec<&Alloc>> = BTreeMap::new();
+    for alloc in collected.iter().copied().chain(state.allocs_of(id)) {
+        if is_unhealthy(alloc) || failing_task(alloc).is_some() {
+            troubled.entry(&alloc.group().name).or_default().push(alloc);
         }
-        for group in &rolled_out.task_groups {
-            let site = Site { session, id: entry.id, job: rolled_out, group };
-            let allocs = troubled.remove(&site.slot()).unwrap_or_default();
-            let rollout = deployment.and_then(|deployment| Some((deployment, deployment.group(site.slot())?)));
-            problems.extend(
-                rollout.and_then(|rollout| of_rollout(site, rollout, &allocs)).or_else(|| of_tasks(site, &allocs)),
-            );
+    }
+    let mut problems = Vec::new();
+    for group in &rolled_out.task_groups {
+        let site = Site { session, id, job: rolled_out, group };
+        let allocs = troubled.remove(&*group.name).unwrap_or_default();
+        let rollout = deployment.and_then(|deployment| Some((deployment, deployment.group(site.slot())?)));
+        match (rollout.and_then(|rollout| of_rollout(site, rollout, &allocs)), failures::problem(site, &allocs)) {
+            (Some(of_rollout), Some(of_tasks)) if of_rollout.finding.severity > of_tasks.finding.severity => {
+                problems.extend([of_tasks, of_rollout]);
+            }
+            (of_rollout, of_tasks) => problems.extend(of_rollout.or(of_tasks)),
         }
     }
     problems
@@ -129,6 +137,7 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
         .detail(format!("Unhealthy: {}.", list(unhealthy.iter().map(verdict), 3)))
         .details(fault.as_ref().and_then(|(task, fault)| fault.rule(task)))
         .details(is_stuck.then(|| stuck.to_owned()))
+        .details(unhealthy.iter().rev().find_map(|alloc| prospect(site, alloc)))
         .details(serving(site, deployment))
         .details(way_back(site, deployment))
         .details(script(site, first, task).filter(|_| is_late || has_failed_task))
@@ -141,6 +150,9 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
         None if is_late => ideas::for_healthy_deadline(site, first),
         None => Vec::new(),
     };
+    if deployment.has_failed() && deployment.revert.is_none() {
+        problem.ideas.extend(ideas::for_failed_deployment(site, deployment));
+    }
     Some(problem)
 }
 
@@ -151,34 +163,17 @@ fn serving(site: Site, deployment: &Deployment) -> Option<String> {
 
 /// A failed deployment leaves the job as it stands.
 fn way_back(site: Site, deployment: &Deployment) -> Option<String> {
-    let is_stranded =
-        deployment.status() == DeploymentStatus::Failed && !matches!(deployment.revert, Some(Revert::To(_)));
-    let mut versions = site.state().job_entry(site.id).versions.iter();
-    match versions.find(|job| job.stable && job.version < deployment.job_version) {
+    let is_stranded = deployment.has_failed() && !matches!(deployment.revert, Some(Revert::To(_)));
+    match site.stable_before(deployment) {
         _ if !is_stranded => None,
         Some(stable) => Some(format!(
-            "Nothing is rolled back without auto_revert = true. By hand: `nomad job revert {}{} {}`.",
-            site.namespace_flag(),
-            site.job.id,
-            stable.version
+            "Nothing is rolled back without auto_revert = true. By hand: `{} {stable}`.",
+            site.command("job revert")
         )),
         None => {
             site.group.update.as_ref()?.auto_revert.then(|| "auto_revert has no stable version to go back to.".into())
         }
     }
-}
-
-fn nomad_words(alloc: &Alloc, deployment: Option<&Deployment>) -> String {
-    let events = alloc.tasks.iter().flat_map(|task| &task.events);
-    let mut lines: Vec<String> = Vec::new();
-    for event in events.filter(|event| matches!(event.kind, EventKind::Unhealthy(_) | EventKind::NotRestarting(_))) {
-        let line = format!("{}: {}", event.kind.name(), event.kind.message());
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
-    }
-    lines.extend(deployment.filter(|it| it.status() == DeploymentStatus::Failed).map(Deployment::description));
-    lines.join("\n")
 }
 
 /// A deployment that has no unhealthy copy to blame.
@@ -220,47 +215,5 @@ fn of_stalled(site: Site, deployment: &Deployment, rollout: &GroupRollout) -> Op
     if deployment.progress == Progress::DeadlinePassed {
         problem.ideas = ideas::for_stalled_deployment(site, rollout.progress_deadline);
     }
-    Some(problem)
-}
-
-/// Failures outside any deployment: of batch work, or of a service once it has been judged healthy.
-fn of_tasks(site: Site, troubled: &[&Alloc]) -> Option<Problem> {
-    let is_current = |alloc: &&Alloc| alloc.job.version == site.job.version || !alloc.is_terminal();
-    let failing: Vec<&Alloc> =
-        troubled.iter().copied().filter(is_current).filter(|it| failing_task(it).is_some()).collect();
-    let is_down = |alloc: &&&Alloc| {
-        let is_waiting = failing_task(alloc).is_some_and(|(_, state)| state.phase == TaskPhase::Pending);
-        !alloc.is_stopped() && alloc.next.is_none() && (alloc.client == ClientStatus::Failed || is_waiting)
-    };
-    let down = failing.iter().filter(is_down).count();
-    let alloc = *failing.iter().rfind(is_down).or(failing.last())?;
-    let (name, state) = failing_task(alloc)?;
-    let (task, fault) = (site.group.task(name), Fault::of(state));
-    let (severity, outcome) = match down {
-        0 => (Severity::Warning, format!("{} had to be restarted or replaced", count(failing.len(), "copy"))),
-        _ => (Severity::Error, format!("{} down", count(down, "copy"))),
-    };
-    let next = match alloc.fate().followup_eval.and_then(|id| site.state().evals().get(id)?.wait_until) {
-        _ if down == 0 || alloc.client != ClientStatus::Failed => None,
-        Some(due) if due > site.state().now() => Some(format!("A replacement is due at {}.", site.session.clock(due))),
-        _ if alloc.fate().found_no_replacement => None,
-        _ => Some("Nomad will not replace it: no reschedule attempt is left.".to_owned()),
-    };
-    let finding =
-        Finding::new(severity, Code::TaskFailed, format!("{}: {outcome}: {}", site.name(), fault.clause(name)))
-            .detail(format!(
-                "{} on {}, after {}.",
-                alloc.name(),
-                site.state().node(alloc.node).node.name,
-                count(state.restarts, "restart")
-            ))
-            .details(task.and_then(|task| fault.rule(task)))
-            .details(next)
-            .details(script(site, alloc, Some(name)))
-            .nomad_says(&nomad_words(alloc, None))
-            .at(site.place(&site.task_path(name)));
-    let mut problem = Problem::of_group(site, finding);
-    problem.since = state.started_at.unwrap_or(problem.since);
-    problem.ideas = task.map(|task| ideas::for_failed_task(site, task, &fault)).unwrap_or_default();
     Some(problem)
 }

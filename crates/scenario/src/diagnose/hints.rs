@@ -6,6 +6,7 @@ use sandtable_scheduler::{Check, Holder, Rejection, VolumeProblem};
 
 use super::Site;
 use super::placement::{Cause, Shortfall, is_selective};
+use super::unresolved::in_target;
 use super::wording::stale_first;
 use crate::words::{count, list};
 
@@ -35,6 +36,11 @@ pub(super) fn of(shortfall: &Shortfall, cause: &Cause) -> Vec<String> {
 }
 
 fn of_rejection(site: Site, rejection: &Rejection) -> Option<String> {
+    if let Rejection::Constraint { constraint, .. } = rejection
+        && let Some(why) = in_target(&constraint.l_target).or_else(|| in_target(&constraint.r_target))
+    {
+        return Some(why);
+    }
     match rejection {
         Rejection::Constraint { constraint, .. } if constraint.implied_by.0.is_some() => {
             Some(format!("The job does not state this constraint. Nomad adds it for this block: {constraint}"))

@@ -110,7 +110,12 @@ pub(crate) fn failed_step(session: &Session, line: &Line, exit_code: i32, output
     let finding =
         Finding::new(Severity::Error, Code::StepFailed, format!("`{}` exits with {exit_code}: {first}", line.text));
     let rest = output.trim().split_once('\n').map(|(_, rest)| excerpt(rest));
-    Problem::new(format!("step {}", session.steps.len() + 1), finding.details(rest).at(session.step_place(line)))
+    of_step(session, &line.text, finding.details(rest).at(session.step_place(line)))
+}
+
+/// Its facet is the step as it was written, which holds no id that differs from seed to seed.
+fn of_step(session: &Session, step: &str, finding: Finding) -> Problem {
+    Problem { facet: step.to_owned(), ..Problem::new(format!("step {}", session.steps.len() + 1), finding) }
 }
 
 pub(crate) fn failed_expectation(session: &Session, line: &Line, text: &str, command: &str, output: &str) -> Problem {
@@ -118,10 +123,7 @@ pub(crate) fn failed_expectation(session: &Session, line: &Line, text: &str, com
     let first = text.split_whitespace().next().unwrap_or_default();
     let alike = output.lines().map(spaced).find(|line| line.trim_start_matches("* ").starts_with(first));
     let finding = finding.details(alike.map(|line| format!("The first line that begins alike: {line}")));
-    Problem::new(
-        format!("step {}", session.steps.len() + 1),
-        finding.nomad_says(&excerpt(output)).at(session.step_place(line)),
-    )
+    of_step(session, &line.text, finding.nomad_says(&excerpt(output)).at(session.step_place(line)))
 }
 
 pub(crate) fn halt(session: &Session, line: &Line, halt: &Halt) -> Option<Problem> {
@@ -134,4 +136,14 @@ pub(crate) fn halt(session: &Session, line: &Line, halt: &Halt) -> Option<Proble
     };
     let finding = Finding::new(Severity::Error, Code::Limit, format!("the run stops at `{}`: {halt}", line.text));
     Some(Problem::new("limit", finding.details(help).at(session.step_place(line))))
+}
+
+/// Time could not be let run on after the last step.
+pub(super) fn unplayed(session: &Session) -> Problem {
+    let title = format!(
+        "the steps end at {} with work under way, which was not played to its end",
+        session.clock(session.cluster.now())
+    );
+    let finding = Finding::new(Severity::Warning, Code::NotSettled, title);
+    Problem::new("limit", finding.detail("Letting it settle reaches a limit. A last step `settle` shows which."))
 }

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_cluster::Unplaced;
 use sandtable_model::eval::EvalStatus;
+use sandtable_model::job::JobType;
 use sandtable_model::metrics::Failure;
 use sandtable_model::state::NodeEntry;
 use sandtable_model::written::Path;
@@ -32,6 +33,18 @@ const MOST_LINES: usize = 4;
 pub(crate) struct Cause<'a> {
     pub check: &'a Check,
     pub nodes: Vec<(&'a NodeEntry, &'a Rejection)>,
+}
+
+impl Cause<'_> {
+    /// Each static port that collides on the first node, by label.
+    pub fn colliding_ports(&self) -> Vec<(&str, u16)> {
+        let on_first = self.nodes.iter().take_while(|(entry, _)| entry.id == self.nodes[0].0.id);
+        let ports = on_first.filter_map(|(_, rejection)| match rejection {
+            Rejection::PortCollision { label, port, .. } => Some((label.as_str(), *port)),
+            _ => None,
+        });
+        ports.collect()
+    }
 }
 
 /// A group that lacks copies.
@@ -105,8 +118,14 @@ fn of_lack(session: &Session, lack: &Lack, is_affordable: bool) -> Vec<Problem> 
 fn is_silently_absent(site: Site) -> bool {
     let entry = site.state().job_entry(site.id);
     let is_unlaunched = site.job.is_parent() && entry.children == [0; 3];
-    let is_nowhere =
-        site.job.kind.is_per_node() && !site.job.is_parent() && entry.allocs.is_empty() && entry.open_evals.is_empty();
+    let is_missing = match site.job.kind {
+        JobType::System => !site.state().allocs_of(site.id).any(|alloc| site.owns(alloc) && !alloc.is_terminal()),
+        JobType::Sysbatch => {
+            entry.allocs.is_empty() && site.session.cluster.availability(site.id, site.slot()).is_empty()
+        }
+        JobType::Service | JobType::Batch => false,
+    };
+    let is_nowhere = is_missing && !site.job.is_parent() && entry.open_evals.is_empty();
     !site.job.stop && site.group.count > 0 && (is_unlaunched || is_nowhere)
 }
 
@@ -135,9 +154,28 @@ fn is_unavailable(rejection: &Rejection) -> bool {
     matches!(rejection, Rejection::NotReady(_) | Rejection::Draining | Rejection::Ineligible)
 }
 
-fn distance(verdict: &NodeVerdict) -> (usize, bool, usize) {
-    let rejections = || verdict.rejections.iter().map(|(_, rejection)| rejection);
-    (rejections().filter(|it| is_selective(it)).count(), rejections().any(is_unavailable), rejections().count())
+/// How far a node is from taking an allocation. What the job asks for by name counts before what a node happens to lack.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Distance {
+    /// Of its datacenter and its pool, how many are not the job's.
+    elsewhere: usize,
+    unmet_constraints: usize,
+    selective: usize,
+    is_unavailable: bool,
+    rejections: usize,
+}
+
+fn distance(verdict: &NodeVerdict) -> Distance {
+    let count = |is_it: fn(&Rejection) -> bool| verdict.rejections.iter().filter(|(_, it)| is_it(it)).count();
+    Distance {
+        elsewhere: count(|it| matches!(it, Rejection::WrongDatacenter | Rejection::WrongPool)),
+        unmet_constraints: count(
+            |it| matches!(it, Rejection::Constraint { constraint, .. } if constraint.implied_by.0.is_none()),
+        ),
+        selective: count(is_selective),
+        is_unavailable: count(is_unavailable) > 0,
+        rejections: verdict.rejections.len(),
+    }
 }
 
 impl<'a> Shortfall<'a> {
@@ -188,12 +226,12 @@ impl<'a> Shortfall<'a> {
 
     /// Nodes of the wrong kind in one respect only, when the causes are about nodes of the right kind.
     pub fn near_misses(&self) -> Vec<(&'a NodeEntry, &'a Rejection)> {
-        let has_right_kind = self.verdicts().any(|verdict| distance(verdict).0 == 0);
-        self.failing_once(|verdict| has_right_kind && distance(verdict) == (1, false, 1))
+        let has_right_kind = self.verdicts().any(|verdict| distance(verdict).selective == 0);
+        self.failing_once(|rejection| has_right_kind && is_selective(rejection))
     }
 
-    fn failing_once(&self, keep: impl Fn(&NodeVerdict) -> bool) -> Vec<(&'a NodeEntry, &'a Rejection)> {
-        let kept = self.verdicts().filter(|verdict| keep(verdict));
+    fn failing_once(&self, keep: impl Fn(&Rejection) -> bool) -> Vec<(&'a NodeEntry, &'a Rejection)> {
+        let kept = self.verdicts().filter(|verdict| matches!(&verdict.rejections[..], [(_, only)] if keep(only)));
         kept.map(|verdict| (self.site.state().node(verdict.node), &verdict.rejections[0].1)).collect()
     }
 
@@ -210,7 +248,7 @@ impl<'a> Shortfall<'a> {
 
     /// Nodes that nothing but their status keeps out.
     pub fn resting(&self) -> Vec<(&'a NodeEntry, &'a Rejection)> {
-        self.failing_once(|verdict| distance(verdict) == (0, true, 1))
+        self.failing_once(is_unavailable)
     }
 
     /// Whether the copies that lack a place are canaries.
@@ -223,7 +261,7 @@ impl<'a> Shortfall<'a> {
         let Shortfall { site, unplaced, .. } = self;
         let what = match site.job.kind.is_per_node() {
             _ if site.job.is_parent() => "a launch would not be placed".to_owned(),
-            true if self.verdicts().all(|verdict| distance(verdict).0 > 0) => "runs on no node".to_owned(),
+            true if self.verdicts().all(|verdict| distance(verdict).selective > 0) => "runs on no node".to_owned(),
             true if *unplaced == 0 => "runs on no node".to_owned(),
             true => format!("not placed on {}", count(*unplaced, "node")),
             false if self.is_of_canaries() => format!("{} not placed", count(*unplaced, "canary")),
@@ -252,7 +290,7 @@ impl<'a> Shortfall<'a> {
             let why = "A blocked evaluation wakes only when a node changes or an allocation ends.";
             problem.finding = problem.finding.detail(format!("{why} `nomad job eval {flag}{id}` tries now."));
             problem.is_secondary = true;
-            problem.ideas = ideas::for_stale_evaluation(self);
+            problem.ideas = ideas::for_unevaluated(self.site);
             problems.push(problem);
         }
         let blocked = self.site.state().evals_of(self.site.id).rfind(|eval| eval.status == EvalStatus::Blocked);
@@ -283,7 +321,10 @@ impl<'a> Shortfall<'a> {
         let details =
             [lines(site, &found.nodes, ":"), would_fit, Vec::from_iter(others), hints::of(self, found)].concat();
         problem.finding = problem.finding.at(site.place(&path(site, found))).details(details);
-        problem.facet = check_label(found.check);
+        problem.facet = match rejection {
+            Rejection::PortCollision { port, .. } => format!("port {port}"),
+            _ => check_label(found.check),
+        };
         problem.ideas = ideas::for_placement(self, found);
         problem
     }

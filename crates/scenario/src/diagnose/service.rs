@@ -15,8 +15,14 @@ use crate::{Code, Finding, Session, Severity};
 /// Replacing a lone copy always leaves a gap of a moment.
 const SHORTEST_OUTAGE: Dur = Dur::secs(5);
 
-pub(super) fn problems(session: &Session) -> Vec<Problem> {
+/// `known` are the jobs' other problems.
+pub(super) fn problems(session: &Session, known: &[Problem]) -> Vec<Problem> {
+    let crashing: BTreeSet<&str> =
+        known.iter().filter(|it| it.finding.code == Code::TaskFailed).map(|it| &*it.subject).collect();
     let mut problems: Vec<Problem> = Site::all(session).filter_map(outage).collect();
+    for problem in &mut problems {
+        problem.is_secondary |= crashing.contains(&*problem.subject);
+    }
     problems.extend(evictions(session));
     problems
 }
@@ -46,18 +52,34 @@ fn outage(site: Site) -> Option<Problem> {
             .is_none_or(|job| job.stop || entry.group_in(job, &site.group.name).is_none_or(|group| group.count == 0))
     };
     let length = |(start, end): &(SimTime, Option<SimTime>)| end.unwrap_or(now) - *start;
-    let gaps = site.gaps(SimTime::START).into_iter().filter(|gap| !is_meant(gap.0));
-    let gap = gaps.max_by_key(length).filter(|gap| length(gap) >= SHORTEST_OUTAGE && !site.job.stop)?;
-    let title = format!(
-        "{}: no copy was running for {} from {}",
-        site.name(),
-        duration(length(&gap)),
-        site.session.clock(gap.0)
-    );
-    let finding = Finding::new(Severity::Warning, Code::Outage, title).at(site.place(&site.path().child("count")));
-    let finding = finding.details(gap.1.is_none().then(|| "None is running when the run ends.".to_owned()));
-    let mut problem = Problem::of_group(site, Finding { time_ms: Some(site.session.millis(gap.0)), ..finding });
-    problem.is_secondary = true;
+    let mut gaps = site.gaps(SimTime::START);
+    if site.job.stop {
+        gaps.pop_if(|(_, end)| end.is_none());
+    }
+    gaps.retain(|gap| !is_meant(gap.0) && length(gap) >= SHORTEST_OUTAGE);
+    let (first, last) = (*gaps.first()?, *gaps.last()?);
+    let stretch =
+        |gap: &(SimTime, Option<SimTime>)| format!("{} from {}", duration(length(gap)), site.session.clock(gap.0));
+    let mut finding = if gaps.len() == 1 {
+        Finding::new(
+            Severity::Warning,
+            Code::Outage,
+            format!("{}: no allocation was running for {}", site.name(), stretch(&first)),
+        )
+    } else {
+        let total = duration(gaps.iter().fold(Dur::ZERO, |sum, gap| sum + length(gap)));
+        let title =
+            format!("{}: {}, with no allocation running for {total} in all", site.name(), count(gaps.len(), "outage"));
+        Finding::new(Severity::Warning, Code::Outage, title)
+            .detail(format!("For {}.", list(gaps.iter().map(stretch), 10)))
+    };
+    if last.1.is_none() {
+        finding = finding.detail("None is running when the run ends.");
+    }
+    finding.time_ms = Some(site.session.millis(first.0));
+    let mut problem = Problem::of_group(site, finding.at(site.place(&site.path().child("count"))));
+    // An error that stands tells of the outage that it causes, but not of those that ended before it.
+    problem.is_secondary = first.1.is_none();
     problem.ideas = ideas::for_outage(site);
     Some(problem)
 }

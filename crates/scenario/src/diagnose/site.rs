@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use sandtable_model::alloc::Alloc;
+use sandtable_model::deployment::Deployment;
 use sandtable_model::job::{Constraint, Group, Job, Service, Task};
 use sandtable_model::written::Path;
 use sandtable_model::{JobId, State};
@@ -29,7 +30,28 @@ pub(crate) fn group_name(job: &Job, group: &str) -> String {
     format!("{}.{group}", job_name(job))
 }
 
+/// As `group_name`, with `*` for the part of a launched or dispatched job's id that differs from run to run.
+pub(crate) fn family_name(job: &Job, group: &str) -> String {
+    if job.parent_id.is_empty() {
+        return group_name(job, group);
+    }
+    let root = job.parent_id.split("/dispatch-").next().unwrap_or_default();
+    let kind = if job.dispatched { "dispatch" } else { "periodic" };
+    group_name(&Job { id: format!("{root}/{kind}-*"), namespace: job.namespace.clone(), ..Job::default() }, group)
+}
+
 impl<'a> Site<'a> {
+    /// Every group as its file has it: not those of launched or dispatched jobs, nor of stopped ones.
+    pub fn written(session: &'a Session) -> impl Iterator<Item = Site<'a>> {
+        Site::all(session).filter(|site| site.job.parent_id.is_empty() && !site.job.stop)
+    }
+
+    /// The allocation's group as it is now or, if the group or its job is gone, as it was.
+    pub fn of_alloc(session: &'a Session, alloc: &'a Alloc) -> Site<'a> {
+        let as_it_was = Site { session, id: alloc.job_id, job: &alloc.job, group: alloc.group() };
+        Site::of(session, alloc.job_id, &alloc.group().name).unwrap_or(as_it_was)
+    }
+
     /// Every group of every job, at its newest version.
     pub fn all(session: &'a Session) -> impl Iterator<Item = Site<'a>> {
         let jobs = session.cluster.state().jobs();
@@ -90,6 +112,17 @@ impl<'a> Site<'a> {
             "default" => String::new(),
             namespace => format!("-namespace={} ", crate::steps::quote(namespace)),
         }
+    }
+
+    /// A `nomad` command about this job, such as `job eval`.
+    pub fn command(&self, words: &str) -> String {
+        format!("nomad {words} {}{}", self.namespace_flag(), crate::steps::quote(&self.job.id))
+    }
+
+    /// The newest stable version before that of a deployment.
+    pub fn stable_before(&self, deployment: &Deployment) -> Option<u64> {
+        let mut versions = self.state().job_entry(self.id).versions.iter();
+        versions.find(|job| job.stable && job.version < deployment.job_version).map(|job| job.version)
     }
 
     pub fn origin(&self) -> Option<&'a Arc<Origin>> {

@@ -1,17 +1,18 @@
 //! Names that refer to nothing, where the run goes on as if all were well.
 
+use sandtable_cluster::LATEST_AWAITED_FAILURE;
 use sandtable_model::job::{Job, Task};
-use sandtable_model::{Workload, glob_matches};
+use sandtable_model::{CheckOutcome, Workload, glob_matches};
 use sandtable_syntax::did_you_mean;
 
 use super::{Problem, Site};
-use crate::words::list;
+use crate::words::{duration, list};
 use crate::{Code, Finding, Session, Severity};
 
 pub(super) fn problems(session: &Session) -> Vec<Problem> {
-    let sites = Site::all(session).filter(|site| site.job.parent_id.is_empty() && !site.job.stop);
+    let sites = Site::written(session);
     let ports = sites.flat_map(|site| site.group.tasks.iter().filter_map(move |task| unknown_port(site, task)));
-    let findings = idle_workloads(session).into_iter().chain(ports);
+    let findings = idle_workloads(session).into_iter().chain(late_failures(session)).chain(ports);
     findings.map(|it| Problem::new(it.file.clone().unwrap_or_default(), it)).collect()
 }
 
@@ -45,6 +46,28 @@ fn idle_workloads(session: &Session) -> Vec<Finding> {
         Some(Finding::new(Severity::Warning, Code::FileWarning, title).detail(why).at(Some(place.clone())))
     });
     idle.collect()
+}
+
+/// Failures that are scripted for so late that no settling waits for them.
+fn late_failures(session: &Session) -> Vec<Finding> {
+    let late = session.setup.layout.workloads.iter().filter_map(|(workload, place)| {
+        let after = match (workload.exit_code, workload.checks) {
+            (Some(code), _) if code != 0 => workload.run_for?,
+            (_, Some(checks)) if checks != CheckOutcome::Passing => workload.checks_after?,
+            _ => return None,
+        };
+        if after <= LATEST_AWAITED_FAILURE || session.cluster.elapsed() > after {
+            return None;
+        }
+        let title = format!(
+            "the workload {:?} fails after {}, and the run ends before that",
+            workload.pattern,
+            duration(after)
+        );
+        let finding = Finding::new(Severity::Warning, Code::NotSettled, title).detail("A longer `sleep` plays it.");
+        Some(finding.at(Some(place.clone())))
+    });
+    late.collect()
 }
 
 fn mismatch(session: &Session, workload: &Workload, versions: &[&Job]) -> Option<String> {

@@ -16,17 +16,30 @@ use crate::{Code, Finding, Session, Severity};
 pub(crate) struct Outcome {
     /// Each problem's title.
     problems: BTreeMap<Key, String>,
+    errors: BTreeSet<Key>,
     ending: BTreeMap<String, String>,
 }
 
 impl Outcome {
     pub fn of(session: &Session) -> Outcome {
         let problems = session.problems().iter().filter(|it| it.matters() && it.finding.code != Code::FileWarning);
-        Outcome { problems: problems.map(|it| (it.key(), it.finding.title.clone())).collect(), ending: ending(session) }
+        Outcome {
+            errors: problems.clone().filter(|it| it.is_error()).map(Problem::key).collect(),
+            problems: problems.map(|it| (it.key(), it.finding.title.clone())).collect(),
+            ending: ending(session),
+        }
     }
 
     pub fn differs_from(&self, other: &Outcome) -> bool {
         self.ending != other.ending || !self.problems.keys().eq(other.problems.keys())
+    }
+
+    /// The title of an error whose subject has none in `other`.
+    fn error_beyond(&self, other: &Outcome) -> Option<&String> {
+        let is_new = |key: &&Key| other.errors.iter().all(|known| known.0 != key.0);
+        let key =
+            self.errors.iter().filter(|key| !matches!(key.1, Code::ExpectFailed | Code::StepFailed)).find(is_new)?;
+        self.problems.get(key)
     }
 
     /// The titles of the problems whose subject has none in `other`.
@@ -71,7 +84,7 @@ pub(crate) fn annotate(session: &Session, problems: &mut Vec<Problem>) {
     let mut allowance = Allowance::for_versions(has_problem);
     let rows = |keep: &dyn Fn(Quirk) -> bool| Quirk::ALL.iter().copied().filter(|row| keep(*row)).collect::<Vec<_>>();
     let is_bug = |row: Quirk| row.row().kind == RowKind::Bug;
-    let active = rows(&|row| release.has(row) && (has_problem || is_bug(row)));
+    let active = rows(&|row| release.has(row) && (has_problem || row.row().kind != RowKind::Missing));
     let base = allowance.can_afford(session).then(|| Outcome::of(session));
     let found = base.as_ref().and_then(|base| deciding(session, &active, &|it| it.differs_from(base), &mut allowance));
     let (Some(base), Some(found)) = (base, found) else {
@@ -88,7 +101,17 @@ pub(crate) fn annotate(session: &Session, problems: &mut Vec<Problem>) {
         cured.iter_mut().for_each(|problem| blame(problem, release, row));
         let change =
             base.ending.iter().find(|(subject, text)| outcome.ending.get(*subject).is_some_and(|it| it != *text));
-        if let Some((subject, _)) = change.filter(|_| cured.is_empty() && is_bug(row)) {
+        if !cured.is_empty() {
+            continue;
+        }
+        if let Some(error) = outcome.error_beyond(&base)
+            && row.row().kind != RowKind::Missing
+            && release.next_without(row).is_some()
+        {
+            problems.push(let_in(release, row, error));
+        } else if let Some((subject, _)) = change
+            && is_bug(row)
+        {
             problems.push(standalone(
                 release,
                 row,
@@ -149,6 +172,15 @@ fn blame(problem: &mut Problem, release: Release, row: Quirk) {
 fn standalone(release: Release, row: Quirk, effect: String) -> Problem {
     let title = format!("the run meets a known bug of Nomad {release}: {}", row.row().id);
     let finding = Finding::new(Severity::Note, Code::VersionBug, title).details(account(release, row)).detail(effect);
+    Problem::new(row.row().id, Finding { try_version: escape(release, row).map(|it| it.to_string()), ..finding })
+}
+
+/// The row hides an error, which an upgrade brings out.
+fn let_in(release: Release, row: Quirk, error: &str) -> Problem {
+    let title = format!("Nomad {release} lets in what later releases keep out: {}", row.row().id);
+    let finding = Finding::new(Severity::Warning, Code::VersionBug, title)
+        .details(account(release, row))
+        .detail(format!("Without it: {error}."));
     Problem::new(row.row().id, Finding { try_version: escape(release, row).map(|it| it.to_string()), ..finding })
 }
 

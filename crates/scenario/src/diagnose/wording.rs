@@ -11,7 +11,7 @@ use sandtable_model::task_state::TaskPhase;
 use sandtable_model::{AllocId, ClaimId};
 use sandtable_scheduler::{Check, CsiProblem, Holder, Rejection, VolumeProblem};
 
-use super::Site;
+use super::{Site, job_name};
 use crate::words::{choice, count, list};
 use crate::{Code, Place, Session};
 
@@ -132,7 +132,8 @@ pub(crate) fn describe(site: Site, entry: &NodeEntry, rejection: &Rejection) -> 
         R::MissingSecretsProvider { provider } => format!("has no secrets plugin {provider}"),
         R::Volume { source, problem, .. } => volume(site, entry, source, problem),
         R::DistinctHosts { .. } => {
-            let own = occupants(site, entry).filter(|alloc| alloc.job.id == site.job.id).map(Alloc::name);
+            let own =
+                occupants(site, entry).filter(|alloc| alloc.job.id == site.job.id).map(|it| holder_name(site, it));
             format!("already has {}", list(own, 3))
         }
         R::DistinctProperty { constraint, value: None, .. } => has_value(&constraint.l_target, None),
@@ -153,7 +154,7 @@ pub(crate) fn describe(site: Site, entry: &NodeEntry, rejection: &Rejection) -> 
                 occupants(site, entry).filter(|it| it.resources.tasks.iter().any(|task| !task.devices.is_empty()));
             format!(
                 "needs {wanted} of {device}; {free} free; devices are held by {}",
-                or_none(list(users.map(Alloc::name), 3))
+                or_none(list(users.map(|it| holder_name(site, it)), 3))
             )
         }
         R::Cores { needed, free, .. } => format!("needs {}; {free} free", count(*needed, "core")),
@@ -180,8 +181,19 @@ pub(crate) fn occupants<'a>(site: Site<'a>, entry: &NodeEntry) -> impl Iterator<
     site.state().allocs_on(entry.id).filter(move |alloc| site.state().occupies(alloc))
 }
 
+/// An explanation counts in what the same evaluation would place first, which the state does not have yet.
 fn alloc_name(site: Site, id: AllocId) -> String {
-    site.state().allocs().get(id).map_or_else(|| "a collected allocation".into(), Alloc::name)
+    let planned = || format!("another allocation of {}, placed just before", job_name(site.job));
+    site.state().allocs().get(id).map_or_else(planned, |alloc| holder_name(site, alloc))
+}
+
+/// With whatever tells it from a namesake.
+fn holder_name(site: Site, alloc: &Alloc) -> String {
+    let namespace = &alloc.job.namespace;
+    let prefix =
+        if namespace == "default" && site.job.namespace == "default" { String::new() } else { format!("{namespace}:") };
+    let suffix = if alloc.is_stopped() { " (stopping)" } else { "" };
+    format!("{prefix}{}{suffix}", alloc.name())
 }
 
 /// A prestart task that has ended, and accounts for most of what its allocation holds.
@@ -200,7 +212,7 @@ fn shortage(site: Site, entry: &NodeEntry, (needed, free): (i64, i64), unit: &st
     for alloc in holders.iter().take(2) {
         let held = of(alloc.resources.demand);
         let why = ended_hook(alloc, of).map(|task| format!(" for its prestart task {task:?}, although that has ended"));
-        parts.push(format!("{} holds {held}{}", alloc.name(), why.unwrap_or_default()));
+        parts.push(format!("{} holds {held}{}", holder_name(site, alloc), why.unwrap_or_default()));
     }
     if let Some(rest) = holders.get(2..).filter(|rest| !rest.is_empty()) {
         parts.push(format!("{} more: {}", rest.len(), rest.iter().map(|it| of(it.resources.demand)).sum::<i64>()));

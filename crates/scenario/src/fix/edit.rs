@@ -30,6 +30,12 @@ pub(crate) enum Edit {
     Release(Release),
     /// Lines for the end of `steps.txt`.
     Steps(String),
+    /// Other words for the step on this line of `steps.txt`.
+    Step {
+        number: u32,
+        old: String,
+        new: String,
+    },
 }
 
 /// Values are HCL.
@@ -98,6 +104,13 @@ impl<'a> Editor<'a> {
             Edit::Steps(lines) => {
                 let text = self.changed.get(steps).map_or_else(|| self.setup.steps_text(), str::to_owned);
                 self.put(steps, &append_to_file(&text, lines));
+            }
+            Edit::Step { number, old, new } => {
+                let mut lines: Vec<String> = self.text(steps).split_inclusive('\n').map(str::to_owned).collect();
+                let line = lines.get_mut(*number as usize - 1).filter(|line| line.contains(old))?;
+                let comment = old.split_once(" # ").map(|(_, comment)| format!(" # {comment}")).unwrap_or_default();
+                *line = line.replacen(old, &format!("{new}{comment}"), 1);
+                self.put(steps, &lines.concat());
             }
         }
         Some(())

@@ -175,8 +175,15 @@ impl Trial<'_> {
         };
         problem.subject == *subject
             && !self.base.problems().iter().any(is_of_another_time)
+            && (self.target.is_error() || self.is_new(problem) || !self.is_apart(problem))
             && problem.finding.severity <= finding.severity
             && problem.finding.code != Code::ExpectFailed
+    }
+
+    /// Some warnings of a group have nothing to do with its others.
+    fn is_apart(&self, problem: &Problem) -> bool {
+        let codes = [self.target.finding.code, problem.finding.code];
+        codes[0] != codes[1] && codes.iter().any(|code| matches!(code, Code::CapacityDropped | Code::OutdatedSetting))
     }
 
     fn is_new(&self, problem: &Problem) -> bool {
@@ -195,6 +202,9 @@ impl Trial<'_> {
     fn conclude(&self, trial: &Session, mut files: Files, release: Option<Release>, ideas: &[Idea]) -> Option<Fix> {
         let settled = trial.settled();
         if trial.problems().iter().chain(settled.problems()).any(|it| self.is_new(it) || self.remains(it)) {
+            return None;
+        }
+        if shared_addresses(trial) > shared_addresses(self.base) {
             return None;
         }
         let mut gives_up: Vec<&str> = ideas.iter().map(|idea| idea.gives_up.as_str()).collect();
@@ -244,6 +254,16 @@ impl Trial<'_> {
         }
         Some(lines)
     }
+}
+
+/// How many times a machine has an address that an earlier one has too.
+fn shared_addresses(session: &Session) -> usize {
+    let (mut seen, mut shared) = (BTreeSet::new(), 0);
+    for node in session.cluster.machines().filter_map(|machine| machine.node.as_ref()) {
+        let own: BTreeSet<_> = node.addresses().map(|it| it.address).filter(|it| !it.is_loopback()).collect();
+        shared += own.into_iter().filter(|address| !seen.insert(*address)).count();
+    }
+    shared
 }
 
 fn diff(name: &str, old: &str, new: &str) -> String {

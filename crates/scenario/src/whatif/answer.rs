@@ -57,14 +57,19 @@ impl Loss {
 }
 
 fn of_losses(verb: &str, by: &str, outcomes: Vec<Loss>) -> (String, bool, AnswerBody) {
-    let stranding = outcomes.iter().filter(|it| it.strandings().next().is_some()).count();
+    let stranding = outcomes.iter().filter(|it| it.strandings().any(|(_, more, _)| more.is_some())).count();
+    let harming = outcomes.iter().filter(|it| it.strandings().any(|(_, more, _)| more.is_none())).count();
     let stopping = outcomes.iter().filter(|it| !it.outage_seconds.is_empty()).count();
     let total = count(outcomes.len(), "case");
-    let harms = [(stranding, "strands copies"), (stopping, "leaves a service with nothing running")];
+    let harms = [
+        (stranding, "strands copies"),
+        (harming, "kills or breaks work"),
+        (stopping, "leaves a service with nothing running"),
+    ];
     let harms =
         harms.into_iter().filter(|(cases, _)| *cases > 0).map(|(cases, harm)| format!("{harm} in {cases} of {total}"));
-    let was_short = outcomes.iter().any(|it| !it.unplaced_before.is_empty());
-    let summary = match list(harms, 2).as_str() {
+    let was_short = outcomes.iter().any(|it| !it.unplaced_before.is_empty() || !it.failing_before.is_empty());
+    let summary = match list(harms, 3).as_str() {
         "" => format!("{verb} any one {by} does no {}harm, in {total}", if was_short { "further " } else { "" }),
         harms => format!("{verb} one {by} {harms}"),
     };

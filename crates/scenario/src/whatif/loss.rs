@@ -1,18 +1,16 @@
-//! Losing or draining some nodes, tried on a copy of the settled cluster.
+//! Losing or draining some nodes, tried on a clone of the cluster as the steps leave it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_cluster::{Cluster, DrainRequest, Halt};
 use sandtable_model::eval::Trigger;
-use sandtable_model::job::JobType;
 use sandtable_model::state::{NodeEntry, NodeStatus};
 use sandtable_model::{Dur, JobId, NodeId};
 
 use super::{Loss, unplaced};
-use crate::Session;
 use crate::diagnose::lack::Lack;
-use crate::diagnose::{Site, group_name, placement};
-use crate::words::count;
+use crate::diagnose::{Problem, Site, batch, group_name, health, placement, running};
+use crate::{Code, Session, Severity};
 
 /// Above this, a stranded group gets Nomad's account: ours would cost each trial a pass over every node.
 const MOST_NODES_EXPLAINED: usize = 200;
@@ -23,22 +21,36 @@ pub(super) enum Event {
     Drain,
 }
 
+/// The trials of a sweep, and how the run ends without any of them.
+pub(super) struct Losses {
+    event: Event,
+    sets: Vec<(String, Vec<NodeId>)>,
+    unplaced_before: BTreeMap<String, u32>,
+    failing_before: BTreeSet<String>,
+    /// The titles of the problems that the jobs have anyway.
+    known: BTreeSet<String>,
+}
+
 /// The nodes that go together, by name.
-pub(super) fn sets(session: &Session, by: &str) -> Result<Vec<(String, Vec<NodeId>)>, String> {
+fn sets(session: &Session, by: &str) -> Result<Vec<(String, Vec<NodeId>)>, String> {
     let key = by.strip_prefix("meta.");
     if key.is_none() && by != "node" && by != "datacenter" {
         return Err(format!("`{by}` is not one of: node, datacenter, meta.KEY"));
     }
     let name = |entry: &NodeEntry| match key {
         Some(key) => entry.node.meta.get(key).cloned(),
-        None if by == "node" => Some(session.machine_name(entry.id)),
+        None if by == "node" => Some(entry.node.name.clone()),
         None => Some(entry.node.datacenter.clone()),
     };
     let (mut sets, mut positions) = (Vec::<(String, Vec<NodeId>)>::new(), BTreeMap::new());
-    for entry in session.cluster.state().nodes().filter(|entry| entry.status == NodeStatus::Ready) {
+    let is_there = |entry: &&NodeEntry| entry.status == NodeStatus::Ready && session.cluster.machine_of(entry.id).is_on;
+    for entry in session.cluster.state().nodes().filter(is_there) {
         let Some(name) = name(entry) else { continue };
-        let position = *positions.entry(name.clone()).or_insert(sets.len());
-        sets.extend((position == sets.len()).then(|| (name, Vec::new())));
+        // Two nodes may have one name.
+        let position = if by == "node" { sets.len() } else { *positions.entry(name.clone()).or_insert(sets.len()) };
+        if position == sets.len() {
+            sets.push((name, Vec::new()));
+        }
         sets[position].1.push(entry.id);
     }
     match (sets.is_empty(), key) {
@@ -48,50 +60,86 @@ pub(super) fn sets(session: &Session, by: &str) -> Result<Vec<(String, Vec<NodeI
     }
 }
 
-pub(super) fn run(session: &Session, event: Event, name: &str, nodes: &[NodeId]) -> Loss {
-    let (state, start) = (session.cluster.state(), session.cluster.now());
-    let held = nodes.iter().flat_map(|node| state.allocs_on(*node)).filter(|alloc| !alloc.is_terminal());
-    let hit: BTreeSet<(JobId, &str)> = held.map(|alloc| (alloc.job_id, alloc.group().name.as_str())).collect();
-    let machines: Vec<String> = nodes.iter().map(|node| session.machine_name(*node)).collect();
-    let mut after = session.fork();
-    after.cluster.begin_step();
-    let halt = play(&mut after.cluster, event, nodes, &machines, &hit).err();
-    let seconds = |duration: Dur| duration.truncated(Dur::millis(100)).0 as f64 / 1e9;
-    let outage = |site: Site| {
-        let gaps = site.gaps(start);
-        let total = gaps.iter().try_fold(Dur::ZERO, |sum, (from, until)| Some(sum + ((*until)? - *from)));
-        (!gaps.is_empty()).then(|| (site.name(), total.map(seconds)))
-    };
-    let drained =
-        nodes.iter().filter_map(|node| Some(after.cluster.state().node(*node).last_drain.as_ref()?.updated_at));
-    let mut causes = causes(&after);
-    let killed = killed_batch_work(session, &after, nodes).into_iter().filter(|_| event == Event::Drain);
-    for (group, copies) in killed {
-        let cause = format!("the drain's deadline kills {} before the work is done", count(copies, "copy"));
-        causes.entry(group).or_insert(cause);
+impl Losses {
+    pub fn new(session: &Session, event: Event, by: &str) -> Result<Losses, String> {
+        let settled = session.settled();
+        let unplaced_before = unplaced(settled);
+        let failing = settled.problems().iter().filter(|it| it.is_error() && it.finding.group.is_some());
+        let failing_before =
+            failing.map(|it| it.subject.clone()).filter(|it| !unplaced_before.contains_key(it)).collect();
+        let known = settled.problems().iter().map(|problem| problem.finding.title.clone()).collect();
+        Ok(Losses { event, sets: sets(session, by)?, unplaced_before, failing_before, known })
     }
-    causes.extend(halt.map(|halt| ("the trial".to_owned(), halt.to_string())));
-    Loss {
-        name: name.to_owned(),
-        nodes: machines,
-        unplaced: unplaced(&after),
-        unplaced_before: unplaced(session),
-        causes,
-        outage_seconds: hit.iter().filter_map(|(job, group)| outage(Site::of(&after, *job, group)?)).collect(),
-        drain_seconds: drained.max().filter(|_| event == Event::Drain).map(|end| seconds(end - start)),
-    }
-}
 
-/// A drain waits for batch work until its deadline, and recent releases do not run it again.
-fn killed_batch_work(before: &Session, after: &Session, nodes: &[NodeId]) -> BTreeMap<String, u32> {
-    let mut killed = BTreeMap::new();
-    let held = nodes.iter().flat_map(|node| before.cluster.state().allocs_on(*node));
-    for alloc in held.filter(|alloc| alloc.job.kind == JobType::Batch && !alloc.is_terminal()) {
-        if after.cluster.state().allocs().get(alloc.id).is_some_and(|alloc| alloc.is_stopped()) {
-            *killed.entry(group_name(&alloc.job, &alloc.group().name)).or_default() += 1;
-        }
+    pub fn len(&self) -> usize {
+        self.sets.len()
     }
-    killed
+
+    pub fn run(&self, session: &Session, index: usize) -> Loss {
+        let (name, nodes) = &self.sets[index];
+        let (state, start) = (session.cluster.state(), session.cluster.now());
+        let held = nodes.iter().flat_map(|node| state.allocs_on(*node)).filter(|alloc| !alloc.is_terminal());
+        let hit: BTreeSet<(JobId, &str)> = held.map(|alloc| (alloc.job_id, alloc.group().name.as_str())).collect();
+        let machines: Vec<String> = nodes.iter().map(|node| session.machine_name(*node)).collect();
+        let mut after = session.fork();
+        after.cluster.begin_step();
+        let halt = play(&mut after.cluster, self.event, nodes, &machines, &hit).err();
+        let seconds = |duration: Dur| duration.truncated(Dur::millis(100)).0 as f64 / 1e9;
+        let outage = |site: Site| {
+            let gaps = site.gaps(start);
+            let total = gaps.iter().try_fold(Dur::ZERO, |sum, (from, until)| Some(sum + ((*until)? - *from)));
+            (!gaps.is_empty()).then(|| (site.name(), total.map(seconds)))
+        };
+        let mut loss = Loss {
+            name: name.clone(),
+            nodes: nodes.iter().map(|node| session.node_name(*node).to_owned()).collect(),
+            unplaced: unplaced(&after),
+            unplaced_before: self.unplaced_before.clone(),
+            failing_before: self.failing_before.iter().cloned().collect(),
+            causes: causes(&after),
+            outage_seconds: hit.iter().filter_map(|(job, group)| outage(Site::of(&after, *job, group)?)).collect(),
+            drain_seconds: None,
+        };
+        if self.event == Event::Drain {
+            let ends = nodes.iter().filter_map(|node| after.cluster.state().node(*node).last_drain.as_ref());
+            loss.drain_seconds = ends.map(|drain| drain.updated_at).max().map(|end| seconds(end - start));
+        }
+        // Work that was placed after the loss began is touched too: a rollout under way, or what a replacement evicted.
+        let mut jobs: BTreeSet<JobId> = hit.iter().map(|(job, _)| *job).collect();
+        for alloc in
+            after.cluster.state().allocs().iter().rev().take_while(|alloc| alloc.stamp.create_index > state.index())
+        {
+            jobs.insert(alloc.job_id);
+            jobs.extend(alloc.fate().preempted.iter().filter_map(|id| Some(state.allocs().get(*id)?.job_id)));
+        }
+        for problem in self.harms(&after, &jobs, &loss.unplaced) {
+            let Problem { subject, finding, .. } = problem;
+            let cause = finding.title.strip_prefix(&format!("{subject}: ")).unwrap_or(&finding.title).to_owned();
+            loss.causes.entry(subject).or_insert(cause);
+        }
+        loss.causes.extend(halt.map(|halt| ("the trial".to_owned(), halt.to_string())));
+        loss
+    }
+
+    /// What `run` would say of these jobs after the loss and not without it, placement aside.
+    fn harms(&self, after: &Session, jobs: &BTreeSet<JobId>, unplaced: &BTreeMap<String, u32>) -> Vec<Problem> {
+        let explained: BTreeSet<&str> = unplaced.keys().map(String::as_str).collect();
+        let mut problems = Vec::new();
+        for &id in jobs {
+            problems.extend(health::of_job(after, id));
+            problems.extend(batch::of_job(after, id));
+            problems.extend(running::of_job(after, id, &explained));
+        }
+        problems.retain(|problem| {
+            let is_harm = problem.is_error() || matches!(problem.finding.code, Code::TaskFailed | Code::WorkKilled);
+            is_harm
+                && !problem.is_routine
+                && !self.known.contains(&problem.finding.title)
+                && !self.failing_before.contains(&problem.subject)
+        });
+        problems.sort_by_key(|problem| problem.finding.severity != Severity::Error);
+        problems
+    }
 }
 
 fn play(

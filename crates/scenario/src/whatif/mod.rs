@@ -10,14 +10,14 @@ mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sandtable_model::{NodeId, Quirk, Release};
+use sandtable_model::{Quirk, Release};
 
 pub use types::*;
 
-use self::loss::Event;
+use self::loss::{Event, Losses};
 use crate::diagnose::versions::{Outcome, deciding};
 use crate::diagnose::wording::check_label;
-use crate::diagnose::{Site, group_name, job_name};
+use crate::diagnose::{Site, family_name, group_name, job_name};
 use crate::fix::Allowance;
 use crate::session::Variation;
 use crate::words::{count, thousands};
@@ -30,7 +30,7 @@ pub struct Sweep {
 }
 
 enum Cases {
-    Loss(Event, Vec<(String, Vec<NodeId>)>),
+    Loss(Losses),
     Headroom(String),
     Seeds { first: u64, count: u32 },
     Version(Release),
@@ -55,11 +55,10 @@ impl Sweep {
         if verdict.status == Status::Unreadable && !is_across_versions {
             return Err(format!("the scenario cannot be run: {}", verdict.text));
         }
-        let asks_of_the_end = !matches!(question, Question::Seeds(_) | Question::AgainstVersion(_));
-        let session = if asks_of_the_end { session.settled() } else { session.clone() };
+        let session = if matches!(question, Question::Headroom(_)) { session.settled() } else { session }.clone();
         let cases = match &question {
-            Question::LoseEach(by) => Cases::Loss(Event::PowerCut, loss::sets(&session, by)?),
-            Question::DrainEach(by) => Cases::Loss(Event::Drain, loss::sets(&session, by)?),
+            Question::LoseEach(by) => Cases::Loss(Losses::new(&session, Event::PowerCut, by)?),
+            Question::DrainEach(by) => Cases::Loss(Losses::new(&session, Event::Drain, by)?),
             Question::Headroom(group) => match Site::named(&session, group)? {
                 site if site.job.kind.is_per_node() => {
                     return Err(format!("{} runs once on each node, so it has no headroom to speak of", site.name()));
@@ -80,7 +79,7 @@ impl Sweep {
     #[expect(clippy::len_without_is_empty, reason = "a sweep always has a trial")]
     pub fn len(&self) -> usize {
         match &self.cases {
-            Cases::Loss(_, sets) => sets.len(),
+            Cases::Loss(losses) => losses.len(),
             Cases::Seeds { count, .. } => *count as usize,
             Cases::Headroom(_) | Cases::Version(_) => 1,
         }
@@ -89,7 +88,7 @@ impl Sweep {
     /// Runs one of the trials numbered from 0 to below `len`.
     pub fn run(&self, index: usize) -> Trial {
         Trial(match &self.cases {
-            Cases::Loss(event, sets) => Part::Loss(loss::run(&self.session, *event, &sets[index].0, &sets[index].1)),
+            Cases::Loss(losses) => Part::Loss(losses.run(&self.session, index)),
             Cases::Headroom(group) => Part::Headroom(headroom(&self.session, group).unwrap_or_default()),
             Cases::Seeds { first, .. } => Part::Seed(on_seed(&self.session, first.wrapping_add(index as u64))),
             Cases::Version(release) => Part::Versions(compare(&self.session, *release)),
@@ -133,7 +132,7 @@ fn headroom(session: &Session, group: &str) -> Option<Headroom> {
     let node = |verdict: &sandtable_scheduler::NodeVerdict| {
         let checks: BTreeSet<usize> = verdict.rejections.iter().map(|(position, _)| *position).collect();
         NodeHeadroom {
-            node: session.machine_name(verdict.node),
+            node: session.node_name(verdict.node).to_owned(),
             more: full.by_node.get(&verdict.node).copied().unwrap_or(0),
             stopped_by: checks.into_iter().map(|position| check_label(&full.explanation.checks[position])).collect(),
         }
@@ -149,19 +148,35 @@ fn headroom(session: &Session, group: &str) -> Option<Headroom> {
 /// Problems are worded without the details that differ from seed to seed.
 fn on_seed(session: &Session, seed: u64) -> SeedOutcome {
     let run = session.replay(session.setup.files.clone(), &Variation { seed: Some(seed), ..Variation::default() });
-    let (unplaced, settled) = (unplaced(&run), run.settled());
+    let (state, settled) = (run.cluster.state(), run.settled());
+    let mut unplaced: BTreeMap<String, u32> = BTreeMap::new();
+    for lack in run.unplaced() {
+        if let Some(job) = state.job(lack.job) {
+            *unplaced.entry(family_name(job, &lack.group)).or_default() += lack.count;
+        }
+    }
+    let allocs = settled.cluster.jobs_with_collected().flat_map(|id| settled.cluster.collected(id));
+    let sites = Site::all(&run).chain(Site::all(settled)).chain(allocs.map(|alloc| Site::of_alloc(settled, alloc)));
+    let families: BTreeMap<String, String> =
+        sites.map(|site| (site.name(), family_name(site.job, &site.group.name))).collect();
     let mut problems: BTreeSet<String> = unplaced.keys().map(|group| format!("{group} is not fully placed")).collect();
-    let errors = || run.problems().iter().chain(settled.problems()).filter(|problem| problem.is_error());
-    for problem in errors().filter(|problem| !unplaced.contains_key(&problem.subject)) {
-        problems.insert(match problem.finding.code {
-            Code::Unhealthy | Code::DeploymentFailed => format!("{} does not roll out", problem.subject),
-            Code::TaskFailed => format!("{} has a failed task", problem.subject),
-            _ => problem.finding.title.clone(),
+    let errors = || run.problems().iter().filter(|problem| problem.is_error());
+    for problem in errors() {
+        let group = problem.finding.group.as_ref().map(|group| families.get(group).unwrap_or(group));
+        problems.insert(match (group, problem.finding.code) {
+            (Some(group), _) if unplaced.contains_key(group) => continue,
+            (Some(group), Code::Unhealthy | Code::DeploymentFailed) => format!("{group} does not roll out"),
+            (Some(group), Code::TaskFailed) => format!("{group} has a failed task"),
+            (Some(group), Code::WorkKilled) => format!("{group} is killed before its work is done"),
+            (Some(group), Code::NotRunning) => format!("{group} is not fully running"),
+            (Some(group), _) => format!("{group} is not fully placed"),
+            (None, Code::StepFailed | Code::ExpectFailed) => format!("{} fails: {}", problem.subject, problem.facet),
+            (None, _) => problem.finding.title.clone(),
         });
     }
     let state = settled.cluster.state();
     let troubled: BTreeSet<_> =
-        errors().filter_map(|it| Site::named(&settled, it.finding.group.as_ref()?).ok()).map(|it| it.id).collect();
+        errors().filter_map(|it| Site::named(settled, it.finding.group.as_ref()?).ok()).map(|it| it.id).collect();
     for (entry, job) in state.jobs().filter(|(entry, _)| !troubled.contains(&entry.id)) {
         if state.latest_deployment(entry.id).is_some_and(|deployment| deployment.is_active()) {
             problems.insert(format!("the deployment of {} does not finish by itself", job_name(job)));

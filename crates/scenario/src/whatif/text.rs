@@ -68,6 +68,10 @@ fn losses(outcomes: &[Loss]) -> Vec<String> {
     let before = list(before.map(|(group, copies)| format!("{} of {group}", count(*copies, "copy"))), 4);
     entries
         .splice(0..0, (!before.is_empty()).then(|| format!("Unplaced to begin with, and not counted below: {before}")));
+    if let Some(failing) = outcomes.first().map(|loss| &loss.failing_before).filter(|groups| !groups.is_empty()) {
+        entries
+            .insert(0, format!("Failing to begin with, as `run` tells, and not counted below: {}", list(failing, 4)));
+    }
     let harmless = || outcomes.iter().filter(|loss| loss.is_harmless());
     let longest = harmless().filter_map(|loss| loss.drain_seconds).reduce(f64::max);
     let longest = longest.map(|seconds| format!("; the longest drain takes {}", time(seconds))).unwrap_or_default();

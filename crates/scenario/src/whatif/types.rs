@@ -69,7 +69,11 @@ wire! {
         pub unplaced: BTreeMap<String, u32>,
         /// Those that had none to begin with.
         pub unplaced_before: BTreeMap<String, u32>,
-        /// Why they have none, and which batch work a drain's deadline kills.
+        /// Groups that have some other error even without the loss.
+        #[serde(default)]
+        pub failing_before: Vec<String>,
+        /// Why they have none, and what else the loss does to a group: killed batch work, allocations that are not
+        /// replaced, replacements that fail.
         pub causes: BTreeMap<String, String>,
         /// Services that had nothing running, and for how many seconds; null for one that stays down.
         pub outage_seconds: BTreeMap<String, Option<f64>>,

@@ -73,17 +73,17 @@ fn an_outage_lasts_until_the_replacement_has_started() {
 
 #[test]
 fn a_drain_kills_batch_work_that_outlasts_its_deadline() {
-    // Settling takes an hour and the deadline another.
+    // The drain begins as the steps end, and its deadline is an hour.
     let ask_of = |run_for: &str| {
         let cluster = format!("-- cluster.hcl --\nmachine \"n\" {{}}\nworkload \"*\" {{ run_for = {run_for:?} }}\n");
         let job = job("etl", "", 100).replacen(" group", " type = \"batch\"\n group", 1);
         ask(
-            &play(&files(&(job + &cluster + "-- steps.txt --\nnomad job run -detach etl.nomad.hcl\n"))),
+            &play(&files(&(job + &cluster + "-- steps.txt --\nnomad job run -detach etl.nomad.hcl\nsleep 5s\n"))),
             Question::DrainEach("node".into()),
         )
     };
-    assert!(!ask_of("110m").has_problem);
-    assert!(ask_of("130m").text().contains("etl.app: the drain's deadline kills 1 copy"));
+    assert!(!ask_of("50m").has_problem);
+    assert!(ask_of("70m").text().contains("etl.app: a drain kills 1 allocation before the work is done"));
 }
 
 #[test]

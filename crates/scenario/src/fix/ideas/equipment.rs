@@ -1,5 +1,6 @@
 //! Ideas that give a machine what a job asks for.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use sandtable_model::PortList;
@@ -15,13 +16,21 @@ use crate::diagnose::Site;
 use crate::diagnose::hints::Ban;
 use crate::fix::{Idea, MachineChange};
 use crate::layout::Machine;
+use crate::words::list;
 
 const UPKEEP: &str = "More to keep up on the machine.";
+
+impl Machine {
+    /// The real name of a block's only node, or else the block's.
+    pub(super) fn called<'a>(&'a self, entry: &'a NodeEntry) -> &'a str {
+        if self.count.is_some() { &self.name } else { &entry.node.name }
+    }
+}
 
 pub(super) fn idea_for(site: Site, entry: &NodeEntry, rejection: &Rejection) -> Option<Idea> {
     let machine = site.session.block_of(entry.id)?;
     let change = |title: String, gives_up: &str, change| idea(title, gives_up, [Some(on_machine(machine, change))]);
-    let name = &machine.name;
+    let name = machine.called(entry);
     if let Some(ban) = Ban::behind(site, entry, rejection) {
         let (verb, link) = if ban.is_denied { ("Take", "out of") } else { ("Add", "to") };
         let title = format!("{verb} {} {link} {} on {name}", ban.name, ban.option);
@@ -29,12 +38,14 @@ pub(super) fn idea_for(site: Site, entry: &NodeEntry, rejection: &Rejection) -> 
         return change(title, "Whatever the list was meant to keep off the machine.", edit);
     }
     match rejection {
-        Rejection::Constraint { constraint, .. } if constraint.implied_by.0.is_some() => provide(constraint, machine),
+        Rejection::Constraint { constraint, .. } if constraint.implied_by.0.is_some() => {
+            provide(constraint, machine, name)
+        }
         Rejection::Constraint { constraint, found, .. } if found.as_deref().is_none_or(str::is_empty) => {
             let title = format!("Set {} to {:?} on {name}", constraint.l_target, constraint.r_target);
             change(title, "The machine must really be what the label says.", label(constraint, machine)?)
         }
-        Rejection::MissingDriver { driver, .. } => install(driver, machine),
+        Rejection::MissingDriver { driver, .. } => install(driver, machine, name),
         Rejection::MissingNetworkMode { mode } => {
             let networks = machine.host.cni_networks.iter().map(String::as_str).chain([mode.strip_prefix("cni/")?]);
             let edit = MachineChange::Set("cni_networks", assume::list(networks));
@@ -52,8 +63,7 @@ pub(super) fn idea_for(site: Site, entry: &NodeEntry, rejection: &Rejection) -> 
                 MachineChange::Configure(&["client"], block),
             )
         }
-        Rejection::Volume { volume, source, problem } => for_volume(site, (volume, source), problem, machine),
-        Rejection::PortCollision { port, taken, .. } => unreserve(site, entry, *port, taken, machine),
+        Rejection::Volume { volume, source, problem } => for_volume(site, (volume, source), problem, machine, name),
         _ => None,
     }
 }
@@ -76,7 +86,7 @@ fn label(constraint: &Constraint, machine: &Machine) -> Option<MachineChange> {
 }
 
 /// Gives machines what a constraint that Nomad adds is asking for.
-fn provide(constraint: &Constraint, machine: &Machine) -> Option<Idea> {
+fn provide(constraint: &Constraint, machine: &Machine, name: &str) -> Option<Idea> {
     let (what, change) = match constraint.l_target.as_str() {
         "${attr.consul.version}" => ("Run a Consul agent", MachineChange::Set("consul", "true".into())),
         "${attr.vault.version}" if machine.host.vault.is_none() => {
@@ -88,23 +98,29 @@ fn provide(constraint: &Constraint, machine: &Machine) -> Option<Idea> {
         }
         _ => return None,
     };
-    idea(format!("{what} on {}", machine.name), UPKEEP, [Some(on_machine(machine, change))])
+    idea(format!("{what} on {name}"), UPKEEP, [Some(on_machine(machine, change))])
 }
 
-fn install(driver: &str, machine: &Machine) -> Option<Idea> {
+fn install(driver: &str, machine: &Machine, name: &str) -> Option<Idea> {
     if driver == "raw_exec" && !machine.agent.config.is_empty() {
         let change =
             MachineChange::Configure(&[], "plugin \"raw_exec\" {\n  config {\n    enabled = true\n  }\n}".into());
         let gives_up = "Anyone who may submit a job can run commands on the machine, without isolation.";
-        return idea(format!("Enable raw_exec on {}", machine.name), gives_up, [Some(on_machine(machine, change))]);
+        return idea(format!("Enable raw_exec on {name}"), gives_up, [Some(on_machine(machine, change))]);
     }
     let drivers = assume::list(machine.host.drivers.iter().map(String::as_str).chain([driver]));
     let edit = on_machine(machine, MachineChange::Set("drivers", drivers));
-    idea(format!("Install the {driver} driver on {}", machine.name), UPKEEP, [Some(edit)])
+    idea(format!("Install the {driver} driver on {name}"), UPKEEP, [Some(edit)])
 }
 
-fn for_volume(site: Site, (label, source): (&str, &str), problem: &VolumeProblem, machine: &Machine) -> Option<Idea> {
-    let (name, empty) = (&machine.name, "The volume starts empty.");
+fn for_volume(
+    site: Site,
+    (label, source): (&str, &str),
+    problem: &VolumeProblem,
+    machine: &Machine,
+    name: &str,
+) -> Option<Idea> {
+    let empty = "The volume starts empty.";
     let block = |kind| MachineChange::Append(assume::volume(kind, source, &site.job.namespace));
     let (title, gives_up, change) = match problem {
         VolumeProblem::Absent => {
@@ -126,15 +142,30 @@ fn for_volume(site: Site, (label, source): (&str, &str), problem: &VolumeProblem
     idea(title, gives_up, [Some(on_machine(machine, change))])
 }
 
-fn unreserve(site: Site, entry: &NodeEntry, port: u16, taken: &[(IpAddr, Holder)], machine: &Machine) -> Option<Idea> {
+/// Opens those of `ports` that are on the list that closes the first, which is `taken`.
+pub(super) fn unreserve(
+    site: Site,
+    entry: &NodeEntry,
+    ports: &[(&str, u16)],
+    taken: &[(IpAddr, Holder)],
+) -> Option<Idea> {
+    let machine = site.session.block_of(entry.id)?;
     let (path, owner) = taken.iter().find_map(|(_, holder)| match holder {
-        Holder::Client => Some(("client.reserved.reserved_ports".to_owned(), machine.name.clone())),
+        Holder::Client => Some(("client.reserved.reserved_ports".to_owned(), machine.called(entry).to_owned())),
         Holder::HostNetwork(name) => {
             Some((format!("client.host_network.{name}.reserved_ports"), format!("host_network {name:?}")))
         }
         _ => None,
     })?;
-    let rest = without(&site.session.config_of(entry.id)?.text(&path)?.parse().ok()?, port.into());
+    let mut reserved: PortList = site.session.config_of(entry.id)?.text(&path)?.parse().ok()?;
+    let mut ports: BTreeSet<u16> = ports.iter().map(|(_, port)| *port).collect();
+    ports.retain(|port| reserved.contains(*port));
+    let mut rest = String::new();
+    for port in &ports {
+        rest = without(&reserved, (*port).into());
+        reserved = rest.parse().unwrap_or_default();
+    }
+    let port = list(ports, 3);
     idea(
         format!("Take {port} out of the reserved_ports of {owner}"),
         format!("Nothing outside Nomad may listen on {port} there."),

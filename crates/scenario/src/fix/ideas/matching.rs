@@ -9,7 +9,7 @@ use sandtable_scheduler::{ConstraintAt, Rejection, VolumeProblem};
 use sandtable_syntax::did_you_mean;
 use sandtable_syntax::hcl::quote;
 
-use super::{MISSPELT, idea, set, target};
+use super::{MISSPELT, for_job_meta, idea, set, target};
 use crate::assume;
 use crate::diagnose::Site;
 use crate::diagnose::placement::Cause;
@@ -156,7 +156,8 @@ fn written_constraint(site: Site, at: &ConstraintAt, constraint: &Constraint, no
             [set(site, path.child("value"), quote(value))],
         )
     };
-    let mend = near_miss(site, &wish, nodes).or_else(change);
+    let mend =
+        for_job_meta(site, &path, &constraint.r_target).or_else(|| near_miss(site, &wish, nodes)).or_else(change);
     let title = format!("Drop the constraint on {left}");
     vec![mend, idea(title, "The job may run on nodes that it was meant to avoid.", [site.edit(path, Change::Remove)])]
 }

@@ -5,6 +5,7 @@ mod health;
 mod matching;
 mod placement;
 mod refusal;
+mod remedies;
 mod sizes;
 
 use sandtable_fingerprint::AgentConfig;
@@ -14,8 +15,12 @@ use sandtable_syntax::hcl::quote;
 
 pub(crate) use health::{for_failed_task, for_healthy_deadline, for_stalled_deployment};
 pub(crate) use matching::{Wish, near_miss};
-pub(crate) use placement::{for_empty_cluster, for_placement, for_stale_evaluation, for_veto};
+pub(crate) use placement::{for_empty_cluster, for_placement, for_veto};
 pub(crate) use refusal::for_refusal;
+pub(crate) use remedies::{
+    for_default_network, for_drained_work, for_failed_deployment, for_job_meta, for_replacement, for_stagger,
+    for_undone_scaling, for_unevaluated, for_unknown,
+};
 
 use super::{Change, Edit, Idea, MachineChange};
 use crate::diagnose::Site;

@@ -4,6 +4,7 @@ use sandtable_model::job::Group;
 use sandtable_model::state::NodeEntry;
 use sandtable_scheduler::{Holder, PlanFault, Rejection, VolumeProblem};
 
+use super::remedies::{bring_back, evaluate};
 use super::{MISSPELT, alternatives, equipment, idea, matching, on_machine, set, sizes};
 use crate::assume;
 use crate::diagnose::Site;
@@ -13,7 +14,10 @@ use crate::steps::quote;
 use crate::words::{count, list};
 
 /// A fix that adds more machines than this is no small edit.
-const MOST_NEW_MACHINES: u32 = 1000;
+const MOST_NEW_MACHINES: u32 = 20;
+/// Machines are made to suit no more allocations than this.
+const MOST_SUITED: u32 = 1000;
+const MOST_PORTS: usize = 50;
 
 pub(crate) fn for_placement(shortfall: &Shortfall, cause: &Cause) -> Vec<Idea> {
     let (site, (node, rejection)) = (shortfall.site, cause.nodes[0]);
@@ -58,9 +62,11 @@ fn of_busy_nodes(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea>) -
             ideas.extend(mild);
             last_resorts = drastic;
         }
-        Rejection::PortCollision { label, port, taken, .. } => {
+        Rejection::PortCollision { taken, .. } => {
+            let mut ports = cause.colliding_ports();
+            ports.truncate(MOST_PORTS);
             // A client's own reserved ports are seldom a mistake, and a host network's often are.
-            let mut both = [equipped, dynamic_port(site, label, *port)];
+            let mut both = [equipment::unreserve(site, node, &ports, taken), dynamic_ports(site, &ports)];
             both.rotate_left(usize::from(taken.iter().any(|(_, holder)| *holder == Holder::Client)));
             ideas.extend(both.into_iter().flatten());
         }
@@ -97,26 +103,17 @@ pub(crate) fn for_empty_cluster(shortfall: &Shortfall) -> Vec<Idea> {
     alternatives([start, suited_machines(shortfall).filter(|_| !has_failed_agent)])
 }
 
-pub(crate) fn for_stale_evaluation(shortfall: &Shortfall) -> Vec<Idea> {
-    Vec::from_iter(idea("Evaluate the job again", "None.", [Some(Edit::Steps(evaluate(shortfall.site)))]))
-}
-
-fn evaluate(site: Site) -> String {
-    format!("nomad job eval -detach {}{}\nsettle", site.namespace_flag(), quote(&site.job.id))
-}
-
 /// Brings back a node that only its status keeps out.
 fn wake(shortfall: &Shortfall) -> Vec<Idea> {
     let Some(&(entry, rejection)) = shortfall.resting().first() else { return Vec::new() };
-    let machine = shortfall.site.session.cluster.machine_of(entry.id);
-    let name = &machine.name;
+    let name = &entry.node.name;
     let (title, step) = match rejection {
         Rejection::Ineligible => (format!("Make {name} eligible again"), "nomad node eligibility -enable"),
         Rejection::Draining => (format!("Cancel the drain of {name}"), "nomad node drain -disable"),
-        _ if machine.is_partitioned => (format!("Reconnect {name}"), "heal"),
-        _ => (format!("Start {name} again"), "start"),
+        _ => return Vec::from_iter(bring_back(shortfall.site, entry.id)),
     };
-    let steps = Edit::Steps(format!("{step} {}\nsleep 30s\nsettle", quote(name)));
+    let machine = &shortfall.site.session.cluster.machine_of(entry.id).name;
+    let steps = Edit::Steps(format!("{step} {}\nsleep 30s\nsettle", quote(machine)));
     Vec::from_iter(idea(title, format!("{name} is back in service."), [Some(steps)]))
 }
 
@@ -130,7 +127,7 @@ fn without_canaries(site: Site) -> Option<Idea> {
 
 pub(crate) fn for_veto(site: Site, fault: &PlanFault) -> Vec<Idea> {
     Vec::from_iter(match fault {
-        PlanFault::PortTwice(port) => dynamic_port(site, &port.label, port.value),
+        PlanFault::PortTwice(port) => dynamic_ports(site, &[(&port.label, port.value)]),
         PlanFault::StickyOnStatic(label) => idea(
             format!("Remove sticky from the volume {label:?}"),
             "A replacement may go to another node that has a volume of that name.",
@@ -140,14 +137,26 @@ pub(crate) fn for_veto(site: Site, fault: &PlanFault) -> Vec<Idea> {
     })
 }
 
-fn dynamic_port(site: Site, label: &str, port: u16) -> Option<Idea> {
-    let path = site.port_path(label);
+/// `ports` are labels, each with its static number.
+fn dynamic_ports(site: Site, ports: &[(&str, u16)]) -> Option<Idea> {
     let is_mapped = site.group.networks.iter().any(|network| network.mode() != "host")
         || site.group.tasks.iter().any(|task| task.config["ports"].is_array() && task.config["network_mode"] != "host");
-    let keeps_inner = (is_mapped && !site.is_written(&path.child("to"))).then(|| set(site, path.child("to"), port));
-    let edits = [site.edit(path.child("static"), Change::Remove)].into_iter().chain(keeps_inner);
-    let listens = if is_mapped { String::new() } else { format!(", and the task must listen on NOMAD_PORT_{label}") };
-    idea(format!("Make the port {label:?} dynamic"), format!("Clients cannot count on port {port}{listens}."), edits)
+    let mut edits = Vec::new();
+    for (label, port) in ports {
+        let path = site.port_path(label);
+        edits.push(site.edit(path.child("static"), Change::Remove));
+        if is_mapped && !site.is_written(&path.child("to")) {
+            edits.push(set(site, path.child("to"), port));
+        }
+    }
+    let noun = if ports.len() == 1 { "port" } else { "ports" };
+    let labels = list(ports.iter().map(|(label, _)| format!("{label:?}")), 3);
+    let mut gives_up = format!("Clients cannot count on {noun} {}", list(ports.iter().map(|(_, port)| port), 3));
+    if !is_mapped {
+        let names = ports.iter().map(|(label, _)| format!("NOMAD_PORT_{label}"));
+        gives_up += &format!(", and the task must listen on {}", list(names, 3));
+    }
+    idea(format!("Make the {noun} {labels} dynamic"), gives_up + ".", edits)
 }
 
 fn release_claims(site: Site, open: &[sandtable_model::ClaimId]) -> Vec<Idea> {
@@ -204,7 +213,7 @@ fn more_machines(shortfall: &Shortfall, node: &NodeEntry, rejection: &Rejection)
 
 fn suited_machines(shortfall: &Shortfall) -> Option<Idea> {
     let Shortfall { site, unplaced, .. } = *shortfall;
-    let copies = Some(unplaced).filter(|copies| *copies <= MOST_NEW_MACHINES)?;
+    let copies = Some(unplaced).filter(|copies| *copies <= MOST_SUITED)?;
     let make = || made_for(site, "group", &[Group { count: copies.max(1), ..site.group.clone() }]);
     shortfall.made_for_group.get_or_init(make).clone()
 }
@@ -214,11 +223,14 @@ fn machines_for_job(shortfall: &Shortfall) -> Option<Idea> {
     let groups = &shortfall.site.job.task_groups;
     let copies: u64 = groups.iter().map(|group| u64::from(group.count)).sum();
     let make = || shortfall.made_for_job.get_or_init(|| made_for(shortfall.site, "job", groups)).clone();
-    (groups.len() > 1 && copies <= MOST_NEW_MACHINES.into()).then(make)?
+    (groups.len() > 1 && copies <= MOST_SUITED.into()).then(make)?
 }
 
 fn made_for(site: Site, what: &str, groups: &[Group]) -> Option<Idea> {
     let (blocks, machines) = assume::machines_for(&site.session.setup, site.job, groups);
+    if machines > MOST_NEW_MACHINES as usize {
+        return None;
+    }
     let title = format!("Add {} made for this {what}", count(machines, "machine"));
     idea(title, "More machines to pay for.", [Some(Edit::Cluster(blocks))])
 }

@@ -141,8 +141,7 @@ fn grow(shortfall: &Shortfall, cause: &Cause, dimension: &Dimension, needed: i64
     let machines: BTreeMap<&str, &Machine> = nodes
         .iter()
         .take(1000)
-        .filter_map(|(entry, _)| site.session.block_of(entry.id))
-        .map(|it| (&*it.name, it))
+        .filter_map(|(entry, _)| site.session.block_of(entry.id).map(|machine| (machine.called(entry), machine)))
         .collect();
     let change = || MachineChange::Set(dimension.of_machine, size.to_string());
     let title =
