@@ -26,7 +26,7 @@ pub struct Args {
     /// Drain each in turn
     #[arg(long, group = "question", value_name = "node|datacenter|meta.KEY")]
     drain_each: Option<String>,
-    /// How many more copies fit, and what stops each node?
+    /// How many more allocations fit, and what stops each node?
     #[arg(long, group = "question", value_name = "JOB.GROUP")]
     headroom: Option<String>,
     /// Run on this many seeds: what is certain, and what is luck?

@@ -181,7 +181,7 @@ impl Session {
         self.replay(self.setup.files.clone(), &Variation { horizon, ..Variation::default() })
     }
 
-    /// A copy without its past, for a caller that will drive the cluster itself.
+    /// A clone without its past, for a caller that will drive the cluster itself.
     pub(crate) fn fork(&self) -> Session {
         let booted = (self.cluster.clone(), self.agents.clone());
         Session { origins: self.origins.clone(), ..Session::new(self.setup.clone(), Ok(booted)) }
@@ -279,7 +279,7 @@ impl Session {
         let bytes: u64 = self.setup.files.iter().map(|(_, text)| text.len() as u64).sum();
         let objects = 4 * (state.listings().len() + state.allocs().len()) as u64 + 20 * self.steps.len() as u64;
         let objects = objects + 400 * self.origins.values().map(Vec::len).sum::<usize>() as u64;
-        // Each group that lacks copies is held against every node, and each missing copy is planned again and again.
+        // Each group that lacks allocations is held against every node, and each missing allocation is planned again and again.
         let lacking = self.unplaced().map(|it| 50 + state.listings().len() as u64 + u64::from(it.count)).sum::<u64>();
         self.cluster.events() + objects + lacking + bytes / 10
     }

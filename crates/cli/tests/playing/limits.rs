@@ -40,7 +40,7 @@ fn a_cluster_has_a_size() {
     assert_refused("machines", &[("cluster.hcl", "machine \"m\" { count = 4000000000 }")], "", "machines is 100,000");
     // Later releases refuse such a count themselves.
     let files = [("cluster.hcl", "machine \"m\" {}"), ("web.nomad.hcl", &job("count = 4000000000"))];
-    assert_refused("copies", &files, "--nomad-version 1.9.7", "5000000");
+    assert_refused("allocations", &files, "--nomad-version 1.9.7", "5000000");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Why copies that were placed are not well: failed tasks, unhealthy allocations and deployments that do not end.
+//! Why allocations that were placed are not well: failed tasks, unhealthy allocations and deployments that do not end.
 
 use std::collections::BTreeMap;
 
@@ -97,7 +97,7 @@ pub(crate) fn reason(alloc: &Alloc) -> Option<(String, Option<&str>)> {
     Some((text, Some(name)))
 }
 
-/// The fewest copies that were serving at any moment of a deployment.
+/// The fewest allocations that were serving at any moment of a deployment.
 pub(crate) fn fewest_serving(session: &Session, deployment: &Deployment, slot: u32) -> u32 {
     let samples = session.cluster.availability(deployment.job, slot);
     let end = deployment.history.last().filter(|_| !deployment.is_active()).map_or(SimTime::NEVER, |(at, _)| *at);
@@ -119,7 +119,7 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
     let outcome = match (deployment.status(), deployment.revert) {
         (_, Some(Revert::To(_))) => format!("version {} was rolled back", deployment.job_version),
         (DeploymentStatus::Failed, _) => "the deployment failed".to_owned(),
-        _ => format!("{} unhealthy", count(unhealthy.len(), "copy")),
+        _ => format!("{} unhealthy", count(unhealthy.len(), "allocation")),
     };
     let code = if has_failed_task { Code::TaskFailed } else { Code::Unhealthy };
     let verdict = |alloc: &&Alloc| {
@@ -132,7 +132,8 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
         _ => site.update_path("healthy_deadline"),
     };
     let is_stuck = first.client == ClientStatus::Running && !first.is_stopped() && !has_failed_task;
-    let stuck = "A verdict is final: the copy stays unhealthy however well it runs, and Nomad does not replace it.";
+    let stuck =
+        "A verdict is final: the allocation stays unhealthy however well it runs, and Nomad does not replace it.";
     let finding = Finding::new(severity, code, format!("{}: {outcome}: {why}", site.name()))
         .detail(format!("Unhealthy: {}.", list(unhealthy.iter().map(verdict), 3)))
         .details(fault.as_ref().and_then(|(task, fault)| fault.rule(task)))
@@ -158,7 +159,7 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
 
 fn serving(site: Site, deployment: &Deployment) -> Option<String> {
     let fewest = fewest_serving(site.session, deployment, site.slot());
-    (deployment.job_version > 0).then(|| format!("The fewest copies serving during the deployment: {fewest}."))
+    (deployment.job_version > 0).then(|| format!("The fewest allocations serving during the deployment: {fewest}."))
 }
 
 /// A failed deployment leaves the job as it stands.
@@ -176,7 +177,7 @@ fn way_back(site: Site, deployment: &Deployment) -> Option<String> {
     }
 }
 
-/// A deployment that has no unhealthy copy to blame.
+/// A deployment that has no unhealthy allocation to blame.
 fn of_stalled(site: Site, deployment: &Deployment, rollout: &GroupRollout) -> Option<Problem> {
     let healthy = format!("{} of {} healthy", rollout.healthy, rollout.desired_total);
     let deadline = duration(rollout.progress_deadline);

@@ -14,10 +14,10 @@ pub(super) fn of(shortfall: &Shortfall, cause: &Cause) -> Vec<String> {
     let (site, (entry, rejection)) = (shortfall.site, cause.nodes[0]);
     let bans = [(entry, rejection)].into_iter().chain(shortfall.near_misses().into_iter().take(1));
     let bans = bans.filter_map(|(entry, rejection)| Ban::behind(site, entry, rejection));
-    let canary = "A canary runs beside the copies that it is to replace, so it needs room of its own.";
+    let canary = "A canary runs beside the allocations that it is to replace, so it needs room of its own.";
     let class = "\"computed class ineligible\" stands for a check that the node failed earlier in the evaluation.";
     let mentions_class = shortfall.failure.is_some_and(|it| it.metrics.lines().concat().contains("computed class"));
-    let drain = "A drain stops copies without checking that they fit elsewhere, and reports success either way.";
+    let drain = "A drain stops allocations without checking that they fit elsewhere, and reports success either way.";
     let has_drained = |it: &(&NodeEntry, &Rejection)| {
         it.0.last_drain.is_some() && site.state().allocs_on(it.0.id).any(|it| site.owns(it))
     };
@@ -68,7 +68,7 @@ fn of_rejection(site: Site, rejection: &Rejection) -> Option<String> {
             ))
         }
         Rejection::Volume { volume, .. } if site.group.volumes.get(volume).is_some_and(|it| it.per_alloc) => {
-            Some("With per_alloc, each copy needs the volume that bears its own index.".into())
+            Some("With per_alloc, each allocation needs the volume that bears its own index.".into())
         }
         _ => None,
     }
@@ -86,13 +86,13 @@ fn shares(site: Site, check: &Check, unit: &str, of: fn(&Task) -> i64) -> Option
     }
 }
 
-/// A new version that finds no place can hide behind the copies of the old one.
+/// A new version that finds no place can hide behind the allocations of the old one.
 fn survivors(shortfall: &Shortfall) -> Option<String> {
     let site = shortfall.site;
     let live = site.state().allocs_of(site.id).filter(|alloc| site.owns(alloc) && !alloc.is_terminal());
     let old = live.filter(|alloc| alloc.job.version < site.job.version).count();
     (old > 0 && !shortfall.is_of_canaries())
-        .then(|| format!("Still running an earlier version: {}.", count(old, "copy")))
+        .then(|| format!("Still running an earlier version: {}.", count(old, "allocation")))
 }
 
 /// An allowlist or a denylist in a client's `options` that keeps a driver or a fingerprinter from running.

@@ -82,7 +82,7 @@ pub(crate) fn admission(session: &Session, job: &LoadedJob, origin: &Arc<Origin>
     problems
 }
 
-/// What a `job plan` says would not be placed, learnt by running the job on a copy of the cluster.
+/// What a `job plan` says would not be placed, learnt by running the job on a clone of the cluster.
 pub(crate) fn plan(session: &Session, job: &LoadedJob, origin: &Arc<Origin>) -> Vec<Problem> {
     let mut trial = session.fork();
     let Ok(registered) = trial.cluster.register(&job.parsed.job, &RegisterOptions::default()) else {

@@ -1,4 +1,4 @@
-//! Copies that have no place: those that wait for one, and those that a failed deployment has given up on.
+//! Allocations that have no place: those that wait for one, and those that a failed deployment has given up on.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::Session;
 
 pub(crate) struct Lack {
     pub unplaced: Unplaced,
-    /// For copies that were given up on, the deployment's last words.
+    /// For allocations that were given up on, the deployment's last words.
     pub failure: Option<String>,
     /// The version that lacked them has been rolled back, so nothing is missing now.
     pub is_reverted: bool,
@@ -29,7 +29,7 @@ pub(crate) fn intended_deployment(state: &State, id: JobId) -> Option<&Deploymen
 }
 
 impl Lack {
-    /// The session in which the copies were last waiting, if that is not this one.
+    /// The session in which the allocations were last waiting, if that is not this one.
     pub fn then(&self, session: &Session) -> Option<Session> {
         let mut then = session.fork();
         then.cluster = (**self.before.as_ref()?).clone();

@@ -1,6 +1,6 @@
-//! Why copies are not placed.
+//! Why allocations are not placed.
 //!
-//! Most nodes that turn a copy away are meant to: they are in another datacenter, or lack a label. So the causes are
+//! Most nodes that turn an allocation away are meant to: they are in another datacenter, or lack a label. So the causes are
 //! taken from the nodes that come nearest to fitting, and each check that those fail becomes one finding.
 
 use std::cell::OnceCell;
@@ -47,7 +47,7 @@ impl Cause<'_> {
     }
 }
 
-/// A group that lacks copies.
+/// A group that lacks allocations.
 pub(crate) struct Shortfall<'a> {
     pub site: Site<'a>,
     pub unplaced: u32,
@@ -75,7 +75,7 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
     problems
 }
 
-/// Says of one group after another whether it can still be explained. That copies the state and schedules the group's
+/// Says of one group after another whether it can still be explained. That clones the state and schedules the group's
 /// whole job.
 fn allowance(state: &State) -> impl FnMut(JobId) -> bool {
     let (mut groups, mut spent) = (0, 0_usize);
@@ -87,7 +87,7 @@ fn allowance(state: &State) -> impl FnMut(JobId) -> bool {
     }
 }
 
-/// Why copies are missing, in a few words.
+/// Why allocations are missing, in a few words.
 pub(crate) fn gist(session: &Session, lack: &Lack) -> Option<String> {
     let then = lack.then(session);
     let (site, explanation) = lack.explain(session, then.as_ref())?;
@@ -100,7 +100,7 @@ fn of_lack(session: &Session, lack: &Lack, is_affordable: bool) -> Vec<Problem> 
     let mut problems = match is_affordable.then(|| lack.explain(session, then.as_ref())).flatten() {
         Some((site, explanation)) => Shortfall::new(site, *unplaced, Some(failure), &explanation).problems(),
         None => Vec::from_iter(Site::of(session, *job, group).map(|site| {
-            let title = format!("{}: {} not placed", site.name(), count(*unplaced, "copy"));
+            let title = format!("{}: {} not placed", site.name(), count(*unplaced, "allocation"));
             let finding = Finding::new(Severity::Error, Code::Unplaced, title).nomad_says(&nomad_words(failure));
             Problem::of_group(site, finding.at(site.place(&site.path())))
         })),
@@ -190,7 +190,7 @@ impl<'a> Shortfall<'a> {
         }
     }
 
-    /// For a job that runs on every node, those that have their copy are not in question.
+    /// For a job that runs on every node, those that have their allocation are not in question.
     fn verdicts(&self) -> impl Iterator<Item = &'a NodeVerdict> + use<'a> {
         let site = self.site;
         let has_copy = move |verdict: &NodeVerdict| {
@@ -200,7 +200,7 @@ impl<'a> Shortfall<'a> {
     }
 
     pub fn causes(&self) -> Vec<Cause<'a>> {
-        // Nodes that are ruled out only by the copies that they hold are no news, while there are others to speak of.
+        // Nodes that are ruled out only by the allocations that they hold are no news, while there are others to speak of.
         let is_taken = |it: &&NodeVerdict| matches!(it.rejections[..], [(_, Rejection::DistinctHosts { .. })]);
         let nearest = self.verdicts().map(distance).min();
         let near: Vec<&NodeVerdict> = self.verdicts().filter(|verdict| Some(distance(verdict)) == nearest).collect();
@@ -251,7 +251,7 @@ impl<'a> Shortfall<'a> {
         self.failing_once(is_unavailable)
     }
 
-    /// Whether the copies that lack a place are canaries.
+    /// Whether the allocations that lack a place are canaries.
     pub fn is_of_canaries(&self) -> bool {
         let deployment = self.site.state().latest_deployment(self.site.id).filter(|it| it.is_active());
         deployment.and_then(|it| it.group(self.site.slot())).is_some_and(|rollout| rollout.awaits_promotion())

@@ -57,7 +57,7 @@ fn unmet(site: Site, code: Code, wish: &Wish, operand: &str) -> Option<Problem> 
     Some(Problem { facet: why, ideas: Vec::from_iter(idea), ..Problem::new(name, finding) })
 }
 
-/// A job's `spread` counts each group by itself, so it does nothing for groups of one copy.
+/// A job's `spread` counts each group by itself, so it does nothing for groups of one allocation.
 fn idle_spread(site: Site) -> Option<Problem> {
     let (job, state) = (site.job, site.state());
     let spread =
@@ -76,8 +76,7 @@ fn idle_spread(site: Site) -> Option<Problem> {
         count(nodes.len(), "group"),
         list(&used, 3)
     );
-    let why =
-        "A spread counts the copies of each group apart, even when it is written on the job, and these have one each.";
+    let why = "A spread counts the allocations of each group apart, even when it is written on the job, and these have one each.";
     let finding = Finding::new(Severity::Warning, Code::SpreadIneffective, title).detail(why);
     let mut problem = Problem::new(job_name(job), finding.at(site.place(&Path::job().nth("spread", 0))));
     problem.ideas = ideas::for_idle_spread(site, &spread.attribute);

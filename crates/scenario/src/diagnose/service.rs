@@ -12,7 +12,7 @@ use crate::fix::ideas;
 use crate::words::{count, duration, list};
 use crate::{Code, Finding, Session, Severity};
 
-/// Replacing a lone copy always leaves a gap of a moment.
+/// Replacing a lone allocation always leaves a gap of a moment.
 const SHORTEST_OUTAGE: Dur = Dur::secs(5);
 
 /// `known` are the jobs' other problems.
@@ -28,7 +28,7 @@ pub(super) fn problems(session: &Session, known: &[Problem]) -> Vec<Problem> {
 }
 
 impl Site<'_> {
-    /// The stretches after `from` in which a service that had been running had no copy running. An open one has no end.
+    /// The stretches after `from` in which a service that had been running had no allocation running. An open one has no end.
     pub fn gaps(&self, from: SimTime) -> Vec<(SimTime, Option<SimTime>)> {
         let samples = self.session.cluster.availability(self.id, self.slot());
         let mut gaps: Vec<(SimTime, Option<SimTime>)> = Vec::new();
@@ -97,8 +97,12 @@ fn evictions(session: &Session) -> Vec<Problem> {
             let by = victims.iter().filter_map(|alloc| state.allocs().get(alloc.fate().preempted_by?));
             let by: BTreeSet<String> =
                 by.map(|it| format!("{} (priority {})", job_name(&it.job), it.job.priority)).collect();
-            let title =
-                format!("{}: {} evicted to make room for {}", site.name(), count(victims.len(), "copy"), list(by, 3));
+            let title = format!(
+                "{}: {} evicted to make room for {}",
+                site.name(),
+                count(victims.len(), "allocation"),
+                list(by, 3)
+            );
             let nodes = victims.iter().map(|it| format!("{} on {}", it.name(), state.node(it.node).node.name));
             let words =
                 victims[0].fate().preempted_by.map(|id| format!("{} {}", victims[0].stop_reason, state.uuid(id)));

@@ -93,7 +93,7 @@ impl<'a> Site<'a> {
         self.state().job_entry(self.id).slot(&self.group.name).unwrap_or(0)
     }
 
-    /// Whether an allocation is a copy of this group, of any version.
+    /// Whether an allocation is an allocation of this group, of any version.
     pub fn owns(&self, alloc: &Alloc) -> bool {
         alloc.job_id == self.id && alloc.group().name == self.group.name
     }

@@ -24,7 +24,7 @@ fn problem(site: Site, veto: &Veto, copies: u32) -> Problem {
     let (cause, detail, path) = match &veto.fault {
         PlanFault::Overfull => (
             "preemption frees too little".to_owned(),
-            "Nomad counts the job's own copies there as free room, and so evicts too few others.".to_owned(),
+            "Nomad counts the job's own allocations there as free room, and so evicts too few others.".to_owned(),
             site.path().child("count"),
         ),
         PlanFault::ContestedVolume(source) => (
@@ -49,7 +49,7 @@ fn problem(site: Site, veto: &Veto, copies: u32) -> Problem {
         ),
     };
     let failed = site.state().evals_of(site.id).rfind(|eval| eval.status == EvalStatus::Failed);
-    let title = format!("{}: {} not placed: {cause}", site.name(), count(copies, "copy"));
+    let title = format!("{}: {} not placed: {cause}", site.name(), count(copies, "allocation"));
     let finding = Finding::new(Severity::Error, Code::PlanRejected, title)
         .at(site.place(&path))
         .detail(format!("{node}: {detail}"))

@@ -1,4 +1,4 @@
-//! Our words for why a node cannot take a copy, with the amounts and the holders that Nomad leaves out.
+//! Our words for why a node cannot take an allocation, with the amounts and the holders that Nomad leaves out.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -85,7 +85,7 @@ pub(crate) fn cause(site: Site, rejection: &Rejection) -> (Code, String) {
             }
             _ => (Code::VolumeUnusable, format!("the volume {source:?} cannot be used")),
         },
-        R::DistinctHosts { .. } => (Code::DistinctHosts, "distinct_hosts allows one copy on a node".into()),
+        R::DistinctHosts { .. } => (Code::DistinctHosts, "distinct_hosts allows one allocation on a node".into()),
         R::DistinctProperty { constraint, .. } => {
             (Code::DistinctProperty, format!("distinct_property has no value of {} left", constraint.l_target))
         }
@@ -138,7 +138,11 @@ pub(crate) fn describe(site: Site, entry: &NodeEntry, rejection: &Rejection) -> 
         }
         R::DistinctProperty { constraint, value: None, .. } => has_value(&constraint.l_target, None),
         R::DistinctProperty { constraint, value, used_by, .. } => {
-            format!("{}, which has {}", has_value(&constraint.l_target, value.as_deref()), count(*used_by, "copy"))
+            format!(
+                "{}, which has {}",
+                has_value(&constraint.l_target, value.as_deref()),
+                count(*used_by, "allocation")
+            )
         }
         R::PortCollision { port, network, taken, .. } => {
             let held = |(address, holder): &(IpAddr, Holder)| held_port(site, entry, network, *address, *port, holder);
@@ -251,7 +255,7 @@ fn held_port(site: Site, entry: &NodeEntry, wanted: &str, address: IpAddr, port:
     };
     let by = match holder {
         Holder::Alloc(id) => format!("is held by {}", alloc_name(site, *id)),
-        Holder::Planned => "is taken by another port of the same copy".into(),
+        Holder::Planned => "is taken by another port of the same allocation".into(),
         Holder::Client => format!("is closed by the client's reserved_ports{}", line(None)),
         Holder::HostNetwork(name) => {
             let shared = if name == wanted { "" } else { ", which has the same address" };

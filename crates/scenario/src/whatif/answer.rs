@@ -24,8 +24,8 @@ pub(super) fn of(question: Question, parts: Vec<Part>) -> Answer {
         Question::Seeds(_) => of_seeds(seeds),
         Question::Headroom(group) => {
             let room = match headroom.headroom {
-                0 => "no room for another copy".to_owned(),
-                copies => format!("room for {}", count(copies, "more copy")),
+                0 => "no room for another allocation".to_owned(),
+                copies => format!("room for {}", count(copies, "more allocation")),
             };
             let summary = format!("{group} has {room}, beside the {} placed", thousands(headroom.placed.into()));
             (summary, headroom.headroom == 0, AnswerBody::Headroom(headroom))
@@ -44,7 +44,7 @@ pub(super) fn of(question: Question, parts: Vec<Part>) -> Answer {
 }
 
 impl Loss {
-    /// The causes of what is worse than before, each with the number of copies that the loss has stranded.
+    /// The causes of what is worse than before, each with the number of allocations that the loss has stranded.
     pub(super) fn strandings(&self) -> impl Iterator<Item = (&String, Option<u32>, &String)> {
         let more =
             |group| Some(self.unplaced.get(group)?.saturating_sub(*self.unplaced_before.get(group).unwrap_or(&0)));
@@ -62,7 +62,7 @@ fn of_losses(verb: &str, by: &str, outcomes: Vec<Loss>) -> (String, bool, Answer
     let stopping = outcomes.iter().filter(|it| !it.outage_seconds.is_empty()).count();
     let total = count(outcomes.len(), "case");
     let harms = [
-        (stranding, "strands copies"),
+        (stranding, "strands allocations"),
         (harming, "kills or breaks work"),
         (stopping, "leaves a service with nothing running"),
     ];

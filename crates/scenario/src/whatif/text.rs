@@ -48,7 +48,7 @@ fn losses(outcomes: &[Loss]) -> Vec<String> {
     let time = |seconds: f64| duration(Dur::millis((seconds * 1000.0).round() as i64));
     let harms = |loss: &Loss| {
         let stranded = loss.strandings().map(|(group, copies, cause)| match copies {
-            Some(copies) => format!("\n  {group}: {} unplaced: {cause}", count(copies, "copy")),
+            Some(copies) => format!("\n  {group}: {} unplaced: {cause}", count(copies, "allocation")),
             None => format!("\n  {group}: {cause}"),
         });
         let down = loss.outage_seconds.iter().map(|(group, seconds)| match seconds {
@@ -65,7 +65,7 @@ fn losses(outcomes: &[Loss]) -> Vec<String> {
     let mut entries: Vec<String> =
         gathered(harmful).into_iter().map(|(names, harms)| format!("{names}:{harms}")).collect();
     let before = outcomes.iter().take(1).flat_map(|loss| &loss.unplaced_before);
-    let before = list(before.map(|(group, copies)| format!("{} of {group}", count(*copies, "copy"))), 4);
+    let before = list(before.map(|(group, copies)| format!("{} of {group}", count(*copies, "allocation"))), 4);
     entries
         .splice(0..0, (!before.is_empty()).then(|| format!("Unplaced to begin with, and not counted below: {before}")));
     if let Some(failing) = outcomes.first().map(|loss| &loss.failing_before).filter(|groups| !groups.is_empty()) {

@@ -21,7 +21,7 @@ wire! {
         LoseEach(String),
         /// The same, by a drain with Nomad's default deadline of an hour.
         DrainEach(String),
-        /// How many more copies of `JOB.GROUP` fit.
+        /// How many more allocations of `JOB.GROUP` fit.
         Headroom(String),
         /// Run the scenario on this many seeds.
         Seeds(u32),
@@ -65,7 +65,7 @@ wire! {
         /// The node, the datacenter or the meta value.
         pub name: String,
         pub nodes: Vec<String>,
-        /// Copies that have no place once the cluster has settled again.
+        /// Allocations that have no place once the cluster has settled again.
         pub unplaced: BTreeMap<String, u32>,
         /// Those that had none to begin with.
         pub unplaced_before: BTreeMap<String, u32>,
@@ -83,7 +83,7 @@ wire! {
 
     #[derive(Default)]
     pub struct Headroom {
-        /// How many copies fit beyond those that are placed now.
+        /// How many allocations fit beyond those that are placed now.
         pub headroom: u32,
         pub placed: u32,
         pub nodes: Vec<NodeHeadroom>,
@@ -92,7 +92,7 @@ wire! {
     pub struct NodeHeadroom {
         pub node: String,
         pub more: u32,
-        /// The checks that one copy more than that would fail.
+        /// The checks that one allocation more than that would fail.
         pub stopped_by: Vec<String>,
     }
 

@@ -60,7 +60,7 @@ fn each_problem_from_the_field_is_named_with_its_cause_and_line() {
         ("field-volume-read-only", Code::MissingVolume, "has no host volume \"absent\""),
         ("field-volume-read-only", Code::VolumeReadOnly, "does not say read_only = true"),
         ("ports-same-number-in-one-group", Code::PlanRejected, "both get 82 on 172.20.0.11"),
-        ("preempt-own-room-counted", Code::PlanRejected, "2 copies not placed: preemption frees too little"),
+        ("preempt-own-room-counted", Code::PlanRejected, "2 allocations not placed: preemption frees too little"),
         ("volumes-reader-then-single-writer", Code::PlanRejected, "\"data\" has a second user"),
         ("volumes-sticky-on-static", Code::PlanRejected, "is sticky, but static"),
         ("report-poststart-failing-hook", Code::TaskFailed, "\"announce\" exits with 1"),

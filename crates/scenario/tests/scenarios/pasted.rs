@@ -19,7 +19,7 @@ fn each_file_gives_the_clean_ones_result_however_it_was_saved() {
         ("steps.txt", "nomad job run -detach ring.nomad.hcl\nsleep 30s\n"),
     ]));
     let expected = play(&clean);
-    assert_eq!(expected.verdict().text, "2 copies running on 1 of 1 node");
+    assert_eq!(expected.verdict().text, "2 allocations running on 1 of 1 node");
     let variants: [fn(&str) -> String; 6] = [
         |text| format!("\u{feff}{text}"),
         |text| text.replace('\n', "\r\n"),
@@ -48,7 +48,7 @@ fn pasted_text_needs_no_names() {
     let named = read("examples/report-static-port.txtar");
     let texts = [named.get("ring.nomad.hcl").unwrap(), named.get("client.hcl").unwrap(), LISTING];
     let session = play(&["a", "b", "c"].into_iter().zip(texts).collect());
-    assert_eq!(session.verdict().text, "2 copies running on 1 of 1 node");
+    assert_eq!(session.verdict().text, "2 allocations running on 1 of 1 node");
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn job(name: &str, group: &str, memory: u32) -> String {
     format!("-- {name}.nomad.hcl --\njob \"{name}\" {{\n group \"app\" {{\n {group}\n {task}\n }}\n}}\n")
 }
 
-/// Each node holds two copies of 1000 MB. a and b share a rack; c is in another datacenter.
+/// Each node holds two allocations of 1000 MB. a and b share a rack; c is in another datacenter.
 fn cluster_of(copies: u32) -> Session {
     let machine = |name: &str, datacenter: &str, rack: &str| {
         format!(
@@ -34,7 +34,7 @@ fn cluster_of(copies: u32) -> Session {
 
 #[test]
 fn a_loss_strands_what_the_other_nodes_cannot_hold() {
-    // Two nodes hold four of five copies, and one node holds two.
+    // Two nodes hold four of five allocations, and one node holds two.
     let session = cluster_of(5);
     let (one, three) = (json!({"web.app": 1}), json!({"web.app": 3}));
     for question in [Question::LoseEach, Question::DrainEach] {
@@ -52,7 +52,7 @@ fn a_loss_strands_what_the_other_nodes_cannot_hold() {
 fn what_was_unplaced_before_is_not_laid_to_the_loss() {
     let text = ask(&play(&read("examples/lesson-gpus.txtar")), Question::LoseEach("node".into())).text();
     assert!(text.contains("in 1 of 3 cases") && text.contains("No harm: plain and small-gpu"), "{text}");
-    assert!(text.contains("train.trainer: 2 copies unplaced"), "{text}");
+    assert!(text.contains("train.trainer: 2 allocations unplaced"), "{text}");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn an_outage_lasts_until_the_replacement_has_started() {
         let all = each(&ask(&session, question), "outage_seconds");
         all.as_array().unwrap().iter().filter_map(|it| it["web.app"].as_f64()).collect::<Vec<_>>()
     };
-    // A drain stops the copy and starts another at once. A power cut is noticed after a heartbeat's 10 to 20 seconds,
+    // A drain stops the allocation and starts another at once. A power cut is noticed after a heartbeat's 10 to 20 seconds,
     // less what has passed of them, and 10 of grace.
     assert!(matches!(outages(Question::DrainEach("node".into()))[..], [39.0..=42.0]));
     assert!(matches!(outages(Question::LoseEach("node".into()))[..], [50.0..=72.0]));
@@ -106,7 +106,7 @@ fn headroom_is_what_each_node_has_left() {
 
 #[test]
 fn seeds_tell_luck_from_certainty() {
-    // The small copy goes to either of two equal nodes, and the large one fits only on a, and only alone.
+    // The small allocation goes to either of two equal nodes, and the large one fits only on a, and only alone.
     let pinned = "constraint {\n attribute = \"${node.unique.name}\"\n value = \"a\"\n}";
     let rest = "-- cluster.hcl --\nmachine \"a\" {}\nmachine \"b\" {}\n\
                 -- steps.txt --\nnomad job run small.nomad.hcl\nnomad job run -detach large.nomad.hcl\nsleep 30s\n";

@@ -1,4 +1,4 @@
-//! Ideas for copies that are placed and do not become healthy.
+//! Ideas for allocations that are placed and do not become healthy.
 
 use sandtable_model::Dur;
 use sandtable_model::alloc::Alloc;
@@ -35,7 +35,7 @@ pub(crate) fn for_healthy_deadline(site: Site, alloc: &Alloc) -> Vec<Idea> {
     alternatives(round_up(least).map(lengthen))
 }
 
-/// For a deployment that reaches its progress deadline with no copy to blame.
+/// For a deployment that reaches its progress deadline with no allocation to blame.
 pub(crate) fn for_stalled_deployment(site: Site, deadline: Dur) -> Vec<Idea> {
     if site.group.update.as_ref().is_some_and(|update| update.health_check == "manual") {
         let edit = site.edit(site.update_path("health_check"), Change::Remove);

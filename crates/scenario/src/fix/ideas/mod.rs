@@ -56,7 +56,8 @@ pub(crate) fn for_outage(site: Site) -> Vec<Idea> {
     let edits = [set(site, site.path().child("count"), 2)];
     let is_lone = site.group.count == 1 && !site.job.kind.is_per_node();
     Vec::from_iter(
-        idea("Run 2 copies", "It takes twice the room, and the service must allow two.", edits).filter(|_| is_lone),
+        idea("Run 2 allocations", "It takes twice the room, and the service must allow two.", edits)
+            .filter(|_| is_lone),
     )
 }
 

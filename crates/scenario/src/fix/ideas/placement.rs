@@ -81,7 +81,7 @@ fn of_busy_nodes(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea>) -
         Rejection::DistinctHosts { at, constraint } | Rejection::DistinctProperty { at, constraint, .. } => {
             let edit = site.edit(site.constraint_path(at, constraint), Change::Remove);
             let title = format!("Drop {}", constraint.operand);
-            last_resorts.extend(idea(title, "One failure can take several copies with it.", [edit]));
+            last_resorts.extend(idea(title, "One failure can take several allocations with it.", [edit]));
         }
         _ => {}
     }
@@ -122,7 +122,7 @@ fn without_canaries(site: Site) -> Option<Idea> {
     if site.group.update.as_ref()?.auto_promote {
         edits.push(set(site, site.update_path("auto_promote"), false));
     }
-    idea("Roll out without canaries", "An old copy stops before its successor has proved itself.", edits)
+    idea("Roll out without canaries", "An old allocation stops before its successor has proved itself.", edits)
 }
 
 pub(crate) fn for_veto(site: Site, fault: &PlanFault) -> Vec<Idea> {
@@ -167,7 +167,7 @@ fn release_claims(site: Site, open: &[sandtable_model::ClaimId]) -> Vec<Idea> {
             format!("nomad volume claim delete -y {}{name}\n", site.namespace_flag())
         };
         let steps = Edit::Steps(claims.iter().map(line).collect::<String>() + &evaluate(site));
-        idea(title, "The new copy starts on an empty volume, without the data of the old one.", [Some(steps)])
+        idea(title, "The new allocation starts on an empty volume, without the data of the old one.", [Some(steps)])
     };
     let is_stale =
         |claim: &&sandtable_model::volume::Claim| open.contains(&claim.id) && !state.node(claim.node).is_ready();
@@ -186,7 +186,7 @@ fn fewer_copies(shortfall: &Shortfall) -> Option<Idea> {
     let edit = set(site, site.path().child("count"), placed);
     idea(
         format!("Lower count to {placed}"),
-        format!("The group has {} fewer.", count(shortfall.unplaced, "copy")),
+        format!("The group has {} fewer.", count(shortfall.unplaced, "allocation")),
         [edit],
     )
 }

@@ -79,7 +79,7 @@ pub(super) fn ideas(shortfall: &Shortfall, cause: &Cause) -> (Vec<Idea>, Vec<Ide
     }
 }
 
-/// The largest requests with which all copies may fit: first counting on the placed copies to shrink too, then not;
+/// The largest requests with which all allocations may fit: first counting on the placed allocations to shrink too, then not;
 /// first on the nodes that lack nothing else, then on those that another request may be lowered for as well.
 fn fitting_sizes(shortfall: &Shortfall, cause: &Cause, needed: i64, dimension: &Dimension) -> Vec<i64> {
     let site = shortfall.site;
