@@ -17,7 +17,7 @@ use sandtable_model::spec::Namespace;
 use sandtable_model::{Release, ServerConfig, written};
 
 pub use cron::next_launch;
-pub use problems::{Problem, Rejection, Warnings};
+pub use problems::{Problem, ProblemKind, Rejection, Warnings};
 
 pub struct Context<'a> {
     pub release: Release,

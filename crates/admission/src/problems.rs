@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use sandtable_model::Dur;
 use sandtable_model::written::Path;
 
 /// One error or warning.
@@ -10,6 +11,23 @@ pub struct Problem {
     /// In Nomad's words, without the headings of the lists around it.
     pub message: String,
     pub path: Path,
+    pub kind: ProblemKind,
+}
+
+/// The problems that callers tell apart, with what they need to know of each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ProblemKind {
+    UnknownNamespace(String),
+    UnknownNodePool(String),
+    NoDatacenters,
+    /// A constraint's attribute, as written.
+    UnsupportedAttribute(String),
+    ProgressDeadlineTooShort {
+        healthy_deadline: Dur,
+    },
+    MemoryMaxTooLow,
+    VaultNotEnabled,
+    Other,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +51,7 @@ pub struct Warnings(Vec<Item>);
 
 impl Rejection {
     pub(crate) fn bare(path: Path, message: String) -> Rejection {
-        Rejection { items: vec![Item::One(Problem { message, path })], is_bare: true }
+        Rejection { items: vec![Item::One(Problem { message, path, kind: ProblemKind::Other })], is_bare: true }
     }
 
     pub fn problems(&self) -> Vec<Problem> {
@@ -121,7 +139,16 @@ impl List {
     }
 
     pub fn add_at(&mut self, path: Path, message: &dyn fmt::Display) {
-        self.items.push(Item::One(Problem { message: message.to_string(), path }));
+        self.items.push(Item::One(Problem { message: message.to_string(), path, kind: ProblemKind::Other }));
+    }
+
+    /// Adds a problem that callers tell apart, with the attribute or block `part`.
+    pub fn add_kind(&mut self, kind: ProblemKind, part: &'static str, message: impl fmt::Display) {
+        self.add_kind_at(kind, self.path.child(part), message);
+    }
+
+    pub fn add_kind_at(&mut self, kind: ProblemKind, path: Path, message: impl fmt::Display) {
+        self.items.push(Item::One(Problem { message: message.to_string(), path, kind }));
     }
 
     pub fn refuse(&mut self, is_wrong: bool, part: &'static str, message: fmt::Arguments) {

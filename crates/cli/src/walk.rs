@@ -62,7 +62,8 @@ impl Walker {
         for entry in walk.build() {
             self.entries += 1;
             if self.entries > MOST_ENTRIES {
-                let message = "the folder is too large: the limit on its entries is 100,000";
+                let message =
+                    sandtable_syntax::limits::Limit("the folder is too large: the limit on its entries is 100,000");
                 return Err(
                     Diagnostic::error(&folder.to_string_lossy(), message).with_help("leave some out with --exclude")
                 );

@@ -47,7 +47,7 @@ pub use drains::DrainRequest;
 pub use inquiry::{Headroom, Unplaced};
 pub use jobs::{DispatchRequest, Dispatched, DryRun, RegisterOptions, Registered, ScaleRequest, StopOptions};
 pub use machines::Machine;
-pub use refusal::{Halt, Refusal};
+pub use refusal::{Halt, Refusal, RefusalCause};
 pub use restore::{FORMAT as STATE_FORMAT, RestoreError};
 pub use services::Registration;
 

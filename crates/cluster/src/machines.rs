@@ -91,7 +91,7 @@ impl Cluster {
     /// Adds a machine, given its node or the error that its agent exits with. One that is `started` is ready at once.
     pub fn add_machine(&mut self, name: &str, node: Result<Node, String>, started: bool) -> Result<(), Refusal> {
         if self.fleet.machines.len() >= MAX_MACHINES {
-            return Err(Refusal::bad_request(format!("the cluster is at the limit of {MAX_MACHINES} machines")));
+            return Err(Refusal::past_limit(format!("the cluster is at the limit of {MAX_MACHINES} machines")));
         }
         if self.fleet.by_name.contains_key(name) {
             return Err(Refusal::bad_request(format!("there is already a machine named {name:?}")));

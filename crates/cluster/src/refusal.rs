@@ -10,13 +10,28 @@ use sandtable_admission::Rejection;
 pub struct Refusal {
     pub status: u16,
     pub message: String,
-    /// For a job that is not valid: each problem, and where it lies.
-    pub rejection: Option<Arc<Rejection>>,
+    pub cause: RefusalCause,
+}
+
+/// The refusals that callers tell apart.
+#[derive(Clone, Debug)]
+pub enum RefusalCause {
+    /// Each problem, and where in the job it lies.
+    InvalidJob(Arc<Rejection>),
+    /// The job's modify index is not the one that the request expects.
+    IndexConflict,
+    /// Nomad would accept it, but it is past one of the simulator's own limits.
+    Limit,
+    Other,
 }
 
 impl Refusal {
     pub fn bad_request(message: impl Into<String>) -> Refusal {
-        Refusal { status: 400, message: message.into(), rejection: None }
+        Refusal { status: 400, message: message.into(), cause: RefusalCause::Other }
+    }
+
+    pub(crate) fn past_limit(message: String) -> Refusal {
+        Refusal { cause: RefusalCause::Limit, ..Refusal::bad_request(message) }
     }
 
     pub fn not_found(message: impl Into<String>) -> Refusal {
@@ -38,7 +53,7 @@ impl Refusal {
 
 impl From<Rejection> for Refusal {
     fn from(rejection: Rejection) -> Refusal {
-        Refusal { status: 500, message: rejection.to_string(), rejection: Some(Arc::new(rejection)) }
+        Refusal { status: 500, message: rejection.to_string(), cause: RefusalCause::InvalidJob(Arc::new(rejection)) }
     }
 }
 

@@ -9,7 +9,7 @@ use sandtable_model::{Id, SimTime, State};
 use sandtable_syntax::Diagnostic;
 use serde::Serialize;
 
-use crate::{Flags, Outcome, Workspace, text};
+use crate::{End, Flags, Outcome, Workspace, text};
 
 pub(crate) struct Call<'a> {
     pub cluster: &'a mut Cluster,
@@ -19,8 +19,10 @@ pub(crate) struct Call<'a> {
 }
 
 pub(crate) enum Exit {
-    /// An exit code, and a last line unless it is empty.
-    With(i32, String),
+    /// An exit code, and a last line.
+    Failed(i32, String),
+    /// An exit code. The output has said what failed.
+    SawFailure(i32),
     /// What the command was doing, and the cluster's refusal.
     Refused(&'static str, Refusal),
     /// Why the real command would never return.
@@ -38,13 +40,13 @@ impl From<Halt> for Exit {
 
 impl From<String> for Exit {
     fn from(message: String) -> Exit {
-        Exit::With(1, message)
+        Exit::Failed(1, message)
     }
 }
 
 impl From<&str> for Exit {
     fn from(message: &str) -> Exit {
-        Exit::With(1, message.to_owned())
+        Exit::Failed(1, message.to_owned())
     }
 }
 
@@ -78,7 +80,8 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
-    pub fn end(&mut self, code: i32, message: &str) {
+    pub fn end(&mut self, end: End, code: i32, message: &str) {
+        self.outcome.end = end;
         self.outcome.exit_code = code;
         if !message.is_empty() {
             self.say(message);

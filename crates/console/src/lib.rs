@@ -49,11 +49,22 @@ pub struct Outcome {
     pub job: Option<LoadedJob>,
     /// The errors of a file that did not parse.
     pub diagnostics: Vec<Diagnostic>,
-    /// The request that the cluster refused.
-    pub refusal: Option<Refusal>,
+    pub end: End,
+}
+
+/// How a command ended. Its exit code cannot say: 1 is also a plan with changes, or a deployment that failed.
+#[derive(Debug, Default)]
+pub enum End {
+    #[default]
+    Done,
+    /// The cluster took the request, and the command watched a placement or a deployment fail.
+    SawFailure,
     /// The real command would never have returned.
-    pub waits_for_ever: bool,
-    pub halt: Option<Halt>,
+    WaitsForEver,
+    /// The command line is wrong, names what does not exist, or could not be carried out.
+    Failed,
+    Refused(Refusal),
+    Halted(Halt),
 }
 
 #[derive(Debug)]
@@ -190,6 +201,7 @@ pub fn execute(cluster: &mut Cluster, words: &[String], workspace: &dyn Workspac
             return Outcome {
                 exit_code: if command.path == "job plan" { 255 } else { 1 },
                 output,
+                end: End::Failed,
                 ..Outcome::default()
             };
         }
@@ -197,18 +209,19 @@ pub fn execute(cluster: &mut Cluster, words: &[String], workspace: &dyn Workspac
     let mut call = Call { cluster, workspace, flags: &flags, outcome: Outcome::default() };
     match check_release(command, &call).and_then(|()| (command.run)(&mut call)) {
         Ok(()) => {}
-        Err(Exit::With(code, message)) => call.end(code, &message),
+        Err(Exit::Failed(code, message)) => call.end(End::Failed, code, &message),
+        Err(Exit::SawFailure(code)) => call.end(End::SawFailure, code, ""),
         Err(Exit::Refused(context, refusal)) => {
-            call.end(1, &call::refusal_text(context, &refusal));
-            call.outcome.refusal = Some(refusal);
+            let message = call::refusal_text(context, &refusal);
+            call.end(End::Refused(refusal), 1, &message);
         }
         Err(Exit::Stuck(reason)) => {
-            call.end(2, &format!("sandtable: the real command would wait here for ever, since {reason}."));
-            call.outcome.waits_for_ever = true;
+            let message = format!("sandtable: the real command would wait here for ever, since {reason}.");
+            call.end(End::WaitsForEver, 2, &message);
         }
         Err(Exit::Halted(halt)) => {
-            call.end(1, &format!("sandtable: {halt}"));
-            call.outcome.halt = Some(halt);
+            let message = format!("sandtable: {halt}");
+            call.end(End::Halted(halt), 1, &message);
         }
     }
     call.outcome
@@ -234,5 +247,6 @@ fn unknown(words: &[String], known: usize) -> Outcome {
             (1, format!("The command `nomad {stem}{word}` is not simulated. {advice}"))
         }
     };
-    Outcome { exit_code, output: output + "\n", ..Outcome::default() }
+    let end = if exit_code == 0 { End::Done } else { End::Failed };
+    Outcome { exit_code, output: output + "\n", end, ..Outcome::default() }
 }

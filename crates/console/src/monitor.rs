@@ -75,11 +75,14 @@ impl Call<'_> {
                 self.id(blocked)
             ));
         }
-        match done.deployment {
-            Some(deployment) => self.monitor_deployment(deployment)?.then_some(()).ok_or(Exit::With(1, String::new())),
-            None if done.failures.is_empty() && done.status != EvalStatus::Failed => Ok(()),
-            None => Err(Exit::With(2, String::new())),
+        if let Some(deployment) = done.deployment {
+            if !self.monitor_deployment(deployment)? {
+                return Err(Exit::SawFailure(1));
+            }
+        } else if !done.failures.is_empty() || done.status == EvalStatus::Failed {
+            return Err(Exit::SawFailure(2));
         }
+        Ok(())
     }
 
     fn alloc_changes(&self, id: EvalId) -> Vec<String> {

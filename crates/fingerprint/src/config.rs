@@ -65,7 +65,7 @@ impl AgentConfig {
         let source = Source::new(file, &paste::clean(text));
         let decode = || {
             let mut root = hcl1::parse(source.text())
-                .map_err(|error| ConfigError::undecodable(&source, error.span, true, &error.message, error.help))?;
+                .map_err(|error| ConfigError::undecodable(&source, error.span, true, error.message, error.help))?;
             let is_fragment = allow_fragment && move_into_client(&mut root.items);
             let (settings, mut warnings) = Decoder::new(&source, release).file(&root.items)?;
             if let Some(dropped) = root.dropped {

@@ -26,10 +26,7 @@ pub enum StartupError {
     )]
     MetadataDeadline { provider: Provider, latency: Duration },
     /// `exit_on_failure` is set for a cloud that the machine is not in.
-    #[error(
-        "Error starting agent: client setup failed: fingerprinting failed: fingerprint initial probe failed: \
-         {fingerprinter} has no metadata service to ask"
-    )]
+    #[error("Error starting agent: client setup failed: {}", probe_failure(fingerprinter))]
     ProbeFailed { fingerprinter: &'static str },
     /// Nomad prints no error: it never gets as far as registering.
     #[error("the agent never finishes starting: {fingerprinter} keeps failing, and its retry_attempts is -1")]
@@ -37,6 +34,16 @@ pub enum StartupError {
 }
 
 impl StartupError {
+    /// Its words without the agent's preamble.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Client(invalid) => invalid.to_string(),
+            Self::Server(invalid) => format!("server config setup failed: {invalid}"),
+            Self::ProbeFailed { fingerprinter } => probe_failure(fingerprinter),
+            _ => self.to_string(),
+        }
+    }
+
     /// The path of the setting at fault, for [`AgentConfig::place`](crate::AgentConfig::place).
     pub fn setting(&self) -> String {
         match self {
@@ -47,4 +54,8 @@ impl StartupError {
             Self::RetriesForEver { fingerprinter } => format!("client.fingerprint.{fingerprinter}.retry_attempts"),
         }
     }
+}
+
+fn probe_failure(fingerprinter: &str) -> String {
+    format!("fingerprinting failed: fingerprint initial probe failed: {fingerprinter} has no metadata service to ask")
 }

@@ -1,6 +1,6 @@
 //! Pasted output of `ip addr`: the long form, `-brief` or `-oneline`, with or without prompts and `ip route`.
 
-use sandtable_syntax::{Diagnostic, Source, Span, limits, paste};
+use sandtable_syntax::{Diagnostic, Message, Source, Span, limits, paste};
 
 use crate::{Address, Interface};
 
@@ -28,7 +28,7 @@ pub fn looks_like_ip_addr(text: &str) -> bool {
 
 pub fn parse_ip_addr(file: &str, text: &str) -> Result<Listing, Diagnostic> {
     if text.len() > limits::FILE_BYTES {
-        return Err(Diagnostic::error(file, "File too large; The limit on one file is 4 MiB."));
+        return Err(Diagnostic::error(file, limits::TOO_LARGE));
     }
     let source = Source::new(file, &plain(text));
     let mut reader = Reader::default();
@@ -126,7 +126,7 @@ struct Reader {
 }
 
 /// The word at fault, and why.
-type Fault<'a> = (&'a str, String);
+type Fault<'a> = (&'a str, Message);
 
 impl Reader {
     fn take<'a>(&mut self, line: &'a str) -> Result<(), Fault<'a>> {
@@ -159,8 +159,8 @@ impl Reader {
 
     fn add<'a>(&mut self, word: &'a str) -> Result<(), Fault<'a>> {
         let orphan = "this address has no interface above it: paste the line such as `2: eth0: <BROADCAST,UP>` too";
-        let addresses = &mut self.interfaces[self.current.ok_or_else(|| (word, orphan.to_owned()))?].addresses;
-        let address = word.parse().map_err(|message| (word, message))?;
+        let addresses = &mut self.interfaces[self.current.ok_or_else(|| (word, Message::from(orphan)))?].addresses;
+        let address = word.parse::<Address>().map_err(|message| (word, Message::from(message)))?;
         if !addresses.contains(&address) {
             addresses.push(address);
         }
@@ -170,7 +170,7 @@ impl Reader {
 
 fn within_limit(word: &str, count: usize) -> Result<(), Fault<'_>> {
     if count > limits::OBJECT_KEYS {
-        return Err((word, "the limit on interfaces, and on the addresses of one, is 5,000".into()));
+        return Err((word, Message::past_limit("the limit on interfaces, and on the addresses of one, is 5,000")));
     }
     Ok(())
 }

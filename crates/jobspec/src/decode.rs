@@ -139,7 +139,11 @@ impl Decoder<'_> {
         for attribute in &block.body.attributes {
             if !attributes.contains(&attribute.name.as_str()) && !self.has_given_up() {
                 let error = unsupported_argument(self.source, attribute, &attributes, &blocks);
-                self.errors.push(help::with_homes(error, &attribute.name, record.name, Field::is_attribute));
+                if blocks.contains(&attribute.name.as_str()) {
+                    self.errors.push(error);
+                } else {
+                    self.errors.push(help::with_homes(error, &attribute.name, record.name, Field::is_attribute));
+                }
             }
         }
         for (kind, span) in block.body.blocks.iter().map(kind_of) {

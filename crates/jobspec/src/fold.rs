@@ -2,8 +2,8 @@
 
 use sandtable_model::written::{Field, Record};
 use sandtable_model::{Quirk, Release};
-use sandtable_syntax::Span;
 use sandtable_syntax::hcl::{Evaluator, Value};
+use sandtable_syntax::{Message, Span};
 use serde_json::{Map, Value as Json, json};
 
 use crate::source_map::{Content, Node};
@@ -18,14 +18,14 @@ pub(crate) fn finish(
     object: &mut Object,
     evaluator: &mut Evaluator,
     span: Span,
-) -> Result<(), String> {
+) -> Result<(), Message> {
     object.retain(|_, value| !value.is_null());
     if let (Some(field), Some(label)) = (record.label(), label) {
         object.insert(field.key.to_owned(), label.into());
     }
     match record.name {
         "Job" => return job(object, label.unwrap_or_default(), evaluator, span),
-        "Scaling" => return scaling(object, label),
+        "Scaling" => return Ok(scaling(object, label)?),
         "Task" => default_identity(object),
         "Network" => ports(object),
         "Constraint" => constraint(object),
@@ -72,7 +72,7 @@ fn put_list(object: &mut Object, key: &str, items: Vec<Json>) {
     }
 }
 
-fn job(object: &mut Object, label: &str, evaluator: &mut Evaluator, span: Span) -> Result<(), String> {
+fn job(object: &mut Object, label: &str, evaluator: &mut Evaluator, span: Span) -> Result<(), Message> {
     for key in ["ID", "Name"] {
         object.entry(key).or_insert(label.into());
     }
@@ -87,7 +87,7 @@ fn job(object: &mut Object, label: &str, evaluator: &mut Evaluator, span: Span) 
         for task in
             group.get_mut("Tasks").and_then(Json::as_array_mut).into_iter().flatten().filter_map(Json::as_object_mut)
         {
-            evaluator.produce(copied, span).map_err(|error| error.message)?;
+            evaluator.produce(copied, span).map_err(|error| Message { text: error.message, cause: error.cause })?;
             if let Some(vault) = group_vault.as_ref().or(job_vault.as_ref()) {
                 task.entry("Vault").or_insert_with(|| vault.clone());
             }

@@ -55,7 +55,7 @@ pub(crate) fn with_homes(error: Diagnostic, name: &str, owner: &str, is_kind: fn
         .filter(|(_, record)| record.name != owner && has_it(record))
         .map(|(block, _)| block)
         .collect();
-    if homes.is_empty() || homes.len() > 3 || error.message.contains("Did you mean to") {
+    if homes.is_empty() || homes.len() > 3 {
         return error;
     }
     error.with_help(format!("`{name}` belongs in a `{}` block", homes.join("` or `")))

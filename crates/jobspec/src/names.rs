@@ -71,5 +71,8 @@ pub(crate) fn unsupported_block(
     };
     let error =
         source.error(span, format!("Unsupported block type; Blocks of type \"{kind}\" are not expected here.{hint}"));
+    if attributes.contains(&kind) {
+        return error;
+    }
     help::with_homes(error, kind, owner, Field::is_block)
 }

@@ -71,7 +71,10 @@ pub(crate) fn free_form(source: &Source, body: &Body, evaluator: &mut Evaluator)
         let label_bytes: usize = block.labels.iter().map(|label| label.text.len()).sum();
         evaluator.produce((1 + block.labels.len() + (block.kind.len() + label_bytes) / 64) as u64, block.header())?;
         if block.labels.len() > MOST_LABELS {
-            return Err(source.error(block.header(), "Nesting too deep; The limit on labels of one block is 8."));
+            return Err(source.error(
+                block.header(),
+                sandtable_syntax::limits::Limit("Nesting too deep; The limit on labels of one block is 8."),
+            ));
         }
         let mut content = free_form(source, &block.body, evaluator)?;
         for label in block.labels.iter().rev() {

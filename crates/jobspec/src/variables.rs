@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sandtable_syntax::hcl::{self, Allowed, Block, Body, Evaluator, Expr, Mapping, Type, Value};
-use sandtable_syntax::{Diagnostic, Source, Span};
+use sandtable_syntax::{Cause, Diagnostic, Message, Source, Span};
 use serde::Serialize;
 
 use crate::names::{check_labels, missing_argument, unsupported_argument, unsupported_block};
@@ -258,9 +258,10 @@ impl<'a> Declared<'a> {
 
     fn check(&self, source: &Source, name: &str, evaluator: &mut Evaluator) -> Result<(), Diagnostic> {
         let Some(given) = &self.given else {
-            let message = format!("Unset variable \"{name}\"; A used variable must be set or have a default value.");
+            let text = format!("Unset variable \"{name}\"; A used variable must be set or have a default value.");
             let help =
                 format!("give it a default, or supply it with -var {name}=VALUE, a -var-file or NOMAD_VAR_{name}");
+            let message = Message { text, cause: Cause::UnsetVariable(name.to_owned()) };
             return Err(source.error(self.span, message).with_help(help));
         };
         evaluator.allowed = Allowed::Functions;

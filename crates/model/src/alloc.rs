@@ -158,6 +158,17 @@ impl Alloc {
         !self.is_terminal() && !self.marks.migrate
     }
 
+    /// It was found unhealthy because time ran out, rather than for a task that failed or was restarted.
+    pub fn missed_healthy_deadline(&self) -> bool {
+        match self.health.as_ref().map(|health| &health.cause) {
+            Some(HealthCause::CheckNotPassing { .. }) => true,
+            Some(&HealthCause::TaskNotReady { task }) => {
+                self.tasks.get(task as usize).is_some_and(|state| !state.failed && state.restarts == 0)
+            }
+            _ => false,
+        }
+    }
+
     pub fn is_healthy(&self) -> Option<bool> {
         self.health.as_ref().map(|health| health.is_healthy)
     }

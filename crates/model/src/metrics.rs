@@ -15,7 +15,14 @@ pub struct Metrics {
     pub scores: Box<[Scored]>,
 }
 
+/// The reason recorded for a node of a class that has failed a filter earlier in the evaluation.
+pub const CLASS_INELIGIBLE: &str = "computed class ineligible";
+
 impl Metrics {
+    pub fn has_ineligible_class(&self) -> bool {
+        self.at(Stage::Filtered).any(|refusals| &*refusals.cause.reason == CLASS_INELIGIBLE)
+    }
+
     pub fn count(&self, stage: Stage) -> u32 {
         self.at(stage).map(|refusals| refusals.count).sum()
     }

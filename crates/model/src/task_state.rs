@@ -54,7 +54,7 @@ pub enum EventKind {
     DriverFailure(Arc<String>),
     FailedValidation(Arc<String>),
     SetupFailure(Arc<String>),
-    RestartSignaled(Arc<String>),
+    RestartSignaled(Arc<RestartReason>),
     Signaling(Arc<String>),
     SiblingFailed(Arc<String>),
     LeaderDead,
@@ -65,6 +65,23 @@ pub enum EventKind {
     Killed,
     Reconnected,
     Unhealthy(Arc<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RestartReason {
+    /// By `check_restart`, for the check of this name.
+    UnhealthyCheck(String),
+    Other(String),
+}
+
+impl RestartReason {
+    /// For an imported event, of which Nomad's API gives only the message.
+    pub fn from_message(text: &str) -> RestartReason {
+        match text.strip_prefix("healthcheck: check \"").and_then(|rest| rest.strip_suffix("\" unhealthy")) {
+            Some(name) => RestartReason::UnhealthyCheck(name.replace("\\\"", "\"")),
+            None => RestartReason::Other(text.to_owned()),
+        }
+    }
 }
 
 impl EventKind {
@@ -113,8 +130,11 @@ impl EventKind {
             | EventKind::DriverFailure(text)
             | EventKind::FailedValidation(text)
             | EventKind::SetupFailure(text)
-            | EventKind::RestartSignaled(text)
             | EventKind::Unhealthy(text) => text.as_str().into(),
+            EventKind::RestartSignaled(reason) => match &**reason {
+                RestartReason::UnhealthyCheck(name) => format!("healthcheck: check {name:?} unhealthy").into(),
+                RestartReason::Other(text) => text.as_str().into(),
+            },
             EventKind::Signaling(signal) => format!("Task being sent signal {signal}").into(),
             EventKind::SiblingFailed(task) => format!("Task's sibling {task:?} failed").into(),
             EventKind::LeaderDead => "Leader Task in Group dead".into(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sandtable_cluster::{Halt, Refusal};
-use sandtable_console::{JobAction, LoadedJob, Outcome};
+use sandtable_console::{End, JobAction, LoadedJob};
 use sandtable_syntax::did_you_mean;
 
 use crate::diagnose::{Problem, incidents, rollout};
@@ -102,7 +102,7 @@ impl Session {
                 found.extend(rollout::problems(self, line, id, stored));
             }
         }
-        if found.iter().all(|problem| !problem.is_error()) && is_failure(&outcome) {
+        if found.iter().all(|problem| !problem.is_error()) && matches!(outcome.end, End::Failed | End::Refused(_)) {
             let mut problem = incidents::failed_step(self, line, outcome.exit_code, &outcome.output);
             let file = steps::file_use(words).filter(|(usage, ..)| *usage != steps::FileUse::Namespace).map(|it| it.1);
             let mut named = file.into_iter().chain(steps::flag_values(words, "var-file"));
@@ -112,7 +112,8 @@ impl Session {
             found.push(problem);
         }
         found.into_iter().for_each(|problem| self.add_incident(problem));
-        (outcome.exit_code, outcome.output, outcome.halt)
+        let halt = if let End::Halted(halt) = outcome.end { Some(halt) } else { None };
+        (outcome.exit_code, outcome.output, halt)
     }
 
     /// A step that is repeated says nothing new.
@@ -208,12 +209,4 @@ fn soften(problem: &mut Problem) {
     if problem.finding.code != Code::Limit {
         problem.finding.severity = problem.finding.severity.max(Severity::Warning);
     }
-}
-
-/// Some exit codes only report on the cluster, of which the findings tell more: a plan with changes, a placement that
-/// is blocked, a deployment that fails.
-fn is_failure(outcome: &Outcome) -> bool {
-    let has_read_job = outcome.job.as_ref().is_some_and(|job| job.refusal.is_none());
-    let has_monitored = outcome.output.contains("Monitoring ") && outcome.refusal.is_none();
-    !matches!(outcome.exit_code, 0 | 2) && outcome.halt.is_none() && !has_read_job && !has_monitored
 }

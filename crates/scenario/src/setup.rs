@@ -150,6 +150,6 @@ impl Setup {
 }
 
 pub(crate) fn unreadable(diagnostic: &Diagnostic) -> Finding {
-    let is_limit = diagnostic.message.to_ascii_lowercase().contains("the limit on ");
+    let is_limit = diagnostic.cause == sandtable_syntax::Cause::Limit;
     Finding::from_diagnostic(if is_limit { Code::Limit } else { Code::Unreadable }, diagnostic)
 }

@@ -18,12 +18,44 @@ pub enum Severity {
     Note,
 }
 
+/// The causes that callers tell apart.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Cause {
+    /// The file may be right, but it is past one of the simulator's own limits.
+    Limit,
+    /// The variable's name.
+    UnsetVariable(String),
+    #[default]
+    Other,
+}
+
+/// What a diagnostic says, and its cause. Plain text has the cause `Other`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    pub text: String,
+    pub cause: Cause,
+}
+
+impl Message {
+    pub fn past_limit(text: impl Into<String>) -> Message {
+        Message { text: text.into(), cause: Cause::Limit }
+    }
+}
+
+impl<T: Into<String>> From<T> for Message {
+    fn from(text: T) -> Message {
+        Message { text: text.into(), cause: Cause::Other }
+    }
+}
+
 /// It displays as rustc's do, and carries the line to show, so it can outlive its file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Diagnostic {
     pub severity: Severity,
     /// Where Nomad has words for the mistake, these: `Summary; Detail.`
     pub message: String,
+    #[serde(skip)]
+    pub cause: Cause,
     pub file: String,
     #[serde(flatten)]
     pub location: Option<Location>,
@@ -41,16 +73,24 @@ struct Excerpt {
 
 impl Diagnostic {
     /// An error about a file as a whole.
-    pub fn error(file: &str, message: impl Into<String>) -> Diagnostic {
-        let (file, message) = (file.to_owned(), message.into());
-        Diagnostic { severity: Severity::Error, message, file, location: None, help: None, excerpt: None }
+    pub fn error(file: &str, message: impl Into<Message>) -> Diagnostic {
+        let Message { text: message, cause } = message.into();
+        Diagnostic {
+            severity: Severity::Error,
+            message,
+            cause,
+            file: file.to_owned(),
+            location: None,
+            help: None,
+            excerpt: None,
+        }
     }
 
-    pub fn warning(file: &str, message: impl Into<String>) -> Diagnostic {
+    pub fn warning(file: &str, message: impl Into<Message>) -> Diagnostic {
         Diagnostic { severity: Severity::Warning, ..Diagnostic::error(file, message) }
     }
 
-    pub(crate) fn at(severity: Severity, source: &Source, span: Span, message: String) -> Diagnostic {
+    pub(crate) fn at(severity: Severity, source: &Source, span: Span, message: Message) -> Diagnostic {
         let location = source.locate(span);
         let excerpt = Some(Box::new(Excerpt::of(source, location)));
         Diagnostic { severity, location: Some(location), excerpt, ..Diagnostic::error(source.name(), message) }

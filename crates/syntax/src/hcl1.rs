@@ -10,7 +10,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use crate::{Span, limits};
+use crate::{Message, Span, limits};
 
 /// A file, or what stands between a pair of braces.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,13 +57,13 @@ pub enum Kind {
 pub struct Error {
     pub span: Span,
     /// Nomad's wording, without the position.
-    pub message: String,
+    pub message: Message,
     /// The cause in plain words, where Nomad's leave it out.
     pub help: Option<String>,
 }
 
 impl Error {
-    fn new(span: Span, message: impl Into<String>) -> Self {
+    fn new(span: Span, message: impl Into<Message>) -> Self {
         Self { span, message: message.into(), help: None }
     }
 

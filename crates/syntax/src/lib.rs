@@ -11,6 +11,6 @@ pub mod paste;
 mod source;
 mod suggest;
 
-pub use diagnostic::{Diagnostic, Severity};
+pub use diagnostic::{Cause, Diagnostic, Message, Severity};
 pub use source::{Location, Source, Span};
 pub use suggest::did_you_mean;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::{Diagnostic, Severity};
+use crate::{Diagnostic, Message, Severity};
 
 /// A range of bytes in a text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -93,11 +93,11 @@ impl Source {
         Location { span, line, column, end_line, end_column }
     }
 
-    pub fn error(&self, span: impl Into<Span>, message: impl Into<String>) -> Diagnostic {
+    pub fn error(&self, span: impl Into<Span>, message: impl Into<Message>) -> Diagnostic {
         Diagnostic::at(Severity::Error, self, span.into(), message.into())
     }
 
-    pub fn warning(&self, span: impl Into<Span>, message: impl Into<String>) -> Diagnostic {
+    pub fn warning(&self, span: impl Into<Span>, message: impl Into<Message>) -> Diagnostic {
         Diagnostic::at(Severity::Warning, self, span.into(), message.into())
     }
 

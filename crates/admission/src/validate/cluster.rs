@@ -5,7 +5,7 @@ use sandtable_model::spec::Namespace;
 use sandtable_model::written::{Job, Path, Task};
 
 use super::mesh;
-use crate::problems::{List, refuse};
+use crate::problems::{List, ProblemKind, refuse};
 use crate::{Context, group_path, services, text, value};
 
 fn tasks(job: &Job) -> impl Iterator<Item = (Path, &Task)> {
@@ -24,16 +24,24 @@ pub(super) fn before(job: &Job, context: &Context, list: &mut List) {
     let (id, namespace, pool) = (text(&job.id), text(&job.namespace), text(&job.node_pool));
     first(&|list| match (context.namespace)(namespace) {
         Some(found) => capabilities(job, &found, list),
-        None => list.add("namespace", format_args!("job {id:?} is in nonexistent namespace {namespace:?}")),
+        None => list.add_kind(
+            ProblemKind::UnknownNamespace(namespace.to_owned()),
+            "namespace",
+            format_args!("job {id:?} is in nonexistent namespace {namespace:?}"),
+        ),
     });
-    refuse!(list, !(context.has_node_pool)(pool), "node_pool", "job {id:?} is in nonexistent node pool {pool:?}");
+    if !(context.has_node_pool)(pool) {
+        let message = format!("job {id:?} is in nonexistent node pool {pool:?}");
+        list.add_kind(ProblemKind::UnknownNodePool(pool.to_owned()), "node_pool", message);
+    }
 }
 
 fn vault(job: &Job, context: &Context, list: &mut List) {
     for (path, task) in tasks(job) {
         match task.vault.as_ref().map(|vault| vault.cluster.as_str()) {
             Some(cluster) if cluster != "default" || !context.server.vault_enabled => {
-                list.add_at(path.child("vault"), &format_args!("Vault {cluster:?} not enabled but used in the job"));
+                let message = format!("Vault {cluster:?} not enabled but used in the job");
+                list.add_kind_at(ProblemKind::VaultNotEnabled, path.child("vault"), message);
             }
             _ => {}
         }

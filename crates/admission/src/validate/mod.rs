@@ -17,7 +17,7 @@ use sandtable_model::{Dur, Quirk, Release};
 
 pub(crate) use self::mesh::proxy;
 use crate::cron::{Schedule, Zone};
-use crate::problems::{List, refuse};
+use crate::problems::{List, ProblemKind, refuse};
 use crate::{Context, Rejection, group_path, text, value};
 
 pub(crate) fn job(job: &Job, context: &Context) -> Result<(), Rejection> {
@@ -56,7 +56,9 @@ fn own_rules(job: &Job, release: Release, list: &mut List) {
     let is_known = JobType::from_word(kind).is_some() && !(kind == "sysbatch" && release.has(Quirk::NoSysbatch));
     refuse!(list, kind.is_empty(), "type", "Missing job type");
     refuse!(list, !kind.is_empty() && !is_known, "type", "Invalid job type: {kind:?}");
-    refuse!(list, job.datacenters.as_ref().is_none_or(Vec::is_empty), "datacenters", "Missing job datacenters");
+    if job.datacenters.as_ref().is_none_or(Vec::is_empty) {
+        list.add_kind(ProblemKind::NoDatacenters, "datacenters", "Missing job datacenters");
+    }
     for datacenter in job.datacenters.iter().flatten() {
         refuse!(list, datacenter.is_empty(), "datacenters", "Job datacenter must be non-empty string");
     }

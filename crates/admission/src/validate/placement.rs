@@ -8,7 +8,7 @@ use sandtable_model::written::{Affinity, Constraint, Spread};
 use sandtable_model::{Quirk, Release};
 
 use super::Setting;
-use crate::problems::{List, refuse};
+use crate::problems::{List, ProblemKind, refuse};
 use crate::value;
 
 const COMPARISONS: [&str; 9] = ["=", "==", "is", "!=", "not", "<", "<=", ">", ">="];
@@ -61,7 +61,10 @@ fn target(attribute: &str, list: &mut List) {
     };
     let is_known =
         NODE_FIELDS.contains(&name) || ["attr.", "meta.", "device."].iter().any(|family| name.starts_with(family));
-    refuse!(list, !is_known, "attribute", "unsupported attribute {attribute:?}");
+    if !is_known {
+        let kind = ProblemKind::UnsupportedAttribute(attribute.to_owned());
+        list.add_kind(kind, "attribute", format!("unsupported attribute {attribute:?}"));
+    }
 }
 
 /// Checks the value of an operator that constraints and affinities share. Says whether it is one.

@@ -5,7 +5,7 @@ use sandtable_model::job::ReschedulePolicy;
 use sandtable_model::written::{Disconnect, Migrate, Restart, Scaling, Update};
 
 use super::Setting;
-use crate::problems::{List, refuse};
+use crate::problems::{List, ProblemKind, refuse};
 use crate::{store, text, value};
 
 const LEAST_DELAY: Dur = Dur::secs(5);
@@ -139,13 +139,11 @@ pub(super) fn update(written: &Update, list: &mut List) {
         "min_healthy_time",
         "Minimum healthy time must be less than healthy deadline: {least} > {healthy}"
     );
-    let is_late = progress != Dur::ZERO && healthy >= progress;
-    refuse!(
-        list,
-        is_late,
-        "healthy_deadline",
-        "Healthy deadline must be less than progress deadline: {healthy} > {progress}"
-    );
+    if progress != Dur::ZERO && healthy >= progress {
+        let kind = ProblemKind::ProgressDeadlineTooShort { healthy_deadline: healthy };
+        let message = format!("Healthy deadline must be less than progress deadline: {healthy} > {progress}");
+        list.add_kind(kind, "healthy_deadline", message);
+    }
     refuse!(list, update.stagger <= Dur::ZERO, "stagger", "Stagger must be greater than zero: {}", update.stagger);
 }
 

@@ -8,7 +8,7 @@ use sandtable_model::{Dur, Quirk, Release};
 
 use super::files::{escapes, files};
 use super::{Setting, placement, service};
-use crate::problems::{List, refuse};
+use crate::problems::{List, ProblemKind, refuse};
 use crate::{text, value};
 
 /// What a task may name in its group.
@@ -144,12 +144,10 @@ fn resources(resources: &Resources, release: Release, list: &mut List) {
             "numa affinity must be one of none, prefer, or require"
         );
     }
-    refuse!(
-        list,
-        most != 0 && most != -1 && most < memory,
-        "memory_max",
-        "MemoryMaxMB value ({most}) should be larger than MemoryMB value ({memory})"
-    );
+    if most != 0 && most != -1 && most < memory {
+        let message = format!("MemoryMaxMB value ({most}) should be larger than MemoryMB value ({memory})");
+        list.add_kind(ProblemKind::MemoryMaxTooLow, "memory_max", message);
+    }
     refuse!(
         list,
         secrets > memory,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sandtable_model::eval::Trigger;
 use sandtable_model::job::{Hook, JobType};
-use sandtable_model::task_state::EventKind;
+use sandtable_model::task_state::{EventKind, RestartReason};
 use sandtable_model::{AllocId, CheckOutcome, EvalId, SimTime};
 
 use super::runner::{Runner, Stage};
@@ -85,7 +85,7 @@ impl Cluster {
                 )
             }
         };
-        let reason = Arc::new(format!("User requested {which} to restart"));
+        let reason = Arc::new(RestartReason::Other(format!("User requested {which} to restart")));
         self.drive(id, |runner, env| {
             for task in tasks {
                 runner.restart(task, &reason, false, env);

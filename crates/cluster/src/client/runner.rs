@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, Health};
 use sandtable_model::job::{Group, Hook, Job, Task};
-use sandtable_model::task_state::{EventKind, TaskEvent, TaskPhase, TaskState};
+use sandtable_model::task_state::{EventKind, RestartReason, TaskEvent, TaskPhase, TaskState};
 use sandtable_model::{CheckOutcome, DeploymentId, Dur, JobId, Quirk, Release, Rng, SimTime};
 
 use super::health::Watch;
@@ -324,7 +324,7 @@ impl Runner {
             return SimTime::NEVER;
         };
         if due <= env.now {
-            let reason = Arc::new(format!("healthcheck: check {:?} unhealthy", check.check.name));
+            let reason = Arc::new(RestartReason::UnhealthyCheck(check.check.name.clone()));
             // A limit that ran out while nothing was running restarts nothing.
             let has_run_since = |task: &usize| self.tasks[*task].started_at.is_some_and(|started_at| started_at <= due);
             let targets: Vec<usize> =

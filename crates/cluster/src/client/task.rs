@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sandtable_model::task_state::{EventKind, TaskPhase, TaskState};
+use sandtable_model::task_state::{EventKind, RestartReason, TaskPhase, TaskState};
 use sandtable_model::{Dur, Quirk, SimTime};
 
 use super::runner::{Env, Runner};
@@ -157,7 +157,7 @@ impl Runner {
     }
 
     /// Restarts a task on a signal. One from a failing check counts as an attempt.
-    pub(super) fn restart(&mut self, task: usize, reason: &Arc<String>, is_failure: bool, env: &mut Env) {
+    pub(super) fn restart(&mut self, task: usize, reason: &Arc<RestartReason>, is_failure: bool, env: &mut Env) {
         self.record(task, EventKind::RestartSignaled(reason.clone()), env.now);
         if self.runs[task].step == Step::Running {
             self.record(task, self.exit_when_killed(task), env.now);

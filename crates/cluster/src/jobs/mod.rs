@@ -13,7 +13,7 @@ use sandtable_model::{AllocId, EvalId, JobId, written};
 
 pub use self::children::{DispatchRequest, Dispatched};
 pub use self::dry_run::DryRun;
-use crate::{Cluster, MAX_ALLOCS, Refusal};
+use crate::{Cluster, MAX_ALLOCS, Refusal, RefusalCause};
 
 #[derive(Clone, Debug, Default)]
 pub struct RegisterOptions {
@@ -82,7 +82,7 @@ impl Cluster {
 
     fn check_wanted(&self, job: &Job) -> Result<(), Refusal> {
         match self.wanted_allocs(job) {
-            wanted if wanted > MAX_ALLOCS => Err(Refusal::bad_request(format!(
+            wanted if wanted > MAX_ALLOCS => Err(Refusal::past_limit(format!(
                 "the job wants {wanted} allocations, past the limit of {MAX_ALLOCS} allocations"
             ))),
             _ => Ok(()),
@@ -340,7 +340,8 @@ fn enforce_index(wanted: Option<u64>, existing: Option<&Job>) -> Result<(), Refu
         (Some(1..), None) => "job does not exist".to_owned(),
         _ => return Ok(()),
     };
-    Err(Refusal::failed(format!("Enforcing job modify index {}: {cause}", wanted.unwrap_or_default())))
+    let message = format!("Enforcing job modify index {}: {cause}", wanted.unwrap_or_default());
+    Err(Refusal { cause: RefusalCause::IndexConflict, ..Refusal::failed(message) })
 }
 
 fn preserve(job: &mut Job, entry: &JobEntry, old: &Job, options: &RegisterOptions) {

@@ -8,7 +8,7 @@ use sandtable_model::alloc::{
 };
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::job::{Group, Job, Task};
-use sandtable_model::task_state::{EventKind, TaskEvent, TaskPhase, TaskState};
+use sandtable_model::task_state::{EventKind, RestartReason, TaskEvent, TaskPhase, TaskState};
 use sandtable_model::{AllocId, Dur, EvalId, Id, JobId, NodeId, SimTime, Stamp, Uuid};
 
 use super::nodes::{address, size};
@@ -226,7 +226,7 @@ fn event_kind(event: Fields) -> Result<Option<EventKind>, Refusal> {
         EventKind::DriverFailure(text.clone()),
         EventKind::FailedValidation(text.clone()),
         EventKind::SetupFailure(text.clone()),
-        EventKind::RestartSignaled(text.clone()),
+        EventKind::RestartSignaled(Arc::new(RestartReason::from_message(&text))),
         EventKind::Signaling(Arc::new(event.get("TaskSignal")?)),
         EventKind::SiblingFailed(Arc::new(event.get("FailedSibling")?)),
         EventKind::LeaderDead,

@@ -1,7 +1,7 @@
 //! The commands that read a jobspec: `run`, `plan` and `validate`.
 
 use sandtable_admission::Warnings;
-use sandtable_cluster::{DryRun, Refusal, RegisterOptions};
+use sandtable_cluster::{DryRun, Refusal, RefusalCause, RegisterOptions};
 use sandtable_jobspec::Options;
 use sandtable_model::diff::{DiffType, diff};
 use sandtable_model::job::JobType;
@@ -74,11 +74,9 @@ pub(super) fn run(call: &mut Call) -> Done {
         return call.finish(pretty(&[("Job", to_value(&job))].into_iter().collect()));
     }
     let answer = call.cluster.register(&job, &options);
-    let registered = note_refusal(call, answer).map_err(|refusal| {
-        match refusal.message.starts_with("Enforcing job modify index") {
-            true => format!("{refusal}\nJob not updated").into(),
-            false => Exit::Refused("Error submitting job", refusal),
-        }
+    let registered = note_refusal(call, answer).map_err(|refusal| match refusal.cause {
+        RefusalCause::IndexConflict => format!("{refusal}\nJob not updated").into(),
+        _ => Exit::Refused("Error submitting job", refusal),
     })?;
     let stored = call.state().job(registered.job).cloned();
     let launch = stored.as_ref().and_then(|job| call.cluster.next_launch(job));
@@ -104,12 +102,12 @@ pub(super) fn validate(call: &mut Call) -> Done {
 
 pub(super) fn plan(call: &mut Call) -> Done {
     let job = load(call, JobAction::Plan).map_err(|exit| match exit {
-        Exit::With(_, message) => Exit::With(PLAN_ERROR, message),
+        Exit::Failed(_, message) => Exit::Failed(PLAN_ERROR, message),
         other => other,
     })?;
     let answer = call.cluster.plan(&job);
     let dry_run = note_refusal(call, answer)
-        .map_err(|refusal| Exit::With(PLAN_ERROR, refusal_text("Error during plan", &refusal)))?;
+        .map_err(|refusal| Exit::Failed(PLAN_ERROR, refusal_text("Error during plan", &refusal)))?;
     note(call, |job| job.failures = dry_run.failures.clone());
     let difference = diff(dry_run.old.as_deref(), &dry_run.new, Some(&dry_run.annotations));
     if call.flags.switch("diff") != Some(false) {

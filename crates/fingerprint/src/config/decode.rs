@@ -344,12 +344,18 @@ impl<'a> Decoder<'a> {
 }
 
 impl ConfigError {
-    pub(super) fn undecodable(source: &Source, at: Span, located: bool, message: &str, help: Option<String>) -> Self {
+    pub(super) fn undecodable(
+        source: &Source,
+        at: Span,
+        located: bool,
+        message: impl Into<sandtable_syntax::Message>,
+        help: Option<String>,
+    ) -> Self {
         let mut diagnostic = source.error(at, message);
         diagnostic.help = help;
         let location = source.locate(at);
         let position = if located { format!("At {}:{}: ", location.line, location.column) } else { String::new() };
-        let nomad = format!("failed to decode HCL file {}: {position}{message}", source.name());
+        let nomad = format!("failed to decode HCL file {}: {position}{}", source.name(), diagnostic.message);
         Self { nomad, diagnostic: Box::new(diagnostic) }
     }
 }

@@ -115,7 +115,12 @@ fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     follow_steps(setup, &mut drafts, clients.is_empty());
     if drafts.len() as u64 > limits::MACHINES {
         let limit = words::thousands(limits::MACHINES);
-        let error = Diagnostic::error("", format!("the jobs need too many machines: the limit on machines is {limit}"));
+        let error = Diagnostic::error(
+            "",
+            sandtable_syntax::Message::past_limit(format!(
+                "the jobs need too many machines: the limit on machines is {limit}"
+            )),
+        );
         return Err(vec![error.with_help("describe larger machines in cluster.hcl, or lower the counts")]);
     }
     let written = draft::write(&drafts, "node");

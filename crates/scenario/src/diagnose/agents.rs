@@ -47,8 +47,7 @@ fn client(machine: &Machine, config: &AgentConfig, error: &StartupError) -> Prob
                 .detail("The workaround is options { \"fingerprint.denylist\" = \"env_aws\" } in the client block.")
         }
         _ => {
-            let words = error.to_string();
-            let cause = words.trim_start_matches("Error starting agent: ").trim_start_matches("client setup failed: ");
+            let cause = error.cause();
             let help =
                 "A machine has lo, eth0, and what its interface blocks or its ip_addr file give it in cluster.hcl.";
             Finding::new(Severity::Error, Code::AgentFailed, format!("{who} does not start: {cause}"))

@@ -16,7 +16,7 @@ pub(super) fn of(shortfall: &Shortfall, cause: &Cause) -> Vec<String> {
     let bans = bans.filter_map(|(entry, rejection)| Ban::behind(site, entry, rejection));
     let canary = "A canary runs beside the allocations that it is to replace, so it needs room of its own.";
     let class = "\"computed class ineligible\" stands for a check that the node failed earlier in the evaluation.";
-    let mentions_class = shortfall.failure.is_some_and(|it| it.metrics.lines().concat().contains("computed class"));
+    let mentions_class = shortfall.failure.is_some_and(|it| it.metrics.has_ineligible_class());
     let drain = "A drain stops allocations without checking that they fit elsewhere, and reports success either way.";
     let has_drained = |it: &(&NodeEntry, &Rejection)| {
         it.0.last_drain.is_some() && site.state().allocs_on(it.0.id).any(|it| site.owns(it))

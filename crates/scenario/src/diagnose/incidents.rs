@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sandtable_cluster::{Halt, Refusal, RegisterOptions};
+use sandtable_cluster::{Halt, RefusalCause, RegisterOptions};
 use sandtable_console::LoadedJob;
 use sandtable_model::Dur;
 use sandtable_model::written::Path;
-use sandtable_syntax::Diagnostic;
+use sandtable_syntax::{Cause, Diagnostic};
 
 use super::{Problem, placement};
 use crate::fix::ideas::for_refusal;
@@ -36,13 +36,12 @@ fn faceted(subject: String, finding: Finding) -> Problem {
 }
 
 pub(crate) fn diagnostic(session: &Session, line: &Line, diagnostic: &Diagnostic) -> Problem {
-    let finding = match diagnostic.severity {
-        sandtable_syntax::Severity::Error if diagnostic.message.starts_with("Unset variable") => {
-            let name = diagnostic.message.split('"').nth(1).unwrap_or("NAME");
+    let finding = match (diagnostic.severity, &diagnostic.cause) {
+        (sandtable_syntax::Severity::Error, Cause::UnsetVariable(name)) => {
             let help = format!("give it a default, add a var file that sets it, or pass --var {name}=VALUE");
             Finding::from_diagnostic(Code::UnsetVariable, &diagnostic.clone().with_help(help))
         }
-        sandtable_syntax::Severity::Error => unreadable(diagnostic),
+        (sandtable_syntax::Severity::Error, _) => unreadable(diagnostic),
         _ => Finding::from_diagnostic(Code::FileWarning, diagnostic),
     };
     let is_in_scenario = session.setup.files.get(&diagnostic.file).is_some();
@@ -54,21 +53,22 @@ pub(crate) fn admission(session: &Session, job: &LoadedJob, origin: &Arc<Origin>
     let map = &origin.source_map;
     let at = |path: &Path| Some(Place::new(map.file(), map.find(path).location));
     let name = job.parsed.job.id.as_deref().unwrap_or_default();
-    let refused = |message: &str, path: &Path, refusal: &Refusal| {
-        let code =
-            if refusal.rejection.is_none() && message.contains("the limit") { Code::Limit } else { Code::InvalidJob };
-        let finding = Finding::new(Severity::Error, code, format!("{name} is refused: {}", message.trim()));
-        let finding = if refusal.rejection.is_some() { finding.nomad_says(&refusal.message) } else { finding };
-        let ideas = for_refusal(session, job, origin, message, path).into_iter().collect();
-        Problem { ideas, ..faceted(of_file(map.file()), finding.at(at(path))) }
+    let refused = |code, message: &str, path: &Path| {
+        Finding::new(Severity::Error, code, format!("{name} is refused: {}", message.trim())).at(at(path))
     };
-    let mut problems: Vec<Problem> = match (&job.refusal, job.refusal.as_ref().and_then(|it| it.rejection.as_ref())) {
-        (Some(refusal), Some(rejection)) => {
-            rejection.problems().iter().take(20).map(|it| refused(&it.message, &it.path, refusal)).collect()
+    let mut problems = Vec::new();
+    if let Some(refusal) = &job.refusal {
+        if let RefusalCause::InvalidJob(rejection) = &refusal.cause {
+            for problem in rejection.problems().iter().take(20) {
+                let finding = refused(Code::InvalidJob, &problem.message, &problem.path).nomad_says(&refusal.message);
+                let ideas = for_refusal(session, job, origin, problem).into_iter().collect();
+                problems.push(Problem { ideas, ..faceted(of_file(map.file()), finding) });
+            }
+        } else {
+            let code = if matches!(refusal.cause, RefusalCause::Limit) { Code::Limit } else { Code::InvalidJob };
+            problems.push(faceted(of_file(map.file()), refused(code, &refusal.message, &Path::job())));
         }
-        (Some(refusal), None) => vec![refused(&refusal.message, &Path::job(), refusal)],
-        (None, _) => Vec::new(),
-    };
+    }
     let warnings = job.warnings.problems();
     let mut told = BTreeSet::new();
     for warning in warnings.iter().filter(|it| told.insert(&it.message)).take(20) {

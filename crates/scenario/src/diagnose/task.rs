@@ -2,7 +2,7 @@
 
 use sandtable_model::alloc::Alloc;
 use sandtable_model::job::{Hook, Task};
-use sandtable_model::task_state::{EventKind, TaskState};
+use sandtable_model::task_state::{EventKind, RestartReason, TaskState};
 
 use super::Site;
 
@@ -19,9 +19,10 @@ pub(crate) enum Fault {
 impl Fault {
     pub fn of(state: &TaskState) -> Fault {
         let before_exit = |kind: &EventKind| match kind {
-            EventKind::RestartSignaled(why) if why.starts_with("healthcheck") => {
-                Some(Fault::CheckRestart(why.to_string()))
-            }
+            EventKind::RestartSignaled(reason) => match &**reason {
+                RestartReason::UnhealthyCheck(name) => Some(Fault::CheckRestart(name.clone())),
+                RestartReason::Other(_) => None,
+            },
             EventKind::DriverFailure(why) | EventKind::FailedValidation(why) | EventKind::SetupFailure(why) => {
                 Some(Fault::Start(why.lines().next().unwrap_or_default().to_owned()))
             }
@@ -38,11 +39,7 @@ impl Fault {
 
     pub fn clause(&self, task: &str) -> String {
         let what = match self {
-            Fault::CheckRestart(why) => {
-                let name = why.strip_prefix("healthcheck: check \"").and_then(|rest| rest.strip_suffix("\" unhealthy"));
-                let check = name.map_or("a check".to_owned(), |name| check_phrase(&name.replace("\\\"", "\"")));
-                format!("is restarted by check_restart, since {check} fails")
-            }
+            Fault::CheckRestart(name) => format!("is restarted by check_restart, since {} fails", check_phrase(name)),
             Fault::Start(why) => format!("cannot start: {why}"),
             Fault::Finished => "exits with 0, but must keep running".to_owned(),
             Fault::Exit(code) => format!("exits with {code}"),

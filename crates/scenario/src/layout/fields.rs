@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use sandtable_model::Dur;
 use sandtable_syntax::hcl::{self, Block, Body, Value};
-use sandtable_syntax::{Diagnostic, Source, Span, did_you_mean};
+use sandtable_syntax::{Diagnostic, Message, Source, Span, did_you_mean};
 
 use super::Located;
 use crate::Place;
@@ -55,12 +55,12 @@ impl<'a> Fields<'a> {
         Place::new(self.source.name(), self.source.locate(span))
     }
 
-    pub fn refuse(&mut self, span: Span, message: impl Into<String>) {
+    pub fn refuse(&mut self, span: Span, message: impl Into<Message>) {
         self.errors.push(self.source.error(span, message));
     }
 
     /// Refuses a setting that is present.
-    pub fn refuse_setting(&mut self, name: &str, message: impl Into<String>) {
+    pub fn refuse_setting(&mut self, name: &str, message: impl Into<Message>) {
         self.refuse(self.span(name), message);
     }
 

@@ -7,7 +7,7 @@ use sandtable_fingerprint::{Cloud, Host, Interface, Provider};
 use sandtable_model::node::{DeviceGroup, DeviceInstance};
 use sandtable_model::{CheckOutcome, Workload};
 use sandtable_syntax::hcl::{self, Value};
-use sandtable_syntax::{Diagnostic, Source, Span};
+use sandtable_syntax::{Diagnostic, Message, Source, Span};
 
 use super::fields::Fields;
 use super::{Agent, Layout, Machine, Volume};
@@ -60,7 +60,8 @@ fn layout(fields: &mut Fields) -> Layout {
         if total > limits::MACHINES {
             if was_within {
                 let limit = crate::words::thousands(limits::MACHINES);
-                fields.refuse(span, format!("too many machines: the limit on machines is {limit}"));
+                fields
+                    .refuse(span, Message::past_limit(format!("too many machines: the limit on machines is {limit}")));
             }
         } else if let Some(taken) = machine.names().find(|name| !names.insert(name.clone())) {
             fields.refuse(span, format!("there is already a machine named {taken}"));
@@ -154,7 +155,12 @@ fn host(fields: &mut Fields, vault: Option<Option<String>>) -> Host {
     fields.each("device", "nvidia/gpu/T4", &mut |fields, name, span| {
         host.devices.extend(device(fields, name, span));
         if host.devices.len() == MOST_DEVICE_MODELS + 1 {
-            fields.refuse(span, format!("the limit on the models of device in one machine is {MOST_DEVICE_MODELS}"));
+            fields.refuse(
+                span,
+                Message::past_limit(format!(
+                    "the limit on the models of device in one machine is {MOST_DEVICE_MODELS}"
+                )),
+            );
         }
     });
     host

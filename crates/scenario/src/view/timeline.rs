@@ -89,7 +89,7 @@ impl Session {
         let verdict = alloc.health.as_ref().zip(reason(alloc)).map(|(health, (why, _))| {
             self.mark(health.at, if health.is_healthy { "healthy" } else { "unhealthy" }, why)
         });
-        let deadline = verdict.as_ref().filter(|mark| mark.text.contains("healthy_deadline"));
+        let deadline = if alloc.missed_healthy_deadline() { verdict.as_ref() } else { None };
         let deadline =
             deadline.map(|mark| Mark { kind: "deadline".to_owned(), text: "healthy_deadline".to_owned(), ..*mark });
         let ended = alloc.tasks.iter().filter_map(|task| task.finished_at).max().unwrap_or(alloc.stamp.modify_time);

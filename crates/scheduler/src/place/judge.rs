@@ -204,7 +204,9 @@ impl<'a> Judge<'a> {
             let escapes = if is_of_job { ask.job_escapes } else { ask.group_escapes };
             let repeat = match verdict == PASSES || escapes || ask.job.kind.is_per_node() {
                 true => verdict,
-                false => shared.tally.cause(Stage::Filtered, "computed class ineligible", &entry.node.class),
+                false => {
+                    shared.tally.cause(Stage::Filtered, sandtable_model::metrics::CLASS_INELIGIBLE, &entry.node.class)
+                }
             };
             *described = Described { verdict, repeat, is_of_job };
         }

@@ -94,7 +94,7 @@ impl Rules {
     pub fn parse(text: &str) -> Result<Rules, String> {
         let file = hcl1::parse(text).map_err(|error| {
             let at = sandtable_syntax::Source::new("", text).locate(error.span);
-            format!("Failed to parse ACL Policy: At {}:{}: {}", at.line, at.column, error.message)
+            format!("Failed to parse ACL Policy: At {}:{}: {}", at.line, at.column, error.message.text)
         })?;
         if file.dropped.is_some() {
             return Err("Failed to parse ACL Policy: a value or a comma is missing".to_owned());

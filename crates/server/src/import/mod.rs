@@ -168,7 +168,7 @@ impl Importer<'_> {
         self.bytes += text.len() + 2;
         self.latest = self.latest.max(SimTime(object["ModifyTime"].as_u64().unwrap_or(0)));
         self.lists.entry(list).or_default().push(text);
-        if self.bytes > limits::STATE_BYTES { Err(limits::STATE_TOO_LARGE.to_owned().into()) } else { Ok(()) }
+        if self.bytes > limits::STATE_BYTES { Err(limits::STATE_TOO_LARGE.0.to_owned().into()) } else { Ok(()) }
     }
 
     fn keep_job(&mut self, list: &'static str, mut job: Value) -> Result<(), Failure> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sandtable_cluster::{DryRun, Refusal, RegisterOptions};
+use sandtable_cluster::{DryRun, Refusal, RefusalCause, RegisterOptions};
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
 use sandtable_model::job::Job;
 use sandtable_model::written::{self, Written};
@@ -77,7 +77,9 @@ pub(super) fn validate(call: &mut Call) -> Answer {
     let job = job_of(call, call.body()?.fields(), READ_JOB)?;
     let (warnings, error, errors) = match call.cluster().admit(&job) {
         Ok(admitted) => (admitted.warnings.to_string(), String::new(), None),
-        Err(Refusal { rejection: Some(rejection), message, .. }) => (String::new(), message, Some(rejection.entries())),
+        Err(Refusal { cause: RefusalCause::InvalidJob(rejection), message, .. }) => {
+            (String::new(), message, Some(rejection.entries()))
+        }
         Err(Refusal { message, .. }) => (String::new(), message.clone(), Some(vec![message])),
     };
     reply(&json!({ "DriverConfigValidated": true, "Error": error, "ValidationErrors": errors, "Warnings": warnings }))

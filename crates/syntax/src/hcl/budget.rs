@@ -16,7 +16,7 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    fn check(&mut self, within: bool, span: Span, limit: &str) -> Result<(), Fault> {
+    fn check(&mut self, within: bool, span: Span, limit: limits::Limit) -> Result<(), Fault> {
         if !within && self.passed.is_none() {
             self.passed = Some(Fault::new(span, limit));
         }

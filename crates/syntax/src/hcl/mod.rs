@@ -27,18 +27,18 @@ pub use types::Type;
 pub use value::{Entries, Mapping, Sequence, Value};
 
 use self::scan::{Trivia, Whole};
-use crate::{Diagnostic, Source, Span, limits, paste};
+use crate::{Diagnostic, Message, Source, Span, limits, paste};
 
 /// A diagnostic that is not yet tied to its file. `try` discards many, so it is cheap to make.
 #[derive(Clone, Debug)]
 struct Fault {
     span: Span,
-    message: String,
+    message: Message,
     help: Option<String>,
 }
 
 impl Fault {
-    fn new(span: Span, message: impl Into<String>) -> Fault {
+    fn new(span: Span, message: impl Into<Message>) -> Fault {
         Fault { span, message: message.into(), help: None }
     }
 

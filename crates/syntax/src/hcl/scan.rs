@@ -168,7 +168,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn fault(&self, length: usize, message: &str) -> Fault {
+    fn fault(&self, length: usize, message: impl Into<crate::Message>) -> Fault {
         Fault::new(Span::new(self.at, self.at + length), message)
     }
 

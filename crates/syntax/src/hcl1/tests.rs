@@ -49,7 +49,7 @@ fn refuses_in_nomads_words() {
         ("{\"a\" 1}", "1", "expected: STRING got: NUMBER"),
     ] {
         let error = parse(text).unwrap_err();
-        assert_eq!((&text[error.span.range()], error.message.as_str()), (at, message));
+        assert_eq!((&text[error.span.range()], error.message.text.as_str()), (at, message));
     }
 }
 
@@ -64,7 +64,7 @@ fn says_what_nomad_drops() {
 #[test]
 fn deep_nesting_is_refused_by_name() {
     for text in ["a {".repeat(100_000), format!("a = {}", "[".repeat(100_000)), "{\"a\":".repeat(100_000)] {
-        assert!(parse(&text).unwrap_err().message.contains("nesting is 64"));
+        assert!(parse(&text).unwrap_err().message.cause == crate::Cause::Limit);
     }
 }
 

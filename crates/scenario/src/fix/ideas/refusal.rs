@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use sandtable_admission::{Problem, ProblemKind};
 use sandtable_console::LoadedJob;
-use sandtable_model::Dur;
 use sandtable_model::written::Path;
+use sandtable_model::{Dur, State};
 use sandtable_syntax::did_you_mean;
 use sandtable_syntax::hcl::quote;
 
@@ -15,71 +16,69 @@ use crate::session::Origin;
 use crate::words::duration;
 use crate::{Session, assume};
 
-/// `message` is one of the refusal's problems, and `path` the part of the job that it is about.
-pub(crate) fn for_refusal(
-    session: &Session,
-    job: &LoadedJob,
-    origin: &Arc<Origin>,
-    message: &str,
-    path: &Path,
-) -> Option<Idea> {
-    let (state, written) = (session.cluster.state(), &job.parsed.job);
-    let set =
-        |value: String| Some(Edit::Job { origin: origin.clone(), path: path.clone(), change: Change::Set(value) });
-    let named = message.rsplit('"').nth(1).unwrap_or_default();
-    let respell_or_make = |what: &str, block: &str, known: Vec<&str>| match did_you_mean(named, known) {
-        Some(near) => idea(format!("Correct the {what} to {near:?}"), MISSPELT, [set(quote(near))]),
-        None => idea(
-            format!("Create the {what} {named:?}"),
-            "None.",
-            [Some(Edit::Cluster(format!("{block} {} {{}}", quote(named))))],
-        ),
+pub(crate) fn for_refusal(session: &Session, job: &LoadedJob, origin: &Arc<Origin>, problem: &Problem) -> Option<Idea> {
+    let state = session.cluster.state();
+    let edit = |change| Some(Edit::Job { origin: origin.clone(), path: problem.path.clone(), change });
+    let set = |value: String| edit(Change::Set(value));
+    let respell =
+        |what: &str, near: &str| idea(format!("Correct the {what} to {near:?}"), MISSPELT, [set(quote(near))]);
+    let create = |what: &str, block: &str, name: &str| {
+        let edit = Edit::Cluster(format!("{block} {} {{}}", quote(name)));
+        idea(format!("Create the {what} {name:?}"), "None.", [Some(edit)])
     };
-    if message.contains("nonexistent namespace") {
-        respell_or_make("namespace", "namespace", state.namespaces().keys().map(String::as_str).collect())
-    } else if message.contains("nonexistent node pool") {
-        let known: Vec<&str> = state.node_pools().keys().map(String::as_str).collect();
-        let first = state
-            .nodes()
-            .next()
-            .map(|entry| entry.node.pool.as_str())
-            .filter(|_| did_you_mean(named, known.clone()).is_none());
-        let elsewhere = first.and_then(|pool| {
+    match &problem.kind {
+        ProblemKind::UnknownNamespace(name) => {
+            match did_you_mean(name, state.namespaces().keys().map(String::as_str)) {
+                Some(near) => respell("namespace", near),
+                None => create("namespace", "namespace", name),
+            }
+        }
+        ProblemKind::UnknownNodePool(name) => {
+            if let Some(near) = did_you_mean(name, state.node_pools().keys().map(String::as_str)) {
+                return respell("node pool", near);
+            }
+            let Some(first) = state.nodes().next() else { return create("node pool", "node_pool", name) };
+            let pool = &first.node.pool;
             idea(
                 format!("Use the node pool {pool:?}"),
-                format!("The job does not run in {named:?}."),
+                format!("The job does not run in {name:?}."),
                 [set(quote(pool))],
             )
-        });
-        elsewhere.or_else(|| respell_or_make("node pool", "node_pool", known))
-    } else if message.starts_with("Missing job datacenters") && written.datacenters.as_ref().is_none_or(Vec::is_empty) {
-        let names: BTreeSet<&str> = state.sites().iter().map(|site| site.datacenter.as_str()).collect();
-        idea("Name the datacenters", "A new datacenter must be added to the list.", [set(assume::list(names))])
-    } else if message.starts_with("unsupported attribute") {
-        let key = named.trim_start_matches("${").trim_end_matches('}');
-        let key = key.strip_prefix("node.").unwrap_or(key);
-        let mut guesses = ["meta.", "node.unique.", "attr.", "attr.unique.", "node.", ""]
-            .map(|root| format!("${{{root}{key}}}"))
-            .into_iter();
-        let near = guesses.find(|guess| state.nodes().take(1000).any(|entry| entry.node.resolve(guess).is_some()))?;
-        idea(format!("Correct the attribute to {near}"), MISSPELT, [set(target(&near))])
-    } else if message.starts_with("Healthy deadline must be less than progress deadline") {
-        longer_progress_deadline(job, origin, message)
-    } else if message.starts_with("MemoryMaxMB value") {
-        let edit = Edit::Job { origin: origin.clone(), path: path.clone(), change: Change::Remove };
-        idea("Drop memory_max", "The task cannot use more than its memory.", [Some(edit)])
-    } else if message.starts_with("Vault") && message.contains("not enabled") {
-        let machines = session.setup.layout.machines.iter();
-        let edits = machines.map(|machine| Some(on_machine(machine, MachineChange::Set("vault", "true".into()))));
-        idea("Connect the cluster to Vault", "A Vault server to keep up.", edits)
-    } else {
-        None
+        }
+        ProblemKind::NoDatacenters => {
+            let names: BTreeSet<&str> = state.sites().iter().map(|site| site.datacenter.as_str()).collect();
+            idea("Name the datacenters", "A new datacenter must be added to the list.", [set(assume::list(names))])
+        }
+        ProblemKind::UnsupportedAttribute(attribute) => {
+            let near = attribute_meant(state, attribute)?;
+            idea(format!("Correct the attribute to {near}"), MISSPELT, [set(target(&near))])
+        }
+        ProblemKind::ProgressDeadlineTooShort { healthy_deadline } => {
+            longer_progress_deadline(job, origin, *healthy_deadline)
+        }
+        ProblemKind::MemoryMaxTooLow => {
+            idea("Drop memory_max", "The task cannot use more than its memory.", [edit(Change::Remove)])
+        }
+        ProblemKind::VaultNotEnabled => {
+            let machines = session.setup.layout.machines.iter();
+            let edits = machines.map(|machine| Some(on_machine(machine, MachineChange::Set("vault", "true".into()))));
+            idea("Connect the cluster to Vault", "A Vault server to keep up.", edits)
+        }
+        ProblemKind::Other => None,
     }
 }
 
-/// The message ends with both deadlines, as `15m0s > 10m0s`.
-fn longer_progress_deadline(job: &LoadedJob, origin: &Arc<Origin>, message: &str) -> Option<Idea> {
-    let deadline = duration(message.split_whitespace().rev().nth(2)?.parse::<Dur>().ok()?.times(2));
+/// The same key under a root where some node has it, such as `${meta.rack}` for `${node.rack}`.
+fn attribute_meant(state: &State, attribute: &str) -> Option<String> {
+    let key = attribute.trim_start_matches("${").trim_end_matches('}');
+    let key = key.strip_prefix("node.").unwrap_or(key);
+    let roots = ["meta.", "node.unique.", "attr.", "attr.unique.", "node.", ""];
+    let mut guesses = roots.into_iter().map(|root| format!("${{{root}{key}}}"));
+    guesses.find(|guess| state.nodes().take(1000).any(|entry| entry.node.resolve(guess).is_some()))
+}
+
+fn longer_progress_deadline(job: &LoadedJob, origin: &Arc<Origin>, healthy_deadline: Dur) -> Option<Idea> {
+    let deadline = duration(healthy_deadline.times(2));
     let groups = job.parsed.job.groups.iter().map(|group| &group.name);
     let owners = groups.map(|name| Path::job().labelled("group", name)).chain([Path::job()]);
     let is_set = |update: &Path| {

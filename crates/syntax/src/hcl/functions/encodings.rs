@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Answer, Arguments, Failure, Function, list, room_for_bytes, room_for_elements};
+use crate::Message;
 use crate::hcl::{Entries, Expr, Mapping, Sequence, Value, json};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -50,7 +51,9 @@ fn decode_json(args: &Arguments) -> Answer {
     }
     let text = args.text(0)?;
     room_for_elements(text.len() as u64 / 8)?;
-    Ok(value(&json::read(&text).map_err(|fault| fault.message.trim_end_matches('.').replace("; ", ": "))?))
+    let as_clause =
+        |message: Message| Message { text: message.text.trim_end_matches('.').replace("; ", ": "), ..message };
+    Ok(value(&json::read(&text).map_err(|fault| as_clause(fault.message))?))
 }
 
 /// Compact, with keys in order and the characters that matter to HTML escaped.

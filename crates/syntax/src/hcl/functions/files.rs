@@ -87,7 +87,7 @@ fn read(args: &Arguments) -> Result<Vec<u8>, Failure> {
     let path = cleaned(&expanded(args)?);
     let bytes = files(args)?.read(&path).ok_or_else(|| format!("no file exists at {path}"))?;
     if bytes.len() > limits::FILE_BYTES {
-        return Err(format!("{path} is past the limit on one file, 4 MiB").into());
+        return Err(crate::Message::past_limit(format!("{path} is past the limit on one file, 4 MiB")).into());
     }
     Ok(bytes)
 }

@@ -16,7 +16,7 @@ pub use files::Files;
 use super::ast::Call;
 use super::eval::Outcome;
 use super::{Allowed, Entries, Evaluator, Fault, Number, Sequence, Type, Value};
-use crate::{Span, did_you_mean, limits};
+use crate::{Message, Span, did_you_mean, limits};
 
 /// A signature such as `join(separator, lists...)`, and the function.
 type Function = (&'static str, fn(&Arguments) -> Answer);
@@ -50,13 +50,13 @@ fn name_of(signature: &str) -> &str {
 
 enum Failure {
     Argument(usize, String),
-    Call(String),
+    Call(Message),
     /// The result would have this many elements or bytes, so it was not made.
     Elements(u64),
     Bytes(u64),
 }
 
-impl<T: Into<String>> From<T> for Failure {
+impl<T: Into<Message>> From<T> for Failure {
     fn from(reason: T) -> Failure {
         Failure::Call(reason.into())
     }
@@ -183,8 +183,9 @@ impl Evaluator<'_> {
             }
             Err(Failure::Elements(count)) => self.budget.elements(count, span).map(|()| Value::Null),
             Err(Failure::Bytes(count)) => self.budget.bytes(count, span).map(|()| Value::Null),
-            Err(Failure::Call(reason)) => {
-                Err(Fault::new(span, format!("Error in function call; Call to function \"{name}\" failed: {reason}.")))
+            Err(Failure::Call(Message { text: reason, cause })) => {
+                let text = format!("Error in function call; Call to function \"{name}\" failed: {reason}.");
+                Err(Fault::new(span, Message { text, cause }))
             }
             Err(Failure::Argument(index, reason)) => {
                 let parameter = parameters(signature).take(index + 1).last().unwrap_or_default().trim_end_matches('.');
@@ -205,7 +206,7 @@ impl Evaluator<'_> {
                 |reason| format!("Invalid function argument; Invalid value for \"value\" parameter: {reason}.");
             return wanted.convert(&given).map_err(|reason| Fault::new(value.span, invalid(reason)));
         }
-        let mut last_reason = "at least one argument is required".to_owned();
+        let mut last_reason = Message::from("at least one argument is required");
         let first =
             call.arguments.iter().find_map(|expr| self.eval(expr).map_err(|fault| last_reason = fault.message).ok());
         self.budget.work(10, span)?;
@@ -213,8 +214,11 @@ impl Evaluator<'_> {
             _ if call.name == "can" => Ok(Value::Bool(first.is_some())),
             Some(value) => Ok(value),
             None => {
-                let detail = format!("Call to function \"try\" failed: no expression succeeded.\n{last_reason}");
-                Err(Fault::new(span, format!("Error in function call; {detail}")))
+                let Message { text: reason, cause } = last_reason;
+                let text = format!(
+                    "Error in function call; Call to function \"try\" failed: no expression succeeded.\n{reason}"
+                );
+                Err(Fault::new(span, Message { text, cause }))
             }
         }
     }

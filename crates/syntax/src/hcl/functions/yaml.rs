@@ -25,7 +25,7 @@ fn decode(args: &Arguments) -> Answer {
     for event in Parser::new_from_str(&text) {
         let (anchor, value) = match event.map_err(|error| error.to_string())?.0 {
             Event::SequenceStart(..) | Event::MappingStart(..) if open.len() > limits::NESTING => {
-                return Err("the limit on nesting is 64 levels".into());
+                return Err(limits::Limit("the limit on nesting is 64 levels").into());
             }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 open.push((anchor, Vec::new()));

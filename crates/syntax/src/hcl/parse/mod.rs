@@ -44,6 +44,7 @@ fn parse<T>(tokens: &Tokens, whole: Whole, read: fn(&str) -> Result<T, parser::E
     Ok((skeleton, parsed))
 }
 
+/// hcl-rs has no type for its errors, so here and below its words must do.
 fn is_too_deep(error: &parser::Error) -> bool {
     error.message().contains("nesting depth")
 }
