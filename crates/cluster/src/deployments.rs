@@ -210,6 +210,9 @@ impl Cluster {
 
     /// Gives verdicts, as `health_check = "manual"` needs. Any unhealthy one fails the deployment.
     pub fn set_alloc_health(&mut self, id: DeploymentId, verdicts: &[(AllocId, bool)]) -> Result<EvalId, Refusal> {
+        if verdicts.is_empty() {
+            return Err(Refusal::failed("must specify at least one healthy/unhealthy allocation ID"));
+        }
         let deployment = self.require_active(id, "set health of allocations for a")?;
         let mut reverts = None;
         for &(alloc_id, is_healthy) in verdicts {

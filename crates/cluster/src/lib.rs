@@ -50,6 +50,7 @@ pub use machines::Machine;
 pub use refusal::{Halt, Refusal, RefusalCause};
 pub use restore::{FORMAT as STATE_FORMAT, RestoreError};
 pub use services::Registration;
+pub use settings::scheduler_algorithm;
 
 /// WebAssembly has a tenth of each.
 pub const MAX_MACHINES: usize = if cfg!(target_family = "wasm") { 10_000 } else { 100_000 };

@@ -8,7 +8,7 @@ use sandtable_model::job::JobType;
 use sandtable_model::state::{NodeEntry, NodeStatus};
 use sandtable_model::{Dur, EvalId, JobId, NodeId, Quirk, glob_matches};
 
-use crate::machines::MachineId;
+use crate::machines::{Machine, MachineId};
 use crate::timers::Timer;
 use crate::{Cluster, Refusal};
 
@@ -92,6 +92,9 @@ impl Cluster {
 
     /// Sets keys on the client, and unsets those without a value. The servers hear of it some seconds later.
     pub fn apply_node_meta(&mut self, node: NodeId, changes: &BTreeMap<String, Option<String>>) -> Result<(), Refusal> {
+        if changes.is_empty() {
+            return Err(Refusal::bad_request("missing required Meta object"));
+        }
         let machine = self.reachable_machine(node)?;
         let is_valid = |key: &str| {
             key.split('.').all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)))
@@ -112,6 +115,11 @@ impl Cluster {
         }
         self.describe_soon(machine);
         Ok(())
+    }
+
+    /// For a request that the servers pass on to a node's client.
+    pub fn reach_client(&self, node: NodeId) -> Result<&Machine, Refusal> {
+        Ok(&self.fleet[self.reachable_machine(node)?])
     }
 
     pub(crate) fn reachable_machine(&self, node: NodeId) -> Result<MachineId, Refusal> {

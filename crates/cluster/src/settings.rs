@@ -2,12 +2,21 @@
 
 use sandtable_model::job::{Job, JobStatus};
 use sandtable_model::spec::{Namespace, NodePool};
-use sandtable_model::{Quirk, SchedulerConfig};
+use sandtable_model::{Algorithm, Quirk, SchedulerConfig};
 
 use crate::{Cluster, Refusal};
 
 fn is_valid_name(name: &str, punctuation: &str) -> bool {
     (1..=128).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}
+
+/// The algorithm that a request names.
+pub fn scheduler_algorithm(name: &str) -> Result<Algorithm, Refusal> {
+    match name {
+        "" | "binpack" => Ok(Algorithm::Binpack),
+        "spread" => Ok(Algorithm::Spread),
+        other => Err(Refusal::bad_request(format!("invalid scheduler algorithm: {other}"))),
+    }
 }
 
 impl Cluster {

@@ -11,7 +11,21 @@ use crate::{Cluster, Refusal};
 
 impl Cluster {
     /// Creates a volume, or updates the one that `spec.id` names. It is ready once its client has reported it.
+    /// The plugin chooses the path.
     pub fn create_host_volume(&mut self, spec: HostVolumeSpec) -> Result<VolumeId, Refusal> {
+        let (id, node) = self.store_host_volume(HostVolumeSpec { host_path: String::new(), ..spec }, true)?;
+        self.describe_soon(self.fleet.of_node(node));
+        Ok(id)
+    }
+
+    /// The same for a folder that exists already.
+    pub fn register_host_volume(&mut self, spec: HostVolumeSpec) -> Result<VolumeId, Refusal> {
+        if spec.node_id.is_empty() {
+            return Err(Refusal::failed("cannot register volume: node ID is required"));
+        }
+        if spec.host_path.is_empty() {
+            return Err(Refusal::failed("cannot register volume: host path is required"));
+        }
         let (id, node) = self.store_host_volume(spec, true)?;
         self.describe_soon(self.fleet.of_node(node));
         Ok(id)

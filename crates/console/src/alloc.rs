@@ -204,6 +204,8 @@ fn placement_metrics(call: &Call, alloc: &Alloc) -> String {
 }
 
 fn checks(call: &mut Call) -> Done {
+    let node = call.state().allocs()[call.alloc(call.subject())?].node;
+    call.cluster.reach_client(node).or_refused("Error querying allocation checks")?;
     let id = call.alloc(call.subject())?;
     let statuses: Vec<_> = call.cluster.check_statuses(id).into_iter().filter(|check| check.is_nomad).collect();
     call.say(format!("Status of {} Nomad Service Checks\n", statuses.len()));
@@ -249,6 +251,6 @@ fn restart(call: &mut Call) -> Done {
 fn signal(call: &mut Call) -> Done {
     let (id, task) = (call.alloc(call.subject())?, call.flags.value("task").or(call.operand(1)));
     call.cluster
-        .signal_alloc(id, task, call.flags.value("s").unwrap_or("SIGKILL"))
+        .signal_alloc(id, task.unwrap_or_default(), call.flags.value("s").unwrap_or_default())
         .or_refused("Error signalling allocation")
 }

@@ -151,12 +151,10 @@ fn set_config(call: &mut Call) -> Done {
     if let Some(index) = call.parsed::<u64>("check-index")?.filter(|&index| index != config.modify_index) {
         return Err(format!("check-index {index} does not match current state value {}", config.modify_index).into());
     }
-    config.scheduler_algorithm = match call.flags.value("scheduler-algorithm") {
-        None => config.scheduler_algorithm,
-        Some("binpack") => Algorithm::Binpack,
-        Some("spread") => Algorithm::Spread,
-        Some(other) => return Err(format!("Error setting scheduler configuration: Unexpected response code: 400 (invalid scheduler algorithm: {other})").into()),
-    };
+    if let Some(name) = call.flags.value("scheduler-algorithm") {
+        config.scheduler_algorithm =
+            sandtable_cluster::scheduler_algorithm(name).or_refused("Error setting scheduler configuration")?;
+    }
     config.node_limit_for_feasibility_checks =
         call.parsed("node-limit-for-feasibility-checks")?.unwrap_or(config.node_limit_for_feasibility_checks);
     let preempts = &mut config.preemption_config;

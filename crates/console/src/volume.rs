@@ -1,7 +1,7 @@
 //! `nomad volume`: dynamic host volumes, their claims, and CSI volumes.
 
-use sandtable_cluster::Cluster;
-use sandtable_model::spec::{Capability, VolumeSpec};
+use sandtable_cluster::{Cluster, Refusal};
+use sandtable_model::spec::{Capability, HostVolumeSpec, VolumeSpec};
 use sandtable_model::volume::{CsiVolume, HostVolume, VolumeState};
 use sandtable_model::{VolumeId, api};
 
@@ -31,8 +31,10 @@ pub(crate) const COMMANDS: &[Command] = &[
     Command::new("volume claim delete", "<claim>", "y", delete_claim, "Free a group from a sticky volume"),
 ];
 
+type HostRequest = fn(&mut Cluster, HostVolumeSpec) -> Result<VolumeId, Refusal>;
+
 /// Stores the volume that the file describes. Returns its id if it is a host volume.
-fn store(call: &mut Call, verb: &str, context: &'static str) -> Result<Option<VolumeId>, Exit> {
+fn store(call: &mut Call, request: HostRequest, verb: &str, context: &'static str) -> Result<Option<VolumeId>, Exit> {
     let spec = call.read_spec(sandtable_jobspec::parse_volume)?;
     let flag = |name, own: String| call.flags.value(name).map_or(own, str::to_owned);
     match spec {
@@ -45,7 +47,7 @@ fn store(call: &mut Call, verb: &str, context: &'static str) -> Result<Option<Vo
         VolumeSpec::Host(mut spec) => {
             (spec.namespace, spec.id) = (flag("namespace", spec.namespace), flag("id", spec.id));
             let name = spec.name.clone();
-            let id = call.cluster.create_host_volume(spec).or_refused(context)?;
+            let id = request(call.cluster, spec).or_refused(context)?;
             call.finish(format!("{verb} host volume {name} with ID {}", call.state().uuid(id))).map(|()| Some(id))
         }
     }
@@ -53,7 +55,8 @@ fn store(call: &mut Call, verb: &str, context: &'static str) -> Result<Option<Vo
 
 fn create(call: &mut Call) -> Done {
     let detaches = call.flags.is_on("detach");
-    let stored = store(call, if detaches { "Created" } else { "==> Created" }, "Error creating volume")?;
+    let verb = if detaches { "Created" } else { "==> Created" };
+    let stored = store(call, Cluster::create_host_volume, verb, "Error creating volume")?;
     let Some(id) = stored.filter(|_| !detaches) else { return Ok(()) };
     let name = call.state().host_volumes()[id].spec.name.clone();
     call.headline(format!("Monitoring volume {:?}...", call.id(id)));
@@ -67,7 +70,7 @@ fn create(call: &mut Call) -> Done {
 }
 
 fn register(call: &mut Call) -> Done {
-    store(call, "Registered", "Error registering volume").map(drop)
+    store(call, Cluster::register_host_volume, "Registered", "Error registering volume").map(drop)
 }
 
 fn delete(call: &mut Call) -> Done {

@@ -61,12 +61,14 @@ impl Cluster {
             .ok_or_else(|| Refusal::failed("Task not running"))
     }
 
-    /// The named task, or else all that are running.
-    fn running_tasks(&self, id: AllocId, name: Option<&str>) -> Result<Vec<usize>, Refusal> {
+    /// The named task, or for an empty name all that are running.
+    fn running_tasks(&self, id: AllocId, name: &str) -> Result<Vec<usize>, Refusal> {
         let runner = self.reachable_runner(id)?;
         let mut tasks = 0..runner.runs.len();
         let is_running = |task: &usize| runner.runs[*task].step == Step::Running;
-        let Some(name) = name else { return Ok(tasks.filter(is_running).collect()) };
+        if name.is_empty() {
+            return Ok(tasks.filter(is_running).collect());
+        }
         let task = tasks.find(|&task| runner.task(task).name == name);
         let task = task.ok_or_else(|| Refusal::failed(format!("Could not find task runner for task: {name}")))?;
         if is_running(&task) { Ok(vec![task]) } else { Err(Refusal::failed("Task not running")) }
@@ -75,8 +77,8 @@ impl Cluster {
     /// Restarts tasks without delay, and without using up an attempt.
     pub fn restart_alloc(&mut self, id: AllocId, scope: RestartScope) -> Result<(), Refusal> {
         let (tasks, which) = match scope {
-            RestartScope::Running => (self.running_tasks(id, None)?, "running tasks"),
-            RestartScope::Task(name) => (self.running_tasks(id, Some(name))?, "task"),
+            RestartScope::Running => (self.running_tasks(id, "")?, "running tasks"),
+            RestartScope::Task(name) => (self.running_tasks(id, name)?, "task"),
             RestartScope::All => {
                 let scripts = self.reachable_runner(id)?.script.tasks.iter().enumerate();
                 (
@@ -97,9 +99,11 @@ impl Cluster {
         Ok(())
     }
 
-    /// Records the signal. No simulated task reacts to one.
-    pub fn signal_alloc(&mut self, id: AllocId, task: Option<&str>, signal: &str) -> Result<(), Refusal> {
-        let (tasks, signal) = (self.running_tasks(id, task)?, Arc::new(signal.to_owned()));
+    /// Records the signal, `SIGKILL` if it is empty, for the task, or if that is empty for all that run.
+    /// No simulated task reacts to one.
+    pub fn signal_alloc(&mut self, id: AllocId, task: &str, signal: &str) -> Result<(), Refusal> {
+        let tasks = self.running_tasks(id, task)?;
+        let signal = Arc::new(if signal.is_empty() { "SIGKILL" } else { signal }.to_owned());
         self.drive(id, |runner, env| {
             tasks.into_iter().for_each(|task| runner.record(task, EventKind::Signaling(signal.clone()), env.now))
         });

@@ -80,6 +80,10 @@ impl Cluster {
     }
 
     pub fn dispatch(&mut self, id: JobId, request: DispatchRequest) -> Result<Dispatched, Refusal> {
+        let most = self.server.job_max_priority;
+        if request.priority.is_some_and(|priority| !(0..=most).contains(&priority)) {
+            return Err(Refusal::bad_request(format!("priority must be between 1 and {most}")));
+        }
         let parent = self.existing_job(id).map_err(|_| Refusal::failed("parameterized job not found"))?;
         let Some(parameters) = parent.parameterized_job.as_ref().filter(|_| !parent.dispatched) else {
             return Err(Refusal::failed(format!("Specified job {:?} is not a parameterized job", parent.id)));

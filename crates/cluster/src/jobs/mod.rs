@@ -47,6 +47,7 @@ pub struct ScaleRequest {
     pub message: String,
     pub is_error: bool,
     pub meta: Opaque,
+    /// The job's modify index must be this, unless it is 0.
     pub check_index: Option<u64>,
 }
 
@@ -99,10 +100,20 @@ impl Cluster {
     }
 
     pub fn register(&mut self, job: &written::Job, options: &RegisterOptions) -> Result<Registered, Refusal> {
+        self.check_eval_priority(options.eval_priority)?;
         let Admitted { job, warnings } = self.admit(job)?;
         let (job, eval) = self.register_stored(job, options, Trigger::JobRegister)?;
         self.run_evals();
         Ok(Registered { job, eval, warnings })
+    }
+
+    /// 0 stands for the job's own.
+    pub fn check_eval_priority(&self, priority: Option<i32>) -> Result<(), Refusal> {
+        let most = self.server.job_max_priority;
+        if priority.is_some_and(|priority| !(0..=most).contains(&priority)) {
+            return Err(Refusal::bad_request(format!("Eval priority must be between 1 and {most} inclusively")));
+        }
+        Ok(())
     }
 
     /// An unchanged job makes no new version, and is evaluated all the same.
@@ -156,6 +167,7 @@ impl Cluster {
     }
 
     pub fn stop_job(&mut self, id: JobId, options: &StopOptions) -> Result<Option<EvalId>, Refusal> {
+        self.check_eval_priority(options.eval_priority)?;
         let job = self.existing_job(id)?;
         let (is_parent, priority) =
             (job.is_parent(), options.eval_priority.filter(|&priority| priority > 0).unwrap_or(job.priority));
@@ -212,10 +224,16 @@ impl Cluster {
     pub fn scale(&mut self, id: JobId, request: ScaleRequest) -> Result<Option<EvalId>, Refusal> {
         let mut job = self.existing_job(id)?;
         let ScaleRequest { group: name, count, message, is_error, meta, check_index } = request;
+        if name.is_empty() {
+            return Err(Refusal::bad_request("missing task group name for scaling action"));
+        }
+        if is_error && count.is_some() {
+            return Err(Refusal::bad_request("scaling action should not contain count if error is true"));
+        }
         if job.kind == JobType::System && count.is_some_and(|count| count > 1) {
             return Err(Refusal::bad_request("jobs of type \"system\" can only be scaled between 0 and 1"));
         }
-        enforce_index(check_index, Some(&job))?;
+        enforce_index(check_index.filter(|&index| index > 0), Some(&job))?;
         let Some(group) = job.task_groups.iter_mut().find(|group| group.name == name) else {
             return Err(Refusal::bad_request(format!(
                 "task group {name:?} specified for scaling does not exist in job"
@@ -293,20 +311,34 @@ impl Cluster {
         Ok(())
     }
 
-    /// Tags a version, or takes its tag off. A tagged version is never dropped.
-    pub fn tag_version(&mut self, id: JobId, version: u64, tag: Option<VersionTag>) -> Result<(), Refusal> {
+    /// A tagged version is never dropped.
+    pub fn tag_version(&mut self, id: JobId, version: u64, tag: VersionTag) -> Result<(), Refusal> {
+        if tag.name.is_empty() {
+            return Err(Refusal::bad_request("A version tag name is required"));
+        }
         self.existing_version(id, version)?;
-        let mut others = self.state.job_entry(id).versions.iter().filter(|job| job.version != version);
-        let name = tag.as_ref().map(|tag| &tag.name);
-        if let (Some(name), Some(_)) = (name, others.find(|job| job.version_tag.as_ref().map(|tag| &tag.name) == name))
-        {
-            let job = &self.state.job_entry(id).name;
+        if self.tagged_version(id, &tag.name).is_some_and(|tagged| tagged != version) {
+            let (name, job) = (&tag.name, &self.state.job_entry(id).name);
             return Err(Refusal::failed(format!("tag {name:?} already exists on a different version of job {job:?}")));
         }
-        let tag = tag.map(|tag| VersionTag { tagged_time: self.now(), ..tag });
+        let tag = VersionTag { tagged_time: self.now(), ..tag };
         self.state.begin("JobRegistered");
-        self.state.update_version(id, version, |job| job.version_tag = tag);
+        self.state.update_version(id, version, |job| job.version_tag = Some(tag));
         Ok(())
+    }
+
+    pub fn untag_version(&mut self, id: JobId, name: &str) -> Result<(), Refusal> {
+        let Some(version) = self.tagged_version(id, name) else {
+            return Err(Refusal::failed(format!("tag {name:?} not found on job {:?}", self.state.job_entry(id).name)));
+        };
+        self.state.begin("JobRegistered");
+        self.state.update_version(id, version, |job| job.version_tag = None);
+        Ok(())
+    }
+
+    pub fn tagged_version(&self, id: JobId, name: &str) -> Option<u64> {
+        let mut versions = self.state.job_entry(id).versions.iter();
+        versions.find(|job| job.version_tag.as_ref().is_some_and(|tag| tag.name == name)).map(|job| job.version)
     }
 
     /// With `force_reschedule`, failed allocations are replaced now, whatever their delay and attempts.

@@ -2,10 +2,10 @@
 
 use sandtable_model::job::Constraint;
 use sandtable_model::spec::{Capability, CsiVolumeSpec, HostVolumeSpec, Namespace, NodePool};
-use sandtable_model::{Algorithm, Preemption, SchedulerConfig};
+use sandtable_model::{Preemption, SchedulerConfig};
 
 use super::Fields;
-use crate::Refusal;
+use crate::{Refusal, scheduler_algorithm};
 
 pub fn namespace(fields: Fields) -> Result<Namespace, Refusal> {
     let capabilities = fields.object("Capabilities")?;
@@ -34,11 +34,7 @@ pub fn node_pool(fields: Fields) -> Result<NodePool, Refusal> {
 pub fn scheduler_config(fields: Fields) -> Result<SchedulerConfig, Refusal> {
     let preemption = fields.object("PreemptionConfig")?;
     Ok(SchedulerConfig {
-        scheduler_algorithm: match fields.text("SchedulerAlgorithm")? {
-            "" | "binpack" => Algorithm::Binpack,
-            "spread" => Algorithm::Spread,
-            other => return Err(Refusal::bad_request(format!("invalid scheduler algorithm: {other}"))),
-        },
+        scheduler_algorithm: scheduler_algorithm(fields.text("SchedulerAlgorithm")?)?,
         preemption_config: Preemption {
             system_scheduler_enabled: preemption.get("SystemSchedulerEnabled")?,
             sys_batch_scheduler_enabled: preemption.get("SysBatchSchedulerEnabled")?,

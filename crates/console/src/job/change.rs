@@ -51,10 +51,8 @@ pub(super) fn scale(call: &mut Call) -> Done {
 }
 
 fn tagged_version(call: &Call, job: JobId, name: &str) -> Result<u64, Exit> {
-    let mut versions = call.state().job_entry(job).versions.iter();
-    let tagged = versions.find(|job| job.version_tag.as_ref().is_some_and(|tag| tag.name == name));
-    tagged
-        .map(|job| job.version)
+    call.cluster
+        .tagged_version(job, name)
         .ok_or_else(|| format!("version tag {name} not found for job {}", call.subject()).into())
 }
 
@@ -109,24 +107,20 @@ pub(super) fn force_periodic(call: &mut Call) -> Done {
     call.follow(eval, |id| format!("Force periodic successful\nEvaluation ID: {id}"))
 }
 
-fn tag_name<'a>(call: &Call<'a>) -> Result<&'a str, Exit> {
-    call.flags.value("name").ok_or("A version tag name is required".into())
-}
-
 pub(super) fn tag(call: &mut Call) -> Done {
-    let (id, name) = (call.job(call.subject())?, tag_name(call)?);
+    let (id, name) = (call.job(call.subject())?, call.flags.value("name").unwrap_or_default());
     let version = call.parsed("version")?.or(call.state().job(id).map(|job| job.version)).unwrap_or_default();
     let tag = VersionTag {
         name: name.to_owned(),
         description: call.flags.value("description").unwrap_or_default().to_owned(),
         ..Default::default()
     };
-    call.cluster.tag_version(id, version, Some(tag)).or_refused("Error tagging job version")?;
+    call.cluster.tag_version(id, version, tag).or_refused("Error tagging job version")?;
     call.finish(format!("Job version {version} tagged with name {name:?}"))
 }
 
 pub(super) fn untag(call: &mut Call) -> Done {
-    let (id, name) = (call.job(call.subject())?, tag_name(call)?);
-    call.cluster.tag_version(id, tagged_version(call, id, name)?, None).or_refused("Error tagging job version")?;
+    let (id, name) = (call.job(call.subject())?, call.flags.value("name").unwrap_or_default());
+    call.cluster.untag_version(id, name).or_refused("Error tagging job version")?;
     call.finish(format!("Tag {name:?} removed from job {:?}", call.state().job_entry(id).name))
 }

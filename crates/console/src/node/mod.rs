@@ -67,7 +67,8 @@ fn apply_meta(call: &mut Call) -> Done {
 
 fn read_meta(call: &mut Call) -> Done {
     let id = meta_target(call)?;
-    let node = call.cluster.machine_of(id).node.as_ref().unwrap_or(&call.state().node(id).node);
+    let machine = call.cluster.reach_client(id).or_refused("Error reading dynamic node metadata")?;
+    let node = machine.node.as_ref().unwrap_or(&call.state().node(id).node);
     if call.wants_json() {
         return call.finish(json(BTreeMap::from([("Meta", &node.meta)])));
     }

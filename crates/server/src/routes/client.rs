@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sandtable_cluster::{Machine, Refusal, RestartScope};
+use sandtable_cluster::{Refusal, RestartScope};
 use sandtable_model::{CheckOutcome, NodeId};
 use serde_json::{Map, Value, json};
 
@@ -13,11 +13,6 @@ use crate::call::{Answer, Call, bad_request, reply};
 
 const MEGABYTE: i64 = 1 << 20;
 
-fn reachable<'a>(call: &'a Call, node: NodeId) -> Result<&'a Machine, Refusal> {
-    let machine = Some(call.cluster().machine_of(node)).filter(|machine| machine.is_on && !machine.is_partitioned);
-    machine.ok_or_else(|| Refusal::not_found("No path to node"))
-}
-
 fn node_id(call: &Call, in_body: &str) -> Result<NodeId, Refusal> {
     let uuid = [call.request.text("node_id"), in_body].into_iter().find(|uuid| !uuid.is_empty());
     let uuid = uuid.ok_or_else(|| Refusal::bad_request("No local Node and node_id not provided"))?;
@@ -26,7 +21,7 @@ fn node_id(call: &Call, in_body: &str) -> Result<NodeId, Refusal> {
 
 pub(super) fn host_stats(call: &mut Call) -> Answer {
     let entry = call.state().node(node_id(call, "")?);
-    reachable(call, entry.id)?;
+    call.cluster().reach_client(entry.id)?;
     let (node, now) = (&entry.node, call.cluster().now());
     let [memory, disk] = [node.total.memory, node.total.disk].map(|size| size.saturating_mul(MEGABYTE));
     let device = node.attributes.get("unique.storage.volume").unwrap_or_default();
@@ -48,7 +43,7 @@ pub(super) fn host_stats(call: &mut Call) -> Answer {
 
 pub(super) fn alloc_stats(call: &mut Call) -> Answer {
     let (alloc, now) = (named(call, READ_JOB)?, call.cluster().now());
-    reachable(call, alloc.node)?;
+    call.cluster().reach_client(alloc.node)?;
     let usage = json!({
         "CpuStats": { "Measured": null, "Percent": 0, "SystemMode": 0, "UserMode": 0, "TotalTicks": 0 },
         "MemoryStats": { "Measured": null, "RSS": 0, "Cache": 0, "Swap": 0, "Usage": 0, "MaxUsage": 0 },
@@ -61,7 +56,7 @@ pub(super) fn alloc_stats(call: &mut Call) -> Answer {
 
 pub(super) fn checks(call: &mut Call) -> Answer {
     let alloc = named(call, READ_JOB)?;
-    reachable(call, alloc.node)?;
+    call.cluster().reach_client(alloc.node)?;
     let statuses = call.cluster().check_statuses(alloc.id).into_iter().filter(|check| check.is_nomad);
     let results = statuses.zip(0..).map(|(check, position)| {
         let id = format!("{:032x}", call.state().uuid(alloc.id).0.rotate_left(64) ^ position << 96);
@@ -100,14 +95,13 @@ pub(super) fn restart(call: &mut Call) -> Answer {
 
 pub(super) fn signal(call: &mut Call) -> Answer {
     let (body, id) = (call.body()?, named(call, LIFECYCLE)?.id);
-    let task = Some(body.fields().text("Task")?).filter(|task| !task.is_empty());
-    let signal = Some(body.fields().text("Signal")?).filter(|signal| !signal.is_empty()).unwrap_or("SIGKILL");
-    call.write().signal_alloc(id, task, signal)?;
+    call.write().signal_alloc(id, body.fields().text("Task")?, body.fields().text("Signal")?)?;
     reply(&json!({ "Index": 0 }))
 }
 
 fn meta_of(call: &Call, node: NodeId) -> Answer {
-    let meta = reachable(call, node)?.node.as_ref().map(|described| &*described.meta).cloned().unwrap_or_default();
+    let meta =
+        call.cluster().reach_client(node)?.node.as_ref().map(|described| &*described.meta).cloned().unwrap_or_default();
     let (fixed, dynamic) = call.world.node_meta.get(&node).cloned().unwrap_or((meta.clone(), BTreeMap::new()));
     reply(&json!({ "Meta": meta, "Static": fixed, "Dynamic": dynamic }))
 }
@@ -119,9 +113,6 @@ pub(super) fn meta(call: &mut Call) -> Answer {
 pub(super) fn apply_meta(call: &mut Call) -> Answer {
     let body = call.body()?;
     let (node, changes) = (node_id(call, body.fields().text("NodeID")?)?, body.fields().get::<BTreeMap<_, _>>("Meta")?);
-    if changes.is_empty() {
-        return bad_request("missing required Meta object");
-    }
     let fixed = (*call.state().node(node).node.meta).clone();
     call.write().apply_node_meta(node, &changes)?;
     call.world.node_meta.entry(node).or_insert((fixed, BTreeMap::new())).1.extend(changes);

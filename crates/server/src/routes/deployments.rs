@@ -114,9 +114,6 @@ pub(super) fn set_health(call: &mut Call) -> Answer {
             verdicts.push((alloc.id, is_healthy));
         }
     }
-    if verdicts.is_empty() {
-        return failed("must specify at least one healthy/unhealthy allocation ID");
-    }
     let eval = call.write().set_alloc_health(id, &verdicts)?;
     updated(call, id, Some(eval))
 }

@@ -7,7 +7,7 @@ use sandtable_model::{EvalId, JobId};
 use serde_json::{Value, json};
 
 use crate::body::{Body, Fields};
-use crate::call::{Answer, Call, bad_request, failed, reply};
+use crate::call::{Answer, Call, bad_request, reply};
 use crate::list::merged;
 use crate::request::refusal;
 
@@ -34,15 +34,6 @@ pub(super) fn check_accepting(call: &Call) -> Result<(), Refusal> {
     }
 }
 
-pub(super) fn eval_priority(call: &Call, priority: i32) -> Result<Option<i32>, Refusal> {
-    let most = call.cluster().server_config().job_max_priority;
-    match priority {
-        0 => Ok(None),
-        1.. if priority <= most => Ok(Some(priority)),
-        _ => Err(Refusal::bad_request(format!("Eval priority must be between 1 and {most} inclusively"))),
-    }
-}
-
 /// A body that names a job must name the path's.
 pub(super) fn check_job_id(call: &Call, fields: Fields, is_required: bool) -> Result<(), Refusal> {
     match fields.text("JobID")? {
@@ -61,12 +52,13 @@ pub(super) fn stop(call: &mut Call) -> Answer {
     let options = StopOptions {
         purge: request.flag("purge")?,
         no_shutdown_delay: request.flag("no_shutdown_delay")?,
-        eval_priority: eval_priority(call, request.number("eval_priority")?.unwrap_or(0))?,
+        eval_priority: request.number("eval_priority")?,
     };
     if options.purge {
         call.require(request.namespace(), &["submit-job", "purge-job"])?;
     }
     let Some(id) = call.live_job_id() else {
+        call.cluster().check_eval_priority(options.eval_priority)?;
         call.index.set(Some(0));
         return reply(&json!({ "EvalID": "", "EvalCreateIndex": 0, "JobModifyIndex": 0, "Index": 0 }));
     };
@@ -120,12 +112,8 @@ pub(super) fn dispatch(call: &mut Call) -> Answer {
     let Ok(payload) = base64::prelude::BASE64_STANDARD.decode(fields.text("Payload")?) else {
         return bad_request("json: cannot unmarshal Payload: illegal base64 data");
     };
-    let (priority, most) = (fields.get::<i32>("Priority")?, call.cluster().server_config().job_max_priority);
-    if !(0..=most).contains(&priority) {
-        return bad_request(format!("priority must be between 1 and {most}"));
-    }
-    let (meta, id_prefix) = (fields.get("Meta")?, fields.get("IdPrefixTemplate")?);
-    dispatch_with(call, DispatchRequest { payload, meta, id_prefix, priority: Some(priority), ..Default::default() })
+    let (meta, id_prefix, priority) = (fields.get("Meta")?, fields.get("IdPrefixTemplate")?, fields.get("Priority")?);
+    dispatch_with(call, DispatchRequest { payload, meta, id_prefix, priority, ..Default::default() })
 }
 
 pub(super) fn dispatch_payload(call: &mut Call) -> Answer {
@@ -155,17 +143,12 @@ pub(super) fn tag(call: &mut Call) -> Answer {
     let version = body.fields().get::<Option<u64>>("Version")?.unwrap_or(latest);
     let description = body.fields().get("Description")?;
     let tag = VersionTag { name: name.to_owned(), description, tagged_time: call.cluster().now() };
-    call.write().tag_version(id, version, Some(tag.clone()))?;
+    call.write().tag_version(id, version, tag.clone())?;
     reply(&merged(tag, json!({ "Index": call.written() })))
 }
 
 pub(super) fn untag(call: &mut Call) -> Answer {
     let (id, name) = tagged(call)?;
-    let entry = call.state().job_entry(id);
-    let found = entry.versions.iter().find(|job| job.version_tag.as_ref().is_some_and(|tag| tag.name == name));
-    let Some(version) = found.map(|job| job.version) else {
-        return failed(format!("tag {name:?} not found on job {:?}", entry.name));
-    };
-    call.write().tag_version(id, version, None)?;
+    call.write().untag_version(id, name)?;
     reply(&json!({ "Index": call.written() }))
 }

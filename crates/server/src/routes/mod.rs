@@ -10,6 +10,8 @@ mod deployments;
 mod evals;
 mod job_reads;
 mod job_writes;
+#[cfg(test)]
+mod like_console;
 mod nodes;
 mod scaling;
 mod search;

@@ -26,14 +26,10 @@ pub(super) fn scale(call: &mut Call) -> Answer {
         message: fields.get("Message")?,
         is_error: fields.get("Error")?,
         meta: fields.get::<Option<Map<String, Value>>>("Meta")?.into(),
-        check_index: Some(fields.get("JobModifyIndex")?).filter(|&index| index > 0),
+        check_index: fields.get("JobModifyIndex")?,
     };
     if !["", call.name].contains(&target.text("Job")?) {
         return bad_request("job ID in payload did not match URL");
-    } else if request.group.is_empty() {
-        return bad_request("missing task group name for scaling action");
-    } else if request.is_error && request.count.is_some() {
-        return bad_request("scaling action should not contain count if error is true");
     }
     check_accepting(call)?;
     let id = call.live_job_id().ok_or_else(|| Refusal::not_found(format!("job {:?} not found", call.name)))?;

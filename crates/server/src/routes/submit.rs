@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::READ_JOB;
-use super::job_writes::{check_accepting, eval_priority, registered};
+use super::job_writes::{check_accepting, registered};
 use crate::body::Fields;
 use crate::call::{Answer, Call, bad_request, reply};
 use crate::ledger::Kind;
@@ -144,7 +144,7 @@ pub(super) fn register(call: &mut Call) -> Answer {
         check_index: fields.get::<bool>("EnforceIndex")?.then_some(fields.get("JobModifyIndex")?),
         preserve_counts: fields.get("PreserveCounts")?,
         preserve_resources: fields.get("PreserveResources")?,
-        eval_priority: eval_priority(call, fields.get("EvalPriority")?)?,
+        eval_priority: fields.get("EvalPriority")?,
     };
     let source = source_of(fields.object("Submission")?)?;
     let done = call.write().register(&job, &options)?;

@@ -34,7 +34,7 @@ struct Fixture {
     management: String,
 }
 
-fn request(method: Method, target: &str, secret: &str, body: &str) -> Request {
+pub(super) fn request(method: Method, target: &str, secret: &str, body: &str) -> Request {
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let query = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
     Request { method: Some(method), path: path.to_owned(), query, secret: secret.to_owned(), body: body.into() }

@@ -3,7 +3,7 @@
 use sandtable_cluster::Refusal;
 use sandtable_model::spec::HostVolumeSpec;
 use sandtable_model::volume::HostVolume;
-use sandtable_model::{State, api};
+use sandtable_model::{State, VolumeId, api};
 use serde_json::{Value, json};
 
 use crate::call::{Answer, Call, by_uuid, failed, reply};
@@ -58,23 +58,21 @@ fn spec(call: &Call, needs: &[&str]) -> Result<HostVolumeSpec, Refusal> {
     lookup(call, &spec.id, needs).map(|_| spec)
 }
 
-fn store(call: &mut Call, spec: HostVolumeSpec) -> Answer {
-    let id = call.write().create_host_volume(spec)?;
+fn stored(call: &Call, id: VolumeId) -> Answer {
     let volume = whole(call.state(), &call.state().host_volumes()[id]);
     reply(&json!({ "Volume": volume, "Warnings": "", "Index": call.written() }))
 }
 
-/// The plugin chooses the path.
 pub(super) fn create(call: &mut Call) -> Answer {
-    store(call, HostVolumeSpec { host_path: String::new(), ..spec(call, CREATE)? })
+    let spec = spec(call, CREATE)?;
+    let id = call.write().create_host_volume(spec)?;
+    stored(call, id)
 }
 
 pub(super) fn register(call: &mut Call) -> Answer {
-    match spec(call, REGISTER)? {
-        spec if spec.node_id.is_empty() => failed("cannot register volume: node ID is required"),
-        spec if spec.host_path.is_empty() => failed("cannot register volume: host path is required"),
-        spec => store(call, spec),
-    }
+    let spec = spec(call, REGISTER)?;
+    let id = call.write().register_host_volume(spec)?;
+    stored(call, id)
 }
 
 pub(super) fn delete(call: &mut Call) -> Answer {
