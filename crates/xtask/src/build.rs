@@ -5,7 +5,8 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::tools::{Run, WASM_TARGET, cargo, npm, root, wasm_cargo, wasm_target_dir};
+use crate::process::{Run, root, wasm_target_dir};
+use crate::tools::{WASM_TARGET, cargo, npm, wasm_cargo};
 
 pub fn dist() -> Result<()> {
     package()?;

@@ -3,14 +3,18 @@
 //! This crate runs other programs and depends on no crate of the product, so it works while they are broken.
 
 mod build;
+mod install;
+mod process;
 mod tools;
 
 use std::env;
-use std::process::ExitCode;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Result, bail};
 
-use tools::{Run, WASM_TARGET, cargo, npm};
+use process::{Run, root, target_dir};
+use tools::{WASM_TARGET, cargo, npm, python};
 
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND
@@ -18,9 +22,14 @@ Usage: cargo xtask COMMAND
   play [--port N]  build everything and serve the page on loopback
   test             Rust, wasm-bindgen-test, the package under Node, the page in Chromium
   dist             the static site in dist/, and a package ready for `npm pack` in pkg/
-  lint             rustfmt, clippy, Biome and tsc
+  lint             rustfmt, clippy, Biome, tsc, ruff and mypy
   bench [ARG...]   the benchmarks, or those named
+  record CASE...   play cases on real Nomad, and write their facts and transcripts beside them
+  duel [ARG...]    play random scenarios on real Nomad and on sandtable, and compare their ends
+  versus [ARG...]  time plans on a real Nomad server and on sandtable
 
+The last three need Linux and root, and take --help.
+What is missing is announced and then fetched into target/; nothing is installed on the system.
 Set CHROMIUM to a browser's path if none is on PATH.";
 
 fn main() -> ExitCode {
@@ -42,6 +51,9 @@ fn dispatch(arguments: &[String]) -> Result<()> {
         ["dist"] => build::dist(),
         ["lint"] => lint(),
         ["bench", ref rest @ ..] => bench(rest),
+        ["record", ref rest @ ..] => recorder("record.py")?.args(rest).run(),
+        ["duel", ref rest @ ..] => recorder("duel.py")?.arg("--bin").arg(release_binary()?).args(rest).run(),
+        ["versus", ref rest @ ..] => recorder("versus.py")?.arg("--bin").arg(release_binary()?).args(rest).run(),
         // Cargo calls this with a test binary, as the runner of the wasm target.
         ["wasm-test", ..] => wasm_bindgen_cli::wasm_bindgen_test_runner::run_cli_with_args(arguments),
         [] | ["help" | "-h" | "--help"] => {
@@ -62,10 +74,18 @@ fn test() -> Result<()> {
     let chromium = tools::chromium()?;
     // The site comes first, because the server embeds it.
     build::dist()?;
-    cargo().args(["test", "--workspace", "--exclude", "xtask", "--no-fail-fast"]).run()?;
+    let mut tests = cargo();
+    tests.args(["test", "--workspace", "--exclude", "xtask", "--no-fail-fast"]);
+    match tools::nomad() {
+        Ok(nomad) => {
+            tests.args(["--", "--include-ignored"]).env("SANDTABLE_NOMAD", nomad);
+        }
+        Err(error) => eprintln!("The tests that need the real Nomad CLI stay ignored: {error:#}"),
+    }
+    tests.run()?;
     tools::wasm_cargo()?.args(["test", "-p", "sandtable-wasm", "--target", WASM_TARGET]).run()?;
     // The workspace's tests have built this binary.
-    let binary = tools::target_dir().join("debug").join(format!("sandtable{}", env::consts::EXE_SUFFIX));
+    let binary = target_dir().join("debug").join(format!("sandtable{}", env::consts::EXE_SUFFIX));
     npm()?.args(["test", "--workspaces"]).env("SANDTABLE_BIN", binary).env("CHROMIUM", chromium).run()
 }
 
@@ -73,7 +93,22 @@ fn bench(names: &[&str]) -> Result<()> {
     cargo().args(["bench", "-p", "sandtable", "--bench", "targets", "--"]).args(names).run()
 }
 
+/// A script of the recorder, run in the caller's folder so that the paths given to it hold.
+fn recorder(script: &str) -> Result<Command> {
+    let mut python = python()?;
+    python.arg(root().join("recorder").join(script)).current_dir(env::current_dir()?);
+    Ok(python)
+}
+
+fn release_binary() -> Result<PathBuf> {
+    cargo().args(["build", "--release", "-p", "sandtable"]).run()?;
+    Ok(target_dir().join("release/sandtable"))
+}
+
 fn lint() -> Result<()> {
+    python()?.args(["-m", "ruff", "format", "--check"]).run()?;
+    python()?.args(["-m", "ruff", "check"]).run()?;
+    python()?.args(["-m", "mypy"]).run()?;
     cargo().args(["fmt", "--all", "--check"]).run()?;
     cargo().args(["clippy", "--workspace", "--all-targets", "--all-features", "--", "-D", "warnings"]).run()?;
     // The TypeScript imports the generated bindings and types.

@@ -6,11 +6,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+
+use crate::install;
+use crate::process::{Run, command, root, target_dir, wasm_target_dir};
 
 pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// The Rust that is taken from conda-forge when rustup has no wasm target to give.
 const CONDA_RUST: &str = "1.96.0";
+const NOMAD: &str = "1.11.3";
 const BROWSERS: [&str; 6] = [
     "chromium",
     "chromium-browser",
@@ -19,55 +23,6 @@ const BROWSERS: [&str; 6] = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "C:/Program Files/Google/Chrome/Application/chrome.exe",
 ];
-
-pub trait Run {
-    /// Shows the command, runs it, and fails if it does.
-    fn run(&mut self) -> Result<()>;
-    /// What a command that succeeds prints, trimmed.
-    fn read(&mut self) -> Option<String>;
-}
-
-impl Run for Command {
-    fn run(&mut self) -> Result<()> {
-        let program = Path::new(self.get_program()).file_name().unwrap_or_default();
-        let words: Vec<_> = [program].into_iter().chain(self.get_args()).map(|word| word.to_string_lossy()).collect();
-        let line = words.join(" ");
-        eprintln!("$ {line}");
-        let status = self.status().with_context(|| format!("`{line}` did not start"))?;
-        ensure!(status.success(), "`{line}` failed");
-        Ok(())
-    }
-
-    fn read(&mut self) -> Option<String> {
-        let output = self.output().ok().filter(|output| output.status.success())?;
-        Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-    }
-}
-
-pub fn root() -> &'static Path {
-    let manifest = Path::new(env!("CARGO_MANIFEST_DIR"));
-    manifest.ancestors().nth(2).unwrap_or(manifest)
-}
-
-pub fn target_dir() -> PathBuf {
-    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
-}
-
-/// Wasm may be built by another Rust than the rest, and the two would rebuild each other's build scripts.
-pub fn wasm_target_dir() -> PathBuf {
-    target_dir().join("wasm")
-}
-
-fn command(program: impl Into<PathBuf>) -> Command {
-    let mut command = Command::new(program.into());
-    command.current_dir(root());
-    // `cargo run` describes this crate in these, and a build script that watches one would run again.
-    let inherited = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    for name in inherited.filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-        command.env_remove(name);
-    }
-    command
-}
 
 pub fn cargo() -> Command {
     command("cargo")
@@ -108,16 +63,40 @@ fn wasm_toolchain() -> Result<Option<PathBuf>> {
     if has_target(&bin.join("rustc")) {
         return Ok(Some(bin));
     }
+    eprintln!("Adding Rust's {WASM_TARGET} target with rustup.");
     if command("rustup").args(["target", "add", WASM_TARGET]).run().is_ok() && has_target(Path::new("rustc")) {
         return Ok(None);
     }
-    let Ok(micromamba) = which::which("micromamba") else {
-        bail!("Rust's {WASM_TARGET} target is missing, and neither rustup nor micromamba could install it");
-    };
-    eprintln!("rustup could not add {WASM_TARGET}, so Rust {CONDA_RUST} is taken from conda-forge.");
     let packages = [format!("rust={CONDA_RUST}"), format!("rust-std-{WASM_TARGET}={CONDA_RUST}")];
-    command(micromamba).args(["create", "-q", "-y", "-c", "conda-forge", "-p"]).arg(prefix).args(packages).run()?;
+    install::from_conda(&packages, &prefix)
+        .with_context(|| format!("Rust's {WASM_TARGET} target is missing, and rustup could not add it"))?;
     Ok(Some(bin))
+}
+
+/// The real Nomad CLI, which some tests drive the server with.
+pub fn nomad() -> Result<PathBuf> {
+    if let Some(setting) = env::var_os("SANDTABLE_NOMAD").filter(|setting| !setting.is_empty()) {
+        return Ok(setting.into());
+    }
+    let prefix = target_dir().join("nomad");
+    if !prefix.join("bin/nomad").exists() {
+        install::from_conda(&[format!("nomad={NOMAD}")], &prefix)?;
+    }
+    Ok(prefix.join("bin/nomad"))
+}
+
+/// Python, with the packages of `recorder/requirements.txt` in an environment of its own.
+pub fn python() -> Result<Command> {
+    let (folder, requirements) = (target_dir().join("python"), root().join("recorder/requirements.txt"));
+    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let (wanted, installed) = (fs::read(&requirements)?, folder.join("installed.txt"));
+    if fs::read(&installed).ok().as_ref() != Some(&wanted) {
+        eprintln!("Installing the recorder's Python packages into {}.", folder.display());
+        command("python3").args(["-m", "venv"]).arg(&folder).run().context("Python 3.11 or later is needed")?;
+        command(&python).args(["-m", "pip", "install", "-q", "-r"]).arg(requirements).run()?;
+        fs::write(installed, wanted)?;
+    }
+    Ok(command(python))
 }
 
 /// npm, with the packages of `package-lock.json` installed.
@@ -131,6 +110,7 @@ pub fn npm() -> Result<Command> {
     let lock = fs::read(root().join("package-lock.json"))?;
     let installed = root().join("node_modules/.installed-lock.json");
     if fs::read(&installed).ok().as_ref() != Some(&lock) {
+        eprintln!("Installing the packages of package-lock.json into node_modules.");
         command(&npm).args(["ci", "--include=dev"]).run()?;
         fs::write(installed, lock)?;
     }
@@ -141,20 +121,23 @@ pub fn chromium() -> Result<PathBuf> {
     if let Some(setting) = env::var_os("CHROMIUM").filter(|setting| !setting.is_empty()) {
         return which::which(&setting).with_context(|| format!("CHROMIUM is {setting:?}, which is not a program"));
     }
-    let find = || BROWSERS.iter().find_map(|name| which::which(name).ok());
-    if find().is_none() && command("id").arg("-u").read().as_deref() == Some("0") && which::which("apt-get").is_ok() {
-        let apt =
-            |words: &str| command("apt-get").args(words.split(' ')).env("DEBIAN_FRONTEND", "noninteractive").run();
-        if let Err(error) = apt("update -qq").and_then(|()| apt("install -y -qq --no-install-recommends chromium")) {
-            eprintln!("{error}");
-        }
+    let unpacked = target_dir().join("chromium/chromium");
+    if let Some(found) = BROWSERS.iter().find_map(|name| which::which(name).ok()) {
+        return Ok(found);
     }
-    find().map_or_else(chromium_from_playwright, Ok)
+    if !unpacked.exists()
+        && which::which("apt-get").is_ok()
+        && let Err(error) = install::chromium_from_debian(&unpacked)
+    {
+        eprintln!("{error:#}");
+    }
+    if unpacked.exists() { Ok(unpacked) } else { chromium_from_playwright() }
 }
 
 /// Playwright installs a browser in the user's own cache, which needs no root.
 fn chromium_from_playwright() -> Result<PathBuf> {
     const NEEDED: &str = "Chromium is needed for the page's tests: put it on PATH, or set CHROMIUM to its path";
+    eprintln!("Installing Playwright's Chromium into its cache in your home folder.");
     npm()?.args(["exec", "--", "playwright", "install", "--no-shell", "chromium"]).run().context(NEEDED)?;
     let script = "require('@playwright/test').chromium.executablePath()";
     command("node").args(["-p", script]).read().map(PathBuf::from).context(NEEDED)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -19,15 +19,9 @@ pub struct Desk {
     pub environment: BTreeMap<String, String>,
 }
 
-/// The real CLI. Without one, it says past the test runner's capture that `test` is skipped.
-pub fn real_nomad(test: &str) -> Option<PathBuf> {
-    let on_path =
-        || std::env::split_paths(&std::env::var_os("PATH")?).map(|it| it.join("nomad")).find(|it| it.is_file());
-    let found = std::env::var_os("SANDTABLE_NOMAD").filter(|path| !path.is_empty()).map(PathBuf::from).or_else(on_path);
-    if found.is_none() {
-        writeln!(io::stderr(), "SKIPPED {test}: there is no `nomad` on PATH, and SANDTABLE_NOMAD is not set").ok();
-    }
-    found
+/// The tests that call this are ignored unless asked for, as `cargo xtask test` does when it has the program.
+pub fn real_nomad() -> PathBuf {
+    std::env::var_os("SANDTABLE_NOMAD").expect("SANDTABLE_NOMAD names the real Nomad CLI").into()
 }
 
 impl Desk {

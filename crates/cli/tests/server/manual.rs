@@ -5,8 +5,9 @@ use crate::harness::{Desk, Response, SANDTABLE, real_nomad};
 const MANUAL: &str = include_str!("../../../../docs/server.md");
 
 #[test]
+#[ignore = "needs the real Nomad CLI"]
 fn the_examples_work() {
-    let Some(nomad) = real_nomad("the examples of docs/server.md") else { return };
+    let nomad = real_nomad();
     let (mut desk, mut servers) = (Desk::new("manual"), Vec::new());
     let blocks = MANUAL.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
     for (language, text) in blocks {

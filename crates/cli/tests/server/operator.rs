@@ -3,8 +3,9 @@
 use crate::harness::{Desk, SANDTABLE, real_nomad};
 
 #[test]
+#[ignore = "needs the real Nomad CLI"]
 fn a_release_is_planned_run_promoted_reverted_and_scaled() {
-    let Some(program) = real_nomad("a release with the real CLI") else { return };
+    let program = real_nomad();
     let mut desk = Desk::new("release");
     let server = desk.serve("cluster.hcl --speed 30");
     let nomad = |words: &str, code, wanted: &str| desk.expect(&program, words, code, wanted);
@@ -46,8 +47,9 @@ fn a_release_is_planned_run_promoted_reverted_and_scaled() {
 }
 
 #[test]
+#[ignore = "needs the real Nomad CLI"]
 fn work_is_dispatched_a_node_is_drained_and_volumes_are_kept() {
-    let Some(program) = real_nomad("nodes and volumes with the real CLI") else { return };
+    let program = real_nomad();
     let mut desk = Desk::new("upkeep");
     let server = desk.serve("cluster.hcl web.nomad.hcl --speed 30");
     let nomad = |words: &str, code, wanted: &str| desk.expect(&program, words, code, wanted);
@@ -100,8 +102,9 @@ fn secret(output: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs the real Nomad CLI"]
 fn acls_and_tls_keep_strangers_out() {
-    let Some(program) = real_nomad("ACLs and TLS with the real CLI") else { return };
+    let program = real_nomad();
     let mut desk = Desk::new("secured");
     // Each program signs with the other's authority.
     desk.expect(&program, "tls ca create", 0, "");
