@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use sandtable_cluster::{Cluster, Settings};
 use sandtable_fingerprint::{AgentConfig, Fingerprinter, Identity, StartupError, parse_ip_addr};
-use sandtable_model::node::CsiNodePlugin;
+use sandtable_model::node::{CsiNodePlugin, Node};
 use sandtable_model::spec::{Capability, CsiVolumeSpec, HostVolumeSpec, Namespace, NodePool};
 use sandtable_model::{Release, ServerConfig, SimTime};
 use sandtable_syntax::{Diagnostic, did_you_mean};
 
 use crate::inventory::configs_at;
-use crate::layout::{Agent, Located, Machine};
+use crate::layout::{Agent, Layout, Located, Machine};
 use crate::setup::{Setup, unreadable};
 use crate::{Code, Finding, Severity};
 
@@ -41,7 +41,7 @@ pub(crate) struct Started {
 }
 
 pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
-    let mut configs = Configs { setup, parsed: BTreeMap::new(), whole: BTreeMap::new(), errors: Vec::new() };
+    let mut configs = Configs::new(setup);
     let (server, started) = server(setup, &mut configs);
     let mut agents = Agents { server: started, clients: Vec::new() };
     let workloads = setup.layout.workloads.iter().map(|(workload, _)| workload.clone()).collect();
@@ -91,7 +91,18 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
     if configs.errors.is_empty() { Ok((cluster, agents)) } else { Err(configs.errors) }
 }
 
-/// Lets machines of different blocks keep one copy of what they have in common.
+/// For each block of a layout, its config and the node of its first machine, if that starts.
+pub(crate) fn nodes(setup: &Setup, layout: &Layout) -> Vec<(Arc<AgentConfig>, Option<Node>)> {
+    let mut configs = Configs::new(setup);
+    let node = |(machine, ordinal): (&Machine, u32)| {
+        let (config, fingerprinter) = configs.client(machine);
+        let identity = Identity { id: String::new(), hostname: machine.name.clone(), ordinal };
+        (config, fingerprinter.and_then(|it| it.node(&identity)).ok())
+    };
+    layout.machines.iter().zip(1..).map(node).collect()
+}
+
+/// Lets machines of different blocks share what they have in common.
 struct Recent<T>(Vec<Arc<T>>);
 
 impl<T: PartialEq> Recent<T> {
@@ -190,7 +201,11 @@ struct Configs<'a> {
     errors: Vec<Finding>,
 }
 
-impl Configs<'_> {
+impl<'a> Configs<'a> {
+    fn new(setup: &'a Setup) -> Self {
+        Configs { setup, parsed: BTreeMap::new(), whole: BTreeMap::new(), errors: Vec::new() }
+    }
+
     fn client(&mut self, machine: &Machine) -> (Arc<AgentConfig>, Result<Fingerprinter, StartupError>) {
         let Setup { release, files, .. } = self.setup;
         let has_no_config = machine.agent.config.is_empty();

@@ -56,11 +56,7 @@ pub(crate) fn evidence(name: &str, text: &str, kind: FileKind) -> Option<Evidenc
         return Some(Evidence::Certain);
     }
     let settings = settings(&text);
-    let has_delimiters = text.contains("left_delimiter");
-    if settings
-        .lines()
-        .any(|line| has_jinja(line) || !has_delimiters && has_go_action(line) || !is_job && has_input(line, ""))
-    {
+    if settings.lines().any(|line| has_jinja(line) || has_go_action(line) || !is_job && has_input(line, "")) {
         return Some(if unreadable.is_some() { Evidence::Certain } else { Evidence::Likely });
     }
     if !is_job || unreadable.is_some() || !has_input(&settings, &text) {

@@ -23,6 +23,7 @@ pub(crate) struct Setup {
     pub layout: Layout,
     /// The part of the layout that no file says, as it would be written in `cluster.hcl`.
     pub assumed: String,
+    pub machines: assume::Machines,
     pub steps: Vec<Line>,
     pub notes: Vec<Finding>,
 }

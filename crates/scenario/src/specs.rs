@@ -150,6 +150,7 @@ pub fn read_job(name: &str, text: &str, files: &Files, options: &Options) -> Res
 pub(crate) fn job(setup: &Setup, name: &str, words: &[String]) -> Option<Job> {
     let mut written = parse(setup, &setup.files, name, words)?.job;
     written.namespace = flag_values(words, "namespace").last().map(|it| (*it).to_owned()).or(written.namespace);
+    written.region = flag_values(words, "region").last().map(|it| (*it).to_owned()).or(written.region);
     admit_anywhere(&written, setup.release).ok().map(|admitted| admitted.job)
 }
 

@@ -1,8 +1,10 @@
 //! `run`, `console` and `whatif` through the binary and a shell, as the manual shows them.
 #![cfg(unix)]
 
+mod folders;
 mod limits;
 mod manual;
+mod released;
 mod run;
 mod verdicts;
 

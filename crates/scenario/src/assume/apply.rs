@@ -1,7 +1,7 @@
 //! What the step `apply` stands for, which is also what a scenario without steps does: specs are applied, jobs are
 //! run, and time passes until all has settled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use glob::{MatchOptions, Pattern};
 use sandtable_model::job::Job;
@@ -45,12 +45,14 @@ pub(crate) fn apply(setup: &Setup, paths: &[String]) -> Result<Applied, String> 
     lines.extend(
         sorted(FileKind::Volume).map(|name| format!("nomad volume {} {}", volume_verb(setup, name), path(name))),
     );
-    let versions = versions(runs(setup, of_kind(FileKind::Jobspec).collect()));
+    let mut runs = runs(setup, of_kind(FileKind::Jobspec).collect());
+    let merger = join_regions(&mut runs);
+    let versions = versions(runs);
     for wave in 0..versions.iter().map(Vec::len).max().unwrap_or(0) {
         lines.extend(self::wave(&versions, wave));
     }
     let lines = lines.iter().filter_map(|line| Line::parse(line).ok().flatten()).collect();
-    Ok(Applied { lines, notes: versions.iter().filter_map(|runs| same_job(runs)).collect() })
+    Ok(Applied { lines, notes: versions.iter().filter_map(|runs| same_job(runs)).chain(merger).collect() })
 }
 
 /// In the order of the paths, and within one path in the scenario's.
@@ -104,6 +106,24 @@ fn runs<'a>(setup: &Setup, names: Vec<&'a str>) -> Vec<Run<'a>> {
         runs.retain(|run| !lacks_values(run));
     }
     runs
+}
+
+/// The regions that jobs insist on. Any region takes a job for `global`.
+pub(super) fn regions<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> BTreeSet<&'a str> {
+    jobs.into_iter().map(|job| job.region.as_str()).filter(|region| !["", "global"].contains(region)).collect()
+}
+
+/// One region is simulated, which would refuse the jobs of every other.
+fn join_regions(runs: &mut [Run]) -> Option<Finding> {
+    let regions = regions(runs.iter().filter_map(|run| run.job.as_ref()));
+    if regions.len() < 2 {
+        return None;
+    }
+    let note = super::note(format!("The jobs are for the regions {}, and are all run in one", list(regions, 6)));
+    for run in runs {
+        run.flags.push("-region=global".to_owned());
+    }
+    Some(note)
 }
 
 /// Files that define one job are its versions, in the order given.

@@ -7,20 +7,17 @@ use sandtable_fingerprint::{Address, AgentConfig, ClientConfig};
 use sandtable_model::job::Job;
 use sandtable_syntax::hcl::quote;
 
+use super::agents::Agent;
 use super::draft::{self, Draft};
-use super::equip::add_drivers;
+use super::equip::{add_drivers, drivers};
+use super::suit;
 use super::values::{Rule, solve};
 use crate::files::stem;
 
-/// A client's config, with the files that have no role of their own merged beneath it.
-pub(super) struct Client {
-    pub files: Vec<String>,
-    pub config: AgentConfig,
-}
-
 /// `listings` are the names of the files that hold `ip addr` text.
-pub(super) fn machines(clients: &[Client], listings: &[&str], jobs: &[Job]) -> Vec<Draft> {
+pub(super) fn machines(clients: &[Agent], listings: &[&str], jobs: &[Job]) -> Vec<Draft> {
     let datacenters = datacenters(jobs);
+    let members = suit::members(jobs);
     let mut homeless = 0;
     let mut drafts = Vec::new();
     for (client, listing) in pair(clients, listings) {
@@ -33,7 +30,7 @@ pub(super) fn machines(clients: &[Client], listings: &[&str], jobs: &[Job]) -> V
             draft.set("datacenter", quote(&datacenters[homeless % datacenters.len()]));
             homeless += 1;
         }
-        add_drivers(&mut draft, client.config.plugins().filter_map(driver));
+        add_drivers(&mut draft, client.config.plugins().chain(drivers(&members)).filter_map(driver));
         match listing {
             Some(listing) => draft.set("ip_addr", quote(listing)),
             None => draft.blocks.extend(interfaces(&client.config.client(), drafts.len() as u32)),
@@ -55,7 +52,14 @@ fn datacenters(jobs: &[Job]) -> Vec<String> {
     shared
 }
 
-/// The driver that a `plugin` block configures. `raw_exec` is left to its config, which may have it off.
+/// Whether the config says which drivers run, or whether `raw_exec` does.
+pub(crate) fn speaks_of_drivers(config: &AgentConfig) -> bool {
+    let options = ["raw_exec.enable", "allowlist", "denylist", "whitelist", "blacklist"];
+    config.place("plugin.raw_exec").is_some()
+        || options.iter().any(|option| config.place(&format!("client.options.driver.{option}")).is_some())
+}
+
+/// The driver that a task or a `plugin` block names. `raw_exec` is left to its config, which may have it off.
 fn driver(plugin: &str) -> Option<&str> {
     let driver = plugin.strip_prefix("nomad-driver-").unwrap_or(plugin);
     Some(driver).filter(|driver| *driver != "raw_exec" && !driver.contains("device"))
@@ -63,10 +67,10 @@ fn driver(plugin: &str) -> Option<&str> {
 
 /// A listing goes to the config whose name it shares, and the rest go in order. Listings that are left over are more
 /// machines with the last config.
-fn pair<'a>(clients: &'a [Client], listings: &[&'a str]) -> Vec<(&'a Client, Option<&'a str>)> {
+fn pair<'a>(clients: &'a [Agent], listings: &[&'a str]) -> Vec<(&'a Agent, Option<&'a str>)> {
     let mut free = listings.to_vec();
     let words = |text: &'a str| text.split(|character: char| !character.is_alphanumeric());
-    let mut namesake = |client: &'a Client| {
+    let mut namesake = |client: &'a Agent| {
         let names = [client.config.name(), client.files.last().map(|file| stem(file))];
         let names = |listing: &&'a str| {
             names.iter().flatten().any(|name| words(name).all(|it| words(listing).any(|word| word == it)))

@@ -7,7 +7,7 @@ use sandtable_model::job::{DeviceRequest, Group, VolumeRequest};
 use sandtable_syntax::hcl::quote;
 
 use super::draft::{self, Draft};
-use super::size::copies;
+use super::size::allocations;
 use super::suit::Member;
 use super::values::{Rule, nearby, solve};
 
@@ -32,8 +32,26 @@ pub(super) fn wire(draft: &mut Draft, networks: BTreeSet<&str>, machine: usize) 
 }
 
 pub(super) fn equip(draft: &mut Draft, members: &[Member], machines: usize) {
-    let tasks = || members.iter().flat_map(|(_, group)| &group.tasks);
-    add_drivers(draft, tasks().map(|task| task.driver.as_str()));
+    add_drivers(draft, drivers(members));
+    add_hardware(draft, members, machines);
+    for (_, group) in members {
+        for request in group.volumes.values().filter(|request| is_static(request)) {
+            draft.client.extend(volume_names(request, group.count).map(|name| static_volume(&name)));
+        }
+    }
+}
+
+pub(super) fn drivers<'a>(members: &[Member<'a>]) -> impl Iterator<Item = &'a str> {
+    members.iter().flat_map(|(_, group)| &group.tasks).map(|task| task.driver.as_str())
+}
+
+/// Whether a host volume of the client's config would serve.
+pub(super) fn is_static(request: &VolumeRequest) -> bool {
+    request.is_host() && !request.sticky
+}
+
+/// What no client config says: CNI networks, devices, and the volumes that are made through the API.
+pub(super) fn add_hardware(draft: &mut Draft, members: &[Member], machines: usize) {
     let networks = members.iter().flat_map(|(_, group)| &group.networks);
     let modes: BTreeSet<&str> = networks.filter_map(|network| network.mode.strip_prefix("cni/")).collect();
     if !modes.is_empty() {
@@ -41,13 +59,17 @@ pub(super) fn equip(draft: &mut Draft, members: &[Member], machines: usize) {
     }
     let mut devices: BTreeMap<(String, String), u64> = BTreeMap::new();
     for (job, group) in members {
-        let here = if job.kind.is_per_node() { 1 } else { u64::from(copies(group)).div_ceil(machines.max(1) as u64) };
+        let here =
+            if job.kind.is_per_node() { 1 } else { u64::from(allocations(group)).div_ceil(machines.max(1) as u64) };
         for request in group.tasks.iter().flat_map(|task| &task.resources.devices) {
             let count = devices.entry(device(request)).or_default();
             *count = count.saturating_add(request.count.saturating_mul(here)).min(1024);
         }
-        for request in group.volumes.values() {
-            add_volume(draft, request, &job.namespace, group.count);
+        for request in group.volumes.values().filter(|request| !is_static(request)) {
+            let kind = if request.is_host() { "dynamic_volume" } else { "csi_volume" };
+            draft
+                .blocks
+                .extend(volume_names(request, group.count).map(|name| draft::volume(kind, &name, &job.namespace)));
         }
     }
     for ((name, settings), count) in devices {
@@ -64,17 +86,9 @@ pub(super) fn add_drivers<'a>(draft: &mut Draft, wanted: impl Iterator<Item = &'
     }
 }
 
-fn add_volume(draft: &mut Draft, request: &VolumeRequest, namespace: &str, count: u32) {
-    for index in 0..if request.per_alloc { count.clamp(1, MOST_NUMBERED_VOLUMES) } else { 1 } {
-        let name = request.source_for(index);
-        if !request.is_host() {
-            draft.blocks.insert(draft::volume("csi_volume", &name, namespace));
-        } else if request.sticky {
-            draft.blocks.insert(draft::volume("dynamic_volume", &name, namespace));
-        } else {
-            draft.client.insert(static_volume(&name));
-        }
-    }
+fn volume_names(request: &VolumeRequest, count: u32) -> impl Iterator<Item = String> {
+    let numbered = if request.per_alloc { count.clamp(1, MOST_NUMBERED_VOLUMES) } else { 1 };
+    (0..numbered).map(|index| request.source_for(index).into_owned())
 }
 
 pub(crate) fn static_volume(name: &str) -> String {

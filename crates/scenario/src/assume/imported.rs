@@ -34,8 +34,9 @@ pub(super) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
         setup.notes.push(note(title).details(["A `workload` block in cluster.hcl says otherwise.".to_owned()]));
     }
     if setup.layout.machines.is_empty() {
-        let (jobs, (_, server)) = (if is_whole { Vec::new() } else { specs::jobs_of_steps(setup) }, agents(setup)?);
-        setup.assumed = surroundings(setup, &jobs, &server);
+        let jobs = if is_whole { Vec::new() } else { specs::jobs_of_steps(setup) };
+        let server = agents(setup)?.server;
+        setup.assumed = surroundings(setup, &jobs, server.as_ref());
         let assumed = Layout::parse("", &setup.assumed)?;
         setup.inventory.follow_layout(&setup.files, "", &assumed);
         setup.layout.server = setup.layout.server.take().or(assumed.server);

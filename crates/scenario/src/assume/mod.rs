@@ -1,10 +1,12 @@
 //! What is assumed where the files are silent. Each assumption becomes a note.
 
+mod agents;
 mod apply;
 mod configs;
 mod draft;
 mod equip;
 mod imported;
+mod outfit;
 mod size;
 mod suit;
 mod values;
@@ -12,7 +14,7 @@ mod var_files;
 
 use std::collections::BTreeSet;
 
-use sandtable_fingerprint::{AgentConfig, Host, Identity, fingerprint};
+use sandtable_fingerprint::{Host, Identity, fingerprint};
 use sandtable_model::job::{Group, Job};
 use sandtable_model::node::Node;
 use sandtable_model::spec::VolumeSpec;
@@ -20,21 +22,38 @@ use sandtable_syntax::Diagnostic;
 use sandtable_syntax::hcl::quote;
 
 pub(crate) use apply::{apply, matching};
+pub(crate) use configs::speaks_of_drivers;
 pub(crate) use draft::{list, volume};
 pub(crate) use equip::static_volume;
 pub(crate) use imported::restore;
+pub(crate) use size::static_ports;
+pub(crate) use suit::constraints;
 pub(crate) use var_files::Loose;
 
-use self::configs::Client;
+use self::agents::{Agent, Agents, agents};
 use self::draft::Draft;
 use crate::kind::STEPS;
 use crate::layout::{Layout, is_uuid};
 use crate::setup::Setup;
+use crate::sift::Aside;
 use crate::steps::{self, Action, FileUse, Line, MachineVerb};
 use crate::{Code, FileKind, Finding, Severity, boot, limits, specs, words};
 
+/// Where a scenario's machines come from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Machines {
+    #[default]
+    Described,
+    /// One for each of these client configs.
+    FromConfigs(Vec<String>),
+    Suited,
+}
+
 pub(crate) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
-    if setup.files.names().all(|name| matches!(setup.inventory.kind(name), FileKind::Data | FileKind::Variables)) {
+    let has_templates = setup.inventory.aside().any(|(_, why)| *why == Aside::Template);
+    if !has_templates
+        && setup.files.names().all(|name| matches!(setup.inventory.kind(name), FileKind::Data | FileKind::Variables))
+    {
         return Err(vec![nothing_to_simulate(setup)]);
     }
     steps(setup)?;
@@ -102,7 +121,7 @@ fn some_of(mut lines: Vec<String>) -> Vec<String> {
 
 fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     let jobs = specs::jobs_of_steps(setup);
-    let (clients, server) = agents(setup)?;
+    let Agents { clients, server } = agents(setup)?;
     let listings = setup.all(FileKind::IpAddr);
     let mut drafts = if clients.is_empty() {
         suited(setup, &jobs, &listings)
@@ -111,6 +130,9 @@ fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     };
     if jobs.iter().flat_map(|job| &job.task_groups).flat_map(|group| &group.tasks).any(|task| !task.vault.is_null()) {
         drafts.iter_mut().for_each(|draft| draft.set("vault", "true".to_owned()));
+    }
+    if !clients.is_empty() {
+        outfit::outfit(setup, &mut drafts, &jobs, usual_node(setup).total)?;
     }
     follow_steps(setup, &mut drafts, clients.is_empty());
     if drafts.len() as u64 > limits::MACHINES {
@@ -129,14 +151,14 @@ fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
         (_, machines) => format!("No machine is described, so the client configs make {machines}"),
     };
     let usual =
-        "The size is 4000 MHz and 8192 MB, and docker, exec, CNI plugins and Consul are there, unless said above.";
+        "What a config leaves to its machine suits the jobs: the size, drivers, attributes, CNI plugins and Consul.";
     let behaviour = "No task is executed: services keep running and pass their checks, and batch tasks succeed.";
     let mut machines = note(title).details(some_of(written.summaries));
     machines = machines.details((!clients.is_empty()).then(|| usual.to_owned()));
     setup
         .notes
         .push(machines.details((!jobs.is_empty() && setup.layout.workloads.is_empty()).then(|| behaviour.to_owned())));
-    let text = surroundings(setup, &jobs, &server) + &written.text;
+    let text = surroundings(setup, &jobs, server.as_ref()) + &written.text;
     let assumed = Layout::parse("", &text)?;
     setup.inventory.follow_layout(&setup.files, "", &assumed);
     setup.layout.server = setup.layout.server.take().or(assumed.server);
@@ -144,39 +166,12 @@ fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     setup.layout.namespaces.extend(assumed.namespaces);
     setup.layout.node_pools.extend(assumed.node_pools);
     setup.assumed = text;
-    Ok(())
-}
-
-/// The clients, and the files of the first server. A config with neither role is the base of them all.
-fn agents(setup: &Setup) -> Result<(Vec<Client>, Vec<String>), Vec<Diagnostic>> {
-    let mut names = setup.all(FileKind::AgentConfig);
-    names.sort();
-    let (mut parsed, mut errors) = (Vec::new(), Vec::new());
-    for name in names {
-        match AgentConfig::parse(name, setup.text(name), &setup.release) {
-            Ok(config) => parsed.push((name.to_owned(), config)),
-            Err(error) => errors.push(*error.diagnostic),
-        }
-    }
-    if !errors.is_empty() {
-        return Err(errors);
-    }
-    let (roles, bases): (Vec<_>, Vec<_>) = parsed.iter().partition(|(_, it)| it.has_client() || it.has_server());
-    let merged = |own: Option<&(String, AgentConfig)>| {
-        let mut client = Client { files: Vec::new(), config: AgentConfig::default() };
-        for (name, config) in bases.iter().copied().chain(own) {
-            client.files.push(name.clone());
-            client.config.merge(config);
-        }
-        client
+    setup.machines = if clients.is_empty() {
+        Machines::Suited
+    } else {
+        Machines::FromConfigs(clients.iter().filter_map(|client| client.files.last().cloned()).collect())
     };
-    let mut clients: Vec<Client> =
-        roles.iter().filter(|(_, it)| it.has_client()).map(|own| merged(Some(own))).collect();
-    if roles.is_empty() && !bases.is_empty() {
-        clients.push(merged(None));
-    }
-    let server = roles.iter().find(|(_, config)| config.has_server()).map(|own| merged(Some(own)).files);
-    Ok((clients, server.unwrap_or_default()))
+    Ok(())
 }
 
 /// The node of a machine about which nothing is said.
@@ -191,12 +186,25 @@ pub(crate) fn machines_for(setup: &Setup, job: &Job, groups: &[Group]) -> (Strin
     let task_groups = groups.iter().map(|group| Group { update: None, spreads: Vec::new(), ..group.clone() }).collect();
     let datacenters = job.datacenters.iter().take(1).cloned().collect();
     let job = Job { task_groups, spreads: Vec::new(), datacenters, ..job.clone() };
-    let drafts = suit::machines(&[job], &usual_node(setup), 1);
+    let drafts = suit::machines(&[job], &[], &usual_node(setup), 1);
     (draft::write(&drafts, &setup.layout.unused_name("extra")).text, drafts.len())
 }
 
+/// The same for whole jobs, with room for the `others` that may land there too.
+pub(crate) fn missing_machines(setup: &Setup, jobs: &[Job], others: &[Job]) -> (String, usize) {
+    let mut drafts = suit::machines(jobs, others, &usual_node(setup), 1);
+    // A second node of one name would be no one's machine.
+    drafts.retain(|draft| draft.name.as_ref().is_none_or(|name| setup.layout.machine_of(name).is_none()));
+    (draft::write(&drafts, &setup.layout.unused_name("extra")).text, drafts.len())
+}
+
+/// Whether there could be a machine that meets all of a group's constraints.
+pub(crate) fn can_be_suited(setup: &Setup, job: &Job, group: &Group) -> bool {
+    suit::is_possible((job, group), &usual_node(setup))
+}
+
 fn suited(setup: &Setup, jobs: &[Job], listings: &[&str]) -> Vec<Draft> {
-    let mut drafts = suit::machines(jobs, &usual_node(setup), listings.len().max(suit::USUAL_COUNT));
+    let mut drafts = suit::machines(jobs, &[], &usual_node(setup), listings.len().max(suit::USUAL_COUNT));
     // A listing would replace the interfaces that host networks were given, so such a machine does without.
     let plain = drafts.iter_mut().filter(|draft| !draft.blocks.iter().any(|block| block.starts_with("interface")));
     plain.zip(listings).for_each(|(draft, listing)| draft.set("ip_addr", quote(listing)));
@@ -271,18 +279,20 @@ fn make_way(
 }
 
 /// The server, the namespaces and the pools.
-fn surroundings(setup: &mut Setup, jobs: &[Job], server: &[String]) -> String {
+fn surroundings(setup: &mut Setup, jobs: &[Job], server: Option<&Agent>) -> String {
     let mut text = String::new();
-    let region = jobs.iter().map(|job| job.region.as_str()).find(|region| !["", "global"].contains(region));
     let mut facts = Vec::new();
-    match (server, region) {
-        _ if setup.layout.server.is_some() => {}
-        ([], None) => {}
-        ([], Some(region)) => {
-            text += &format!("\nserver {{\n  extra_config = {}\n}}\n", quote(&format!("region = {region:?}")));
+    if setup.layout.server.is_none() {
+        let mut settings = Vec::from_iter(server.map(|server| format!("  config = {}\n", list(&server.files))));
+        if let Some(region) = apply::regions(jobs).first()
+            && server.is_none_or(|server| server.config.region().is_none())
+        {
+            settings.push(format!("  extra_config = {}\n", quote(&format!("region = {region:?}"))));
             facts.push(format!("the region {region}"));
         }
-        (files, _) => text += &format!("\nserver {{\n  config = {}\n}}\n", list(files)),
+        if !settings.is_empty() {
+            text += &format!("\nserver {{\n{}}}\n", settings.concat());
+        }
     }
     let namespaces: BTreeSet<&String> = jobs.iter().map(|job| &job.namespace).collect();
     let pools: BTreeSet<&String> = jobs.iter().map(|job| &job.node_pool).collect();

@@ -1,12 +1,12 @@
 //! Machines made to suit the jobs, for a scenario that says nothing about its machines.
 //!
-//! Groups whose demands agree share a kind of machine. Each kind is made large and numerous enough that every copy
+//! Groups whose demands agree share a kind of machine. Each kind is made large and numerous enough that every allocation
 //! finds a place, wherever the scheduler has put the others.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::job::{Constraint, Group, Job};
-use sandtable_model::node::Node;
+use sandtable_model::node::{Amount, Node};
 use sandtable_syntax::hcl::quote;
 
 use super::draft::Draft;
@@ -14,12 +14,13 @@ use super::values::{Rule, solve};
 use super::{equip, size};
 
 const DATACENTER: &str = "${node.datacenter}";
+const NOMAD_VERSION: &str = "${attr.nomad.version}";
 pub(super) const USUAL_COUNT: usize = 3;
 /// A group that agrees with none of the latest kinds gets one of its own.
 const MOST_KINDS_TRIED: usize = 64;
 
-pub(super) type Member<'a> = (&'a Job, &'a Group);
-type Rules = BTreeMap<String, Vec<Rule>>;
+pub(crate) type Member<'a> = (&'a Job, &'a Group);
+pub(super) type Rules = BTreeMap<String, Vec<Rule>>;
 
 #[derive(Default)]
 struct Kind<'a> {
@@ -29,9 +30,14 @@ struct Kind<'a> {
     is_pinned: bool,
 }
 
-/// `usual` is the node of a machine with nothing said about it. The first kind has `at_least` machines.
-pub(super) fn machines(jobs: &[Job], usual: &Node, at_least: usize) -> Vec<Draft> {
-    let members: Vec<Member> = jobs.iter().flat_map(|job| job.task_groups.iter().map(move |it| (job, it))).collect();
+pub(super) fn members(jobs: &[Job]) -> Vec<Member<'_>> {
+    jobs.iter().flat_map(|job| job.task_groups.iter().map(move |group| (job, group))).collect()
+}
+
+/// `usual` is the node of a machine with nothing said about it. The first kind has `at_least` machines. `others` are
+/// jobs that the machines are not made for, but that may land on them.
+pub(super) fn machines(jobs: &[Job], others: &[Job], usual: &Node, at_least: usize) -> Vec<Draft> {
+    let members = members(jobs);
     let mut kinds: Vec<Kind> = Vec::new();
     for &member in &members {
         let mut rules = rules(member);
@@ -50,19 +56,24 @@ pub(super) fn machines(jobs: &[Job], usual: &Node, at_least: usize) -> Vec<Draft
     }
     kinds.sort_by_key(|kind| kind.is_pinned);
     let everywhere: Vec<Member> = members.iter().copied().filter(|(job, _)| job.kind.is_per_node()).collect();
+    // Nomad fills one node to the brim before it turns to the next. More machines are then no help to a system job,
+    // nor to a group whose own kind of machine others have filled.
+    let is_crowded = !everywhere.is_empty() || kinds.len() > 1 || !others.is_empty();
+    let crowd = if is_crowded { [members, self::members(others)].concat() } else { Vec::new() };
+    let least_size = size::for_all(&crowd, Amount::default(), usual.total);
     let mut drafts = Vec::new();
     for kind in &kinds {
         let at_least = if drafts.is_empty() { at_least } else { USUAL_COUNT };
-        kind.make(usual, &everywhere, at_least, &mut drafts);
+        kind.make(usual, &everywhere, at_least, least_size, &mut drafts);
     }
     drafts
 }
 
-pub(super) fn constraints<'a>((job, group): Member<'a>) -> impl Iterator<Item = &'a Constraint> {
+pub(crate) fn constraints<'a>((job, group): Member<'a>) -> impl Iterator<Item = &'a Constraint> {
     job.constraints.iter().chain(&group.constraints).chain(group.tasks.iter().flat_map(|task| &task.constraints))
 }
 
-fn rules(member @ (job, group): Member) -> Rules {
+pub(super) fn rules(member @ (job, group): Member) -> Rules {
     let mut rules = Rules::from([(DATACENTER.to_owned(), vec![Rule::AnyOf(job.datacenters.clone())])]);
     let pool = Some(job.node_pool.as_str()).filter(|pool| !["", "all"].contains(pool));
     let pool = pool.map(|pool| ("${node.pool}", Rule::equal(pool)));
@@ -75,20 +86,32 @@ fn rules(member @ (job, group): Member) -> Rules {
         }
     }
     // The release is the user's choice, and no machine may pretend to another.
-    rules.remove("${attr.nomad.version}");
+    rules.remove(NOMAD_VERSION);
     rules
 }
 
-fn suits(usual: &Node, target: &str, rules: &[Rule]) -> bool {
+pub(super) fn suits(usual: &Node, target: &str, rules: &[Rule]) -> bool {
     rules.iter().all(|rule| rule.allows(usual.resolve(target)))
 }
 
-fn is_solvable(target: &str, rules: &[Rule], usual: &Node) -> bool {
+pub(super) fn is_solvable(target: &str, rules: &[Rule], usual: &Node) -> bool {
     suits(usual, target, rules) || rules.iter().all(|rule| rule.allows(None)) || !solve(rules, []).is_empty()
 }
 
 fn pins(target: &str, rules: &[Rule]) -> bool {
     target.contains(".unique.") && rules.iter().any(Rule::names_values)
+}
+
+/// Whether some machine could meet all of the group's constraints.
+pub(super) fn is_possible(member: Member, usual: &Node) -> bool {
+    // What `rules` leaves out is no machine's to change.
+    let is_ruled = |it: &Constraint| {
+        it.operand.starts_with("distinct_") || Rule::of(it).is_some_and(|(target, _)| target != NOMAD_VERSION)
+    };
+    let is_of_a_machine = |target: &str| ["${attr.", "${meta.", "${node."].iter().any(|root| target.starts_with(root));
+    constraints(member)
+        .all(|it| is_ruled(it) || Rule::of(it).is_some_and(|(target, rule)| suits(usual, target, &[rule])))
+        && rules(member).iter().all(|(target, rules)| is_of_a_machine(target) && is_solvable(target, rules, usual))
 }
 
 /// Whether a group of the job asks for particular machines.
@@ -115,7 +138,7 @@ impl<'a> Kind<'a> {
         }
     }
 
-    /// The properties over which copies are kept apart, each with how many values it needs and those that are named.
+    /// The properties over which allocations are kept apart, each with how many values it needs and those that are named.
     fn varied(&self) -> BTreeMap<&'a str, (usize, Vec<String>)> {
         let mut varied: BTreeMap<&str, (usize, Vec<String>)> = BTreeMap::new();
         for &member @ (job, group) in &self.members {
@@ -162,7 +185,7 @@ impl<'a> Kind<'a> {
         values
     }
 
-    fn make(&self, usual: &Node, everywhere: &[Member], at_least: usize, drafts: &mut Vec<Draft>) {
+    fn make(&self, usual: &Node, everywhere: &[Member], at_least: usize, least_size: Amount, drafts: &mut Vec<Draft>) {
         let mut plan = size::plan(&self.members, everywhere, usual.total, None);
         let values = self.values(usual, plan.machines.max(at_least));
         let pinned = values.iter().filter(|(target, _)| self.rules.get(*target).is_some_and(|it| pins(target, it)));
@@ -174,6 +197,11 @@ impl<'a> Kind<'a> {
             None => values.values().map(Vec::len).fold(plan.machines.max(at_least), usize::max),
         };
         let mut base = Draft::default();
+        plan.total = Amount {
+            cpu: plan.total.cpu.max(least_size.cpu),
+            memory: plan.total.memory.max(least_size.memory),
+            disk: plan.total.disk.max(least_size.disk),
+        };
         plan.size(&mut base, usual.total);
         equip::equip(&mut base, &self.members, machines);
         let networks: BTreeSet<&str> = self.members.iter().flat_map(|(_, group)| equip::host_networks(group)).collect();
@@ -192,7 +220,7 @@ impl<'a> Kind<'a> {
     }
 }
 
-fn give(draft: &mut Draft, target: &str, value: &str) {
+pub(super) fn give(draft: &mut Draft, target: &str, value: &str) {
     let key = target.trim_start_matches("${").trim_end_matches('}');
     match (key, key.split_once('.')) {
         ("node.datacenter", _) if !value.is_empty() => draft.settings.insert(0, ("datacenter", quote(value))),

@@ -2,6 +2,7 @@
 
 mod aftermath;
 mod agents;
+mod assumed;
 pub(crate) mod batch;
 mod failures;
 pub(crate) mod health;
@@ -130,6 +131,7 @@ pub(crate) fn problems(session: &Session) -> Vec<Problem> {
         problems.extend(unresolved::problems(session).into_iter().filter(is_news));
         problems.extend(outdated::problems(session));
         problems.extend(ineffective::problems(session));
+        assumed::fold(session, &mut problems);
         problems.extend(agents::warnings(session));
         problems.extend(slips::problems(session));
         problems.extend(unchecked::problems(session));

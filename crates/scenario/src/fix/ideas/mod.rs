@@ -3,6 +3,7 @@
 mod equipment;
 mod health;
 mod matching;
+mod missing;
 mod placement;
 mod refusal;
 mod remedies;
@@ -15,6 +16,7 @@ use sandtable_syntax::hcl::quote;
 
 pub(crate) use health::{for_failed_task, for_healthy_deadline, for_stalled_deployment};
 pub(crate) use matching::{Wish, near_miss};
+pub(crate) use missing::for_missing_machines;
 pub(crate) use placement::{for_empty_cluster, for_placement, for_veto};
 pub(crate) use refusal::for_refusal;
 pub(crate) use remedies::{
