@@ -172,14 +172,19 @@ struct Folder(PathBuf);
 impl Files for Folder {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         let path = Path::new(".").join(&self.0).join(path);
-        read_operand(path.to_str().filter(|_| path.is_file())?).ok()
+        if !path.is_file() {
+            return None;
+        }
+        read_operand(path.to_str()?).ok()
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
         const MOST_ENTRIES: usize = 100_000;
         let root = Path::new(".").join(&self.0).join(folder);
         let (mut files, mut folders) = (Vec::new(), vec![root.clone()]);
-        while let Some(folder) = folders.pop().filter(|_| files.len() < MOST_ENTRIES) {
+        while let Some(folder) = folders.pop()
+            && files.len() < MOST_ENTRIES
+        {
             for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
                 match entry.path() {
                     path if entry.file_type().is_ok_and(|kind| kind.is_dir()) => folders.push(path),

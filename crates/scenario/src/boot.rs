@@ -158,10 +158,10 @@ fn csi_plugins(machine: &Machine) -> impl Iterator<Item = (String, CsiNodePlugin
 
 /// Makes the volumes of a machine that is up, if it lacks them. They allow every access mode.
 pub(crate) fn provide_volumes(cluster: &mut Cluster, block: &Machine, name: &str) -> Result<(), String> {
-    let Some(node) = cluster.machine(name).and_then(|machine| machine.node_id).filter(|_| !block.volumes.is_empty())
-    else {
+    if block.volumes.is_empty() {
         return Ok(());
-    };
+    }
+    let Some(node) = cluster.machine(name).and_then(|machine| machine.node_id) else { return Ok(()) };
     let capabilities = |modes: &[&str]| {
         let pairs =
             modes.iter().flat_map(|access| ["file-system", "block-device"].map(|attachment| (access, attachment)));

@@ -69,7 +69,9 @@ impl Files {
     #[must_use]
     pub fn with(&self, changes: &Files) -> Files {
         let mut changed = self.clone();
-        changes.iter().for_each(|(name, text)| changed.insert(name, text));
+        for (name, text) in changes.iter() {
+            changed.insert(name, text);
+        }
         changed
     }
 
@@ -83,7 +85,9 @@ impl Files {
 impl<N: AsRef<str>, T: AsRef<str>> FromIterator<(N, T)> for Files {
     fn from_iter<I: IntoIterator<Item = (N, T)>>(pairs: I) -> Files {
         let mut files = Files::default();
-        pairs.into_iter().for_each(|(name, text)| files.insert(name.as_ref(), text.as_ref()));
+        for (name, text) in pairs {
+            files.insert(name.as_ref(), text.as_ref());
+        }
         files
     }
 }

@@ -146,12 +146,14 @@ impl Inventory {
 
     pub fn follow_layout(&mut self, files: &Files, from: &str, layout: &Layout) {
         for path in layout.agents().flat_map(|agent| &agent.config) {
-            configs_at(files, from, &path.text).into_iter().for_each(|name| self.refer(name, FileKind::AgentConfig));
+            for name in configs_at(files, from, &path.text) {
+                self.refer(name, FileKind::AgentConfig);
+            }
         }
         let listings = layout.machines.iter().filter_map(|machine| machine.ip_addr.as_ref());
-        listings
-            .filter_map(|path| files.resolve(from, &path.text))
-            .for_each(|(name, _)| self.refer(name, FileKind::IpAddr));
+        for (name, _) in listings.filter_map(|path| files.resolve(from, &path.text)) {
+            self.refer(name, FileKind::IpAddr);
+        }
     }
 
     pub fn follow_steps(&mut self, files: &Files, from: &str, lines: &[Line]) {

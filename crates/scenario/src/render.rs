@@ -12,7 +12,7 @@ use crate::{Code, Finding, Session, Severity, Status};
 
 const MOST_ROWS: usize = 30;
 const MOST_FINDINGS: usize = 30;
-/// Above this many copies, a group's row counts its nodes instead of naming them.
+/// Above this many allocations, a group's row counts its nodes instead of naming them.
 const MOST_NAMED: u32 = 1000;
 
 /// Gives the path and line on disk of a line of one of the scenario's files.
@@ -53,14 +53,17 @@ impl Session {
         format!("Nomad {}, seed {}, {nodes}, {} simulated", self.setup.release, self.setup.seed, duration(time))
     }
 
-    /// The header and a row for each group, those with unplaced copies first; and how many rows are left out.
+    /// The header and a row for each group, those with unplaced allocations first; and how many rows are left out.
     fn table(&self) -> (Vec<[String; 5]>, usize) {
         let mut groups = self.groups();
         groups.sort_by_key(|group| group.unplaced == 0);
         let hidden = groups.split_off(groups.len().min(MOST_ROWS)).len();
+        if groups.is_empty() {
+            return (Vec::new(), 0);
+        }
         let header = ["GROUP", "RUNNING", "HEALTHY", "STATUS", "WHERE"].map(String::from);
         let rows = groups.iter().filter_map(|group| self.row(group));
-        (groups.first().map(|_| header).into_iter().chain(rows).collect(), hidden)
+        ([header].into_iter().chain(rows).collect(), hidden)
     }
 
     fn row(&self, group: &GroupSummary) -> Option<[String; 5]> {
@@ -76,11 +79,13 @@ impl Session {
             count(live().map(|alloc| alloc.node).collect::<BTreeSet<_>>().len(), "node")
         } else {
             let mut spots = BTreeMap::<_, u32>::new();
-            live().for_each(|alloc| *spots.entry((alloc.node, spot(alloc))).or_default() += 1);
+            for alloc in live() {
+                *spots.entry((alloc.node, spot(alloc))).or_default() += 1;
+            }
             list(
                 spots
                     .into_iter()
-                    .map(|((_, spot), copies)| if copies > 1 { format!("{spot} x{copies}") } else { spot }),
+                    .map(|((_, spot), number)| if number > 1 { format!("{spot} x{number}") } else { spot }),
                 3,
             )
         };
@@ -150,8 +155,12 @@ impl Session {
                 let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
                 let _ = writeln!(out, "{}", cells.join("  ").trim_end());
             }
-            out.extend((hidden > 0).then(|| format!("and {}\n", count(hidden, "more group"))));
-            out.extend((!rows.is_empty()).then_some("\n"));
+            if hidden > 0 {
+                out += &format!("and {}\n", count(hidden, "more group"));
+            }
+            if !rows.is_empty() {
+                out.push('\n');
+            }
         }
         printable(&out)
     }
@@ -209,7 +218,9 @@ impl Session {
             (Some(place), _) => {
                 let (path, line) = locate(&place.file, place.line);
                 let _ = writeln!(out, "  --> {path}:{line}:{}", place.column);
-                out.extend(self.excerpt(place, line).filter(|_| finding.severity != Severity::Note));
+                if finding.severity != Severity::Note {
+                    out.extend(self.excerpt(place, line));
+                }
             }
             (None, Some(file)) => out += &format!("  --> {}\n", locate(file, 1).0),
             (None, None) => {}
@@ -227,7 +238,9 @@ impl Session {
             let (word, is_told) = (if index == 0 { "fix" } else { "or" }, told.contains(&fix.diff.as_str()));
             let rest = if is_told { ", as above.".to_owned() } else { format!(". Trade-off: {}", fix.gives_up) };
             let _ = writeln!(out, "  {word}: {}{rest}", fix.title);
-            out.extend((index == 0 && !is_told).then(|| indented(&changed_lines(&fix.diff))));
+            if index == 0 && !is_told {
+                out += &indented(&changed_lines(&fix.diff));
+            }
             told.push(&fix.diff);
         }
         out + "\n"
@@ -265,9 +278,13 @@ impl Session {
             out += &format!("{}.\n\n", self.heading());
             for (index, row) in rows.iter().enumerate() {
                 let _ = writeln!(out, "| {} |", row.each_ref().map(|cell| escaped(cell)).join(" | "));
-                out.extend((index == 0).then_some("| --- | --- | --- | --- | --- |\n"));
+                if index == 0 {
+                    out += "| --- | --- | --- | --- | --- |\n";
+                }
             }
-            out.extend((hidden > 0).then(|| format!("\nand {}\n", count(hidden, "more group"))));
+            if hidden > 0 {
+                out += &format!("\nand {}\n", count(hidden, "more group"));
+            }
         }
         let (shown, hidden) = self.shown(notes);
         for finding in &shown {

@@ -105,9 +105,9 @@ fn logical_lines(text: &str) -> Vec<(u32, usize, String)> {
     for (index, raw) in text.split_inclusive('\n').enumerate() {
         let line = raw.trim();
         let head = line.strip_suffix('\\').filter(|head| !head.ends_with('\\') && !line.starts_with('#'));
-        match lines.last_mut().filter(|_| is_continued) {
-            Some((_, _, joined)) => joined.push_str(head.unwrap_or(line)),
-            None => lines.push((index as u32 + 1, offset, head.unwrap_or(line).to_owned())),
+        match lines.last_mut() {
+            Some((_, _, joined)) if is_continued => joined.push_str(head.unwrap_or(line)),
+            _ => lines.push((index as u32 + 1, offset, head.unwrap_or(line).to_owned())),
         }
         is_continued = head.is_some();
         offset += raw.len();

@@ -22,8 +22,11 @@ pub(super) fn machines(clients: &[Agent], listings: &[&str], jobs: &[Job]) -> Ve
     let mut drafts = Vec::new();
     for (client, listing) in pair(clients, listings) {
         let own = client.files.last().map_or("", String::as_str);
-        let name = client.config.name().filter(|_| listings.len() <= clients.len());
-        let name = name.unwrap_or_else(|| stem(listing.filter(|_| listings.len() > clients.len()).unwrap_or(own)));
+        let name = match listing {
+            // Several machines share the config, so only their listings tell them apart.
+            Some(listing) if listings.len() > clients.len() => stem(listing),
+            _ => client.config.name().unwrap_or(stem(own)),
+        };
         let mut draft = Draft { name: Some(name.to_owned()), ..Draft::default() };
         draft.set("config", if let [only] = &client.files[..] { quote(only) } else { draft::list(&client.files) });
         if client.config.datacenter().is_none() && !datacenters.is_empty() {
@@ -79,7 +82,9 @@ fn pair<'a>(clients: &'a [Agent], listings: &[&'a str]) -> Vec<(&'a Agent, Optio
     };
     let mut pairs: Vec<_> = clients.iter().map(|client| (client, namesake(client))).collect();
     let mut free = free.into_iter();
-    pairs.iter_mut().filter(|(_, listing)| listing.is_none()).for_each(|(_, listing)| *listing = free.next());
+    for (_, listing) in pairs.iter_mut().filter(|(_, listing)| listing.is_none()) {
+        *listing = free.next();
+    }
     pairs.extend(free.filter_map(|listing| Some((clients.last()?, Some(listing)))));
     pairs
 }
@@ -122,7 +127,8 @@ fn is_named(client: &ClientConfig, device: &str) -> bool {
 
 /// The first range of `cidr`, or one that an interface's template filters by.
 fn range(interface: &str, cidr: &str) -> Option<Address> {
-    let words = cidr.split(',').chain(interface.split(['"', '`', '\\']).filter(|_| interface.contains("include")));
+    let filter = if interface.contains("include") { interface } else { "" };
+    let words = cidr.split(',').chain(filter.split(['"', '`', '\\']));
     words.filter(|word| word.contains('/')).find_map(|word| word.parse().ok())
 }
 

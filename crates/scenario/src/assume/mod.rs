@@ -69,7 +69,9 @@ pub(crate) fn fill(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
 fn steps(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
     if setup.steps_file.is_none() {
         setup.steps = steps::parse(STEPS, steps::ASSUMED)?;
-        setup.steps.iter_mut().for_each(|line| line.number = None);
+        for line in &mut setup.steps {
+            line.number = None;
+        }
     }
     for line in std::mem::take(&mut setup.steps) {
         let Action::Apply(paths) = &line.action else {
@@ -129,7 +131,9 @@ fn machines(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
         configs::machines(&clients, &listings, &jobs)
     };
     if jobs.iter().flat_map(|job| &job.task_groups).flat_map(|group| &group.tasks).any(|task| !task.vault.is_null()) {
-        drafts.iter_mut().for_each(|draft| draft.set("vault", "true".to_owned()));
+        for draft in drafts.iter_mut() {
+            draft.set("vault", "true".to_owned());
+        }
     }
     if !clients.is_empty() {
         outfit::outfit(setup, &mut drafts, &jobs, usual_node(setup).total)?;
@@ -207,7 +211,9 @@ fn suited(setup: &Setup, jobs: &[Job], listings: &[&str]) -> Vec<Draft> {
     let mut drafts = suit::machines(jobs, &[], &usual_node(setup), listings.len().max(suit::USUAL_COUNT));
     // A listing would replace the interfaces that host networks were given, so such a machine does without.
     let plain = drafts.iter_mut().filter(|draft| !draft.blocks.iter().any(|block| block.starts_with("interface")));
-    plain.zip(listings).for_each(|(draft, listing)| draft.set("ip_addr", quote(listing)));
+    for (draft, listing) in plain.zip(listings) {
+        draft.set("ip_addr", quote(listing));
+    }
     drafts
 }
 
@@ -222,8 +228,9 @@ fn follow_steps(setup: &Setup, drafts: &mut Vec<Draft>, are_suited: bool) {
                 let is_known = name.starts_with("node-") || drafts.iter().any(|it| it.name.as_ref() == Some(name));
                 if mentioned.insert(name) && *verb == MachineVerb::Start && !is_known {
                     newest = Some(drafts.len());
-                    drafts.push(Draft { name: Some(name.clone()), ..model.clone() });
-                    drafts.iter_mut().next_back().into_iter().for_each(|it| it.set("started", "false".to_owned()));
+                    let mut draft = Draft { name: Some(name.clone()), ..model.clone() };
+                    draft.set("started", "false".to_owned());
+                    drafts.push(draft);
                 }
             }
             Action::Nomad(words) => {
@@ -236,7 +243,9 @@ fn follow_steps(setup: &Setup, drafts: &mut Vec<Draft>, are_suited: bool) {
                     }
                     Some(VolumeSpec::Csi(spec)) => {
                         let block = format!("csi_volume {} ", quote(&spec.id));
-                        drafts.iter_mut().for_each(|draft| draft.blocks.retain(|it| !it.starts_with(&block)));
+                        for draft in drafts.iter_mut() {
+                            draft.blocks.retain(|it| !it.starts_with(&block));
+                        }
                         plugins.insert(spec.plugin_id);
                     }
                     None => {}
@@ -246,7 +255,9 @@ fn follow_steps(setup: &Setup, drafts: &mut Vec<Draft>, are_suited: bool) {
         }
     }
     if !plugins.is_empty() {
-        drafts.iter_mut().for_each(|draft| draft.set("csi_plugins", list(&plugins)));
+        for draft in drafts.iter_mut() {
+            draft.set("csi_plugins", list(&plugins));
+        }
     }
 }
 
@@ -271,10 +282,14 @@ fn make_way(
         chosen = Some(drafts.len());
         drafts.push(Draft { name: None, ..model.clone() });
     }
-    drafts.iter_mut().for_each(|draft| draft.client.retain(|it| *it != static_volume(name)));
+    for draft in drafts.iter_mut() {
+        draft.client.retain(|it| *it != static_volume(name));
+    }
     if let Some(draft) = chosen.map(|index| &mut drafts[index]) {
         draft.blocks.retain(|it| !it.starts_with(&block));
-        id.into_iter().for_each(|id| draft.set("id", id));
+        if let Some(id) = id {
+            draft.set("id", id);
+        }
     }
 }
 

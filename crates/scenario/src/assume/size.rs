@@ -53,7 +53,7 @@ pub(super) fn plan(members: &[Member], everywhere: &[Member], usual: Amount, fix
         let needs = members.iter().map(|(_, group)| (dimension(demand(group)), i64::from(allocations(group))));
         let largest = needs.clone().map(|(size, _)| size).max().unwrap_or(0);
         let all = needs.fold(0_i64, |sum, (size, allocations)| sum.saturating_add(size.saturating_mul(allocations)));
-        let needed = fixed.map_or(largest, |_| all).saturating_add(dimension(base));
+        let needed = if fixed.is_some() { all } else { largest }.saturating_add(dimension(base));
         (largest, doubled(dimension(usual), needed))
     };
     let (cpu, memory, disk) = (least(|it| it.cpu), least(|it| it.memory), least(|it| it.disk));

@@ -209,7 +209,9 @@ impl<'a> Kind<'a> {
         for index in 0..machines.min((crate::limits::MACHINES as usize + 1).saturating_sub(drafts.len())) {
             let mut draft = base.clone();
             let value_of = |target: &str| values.get(target).map(|found| found[index % found.len()].as_str());
-            values.keys().for_each(|target| give(&mut draft, target, value_of(target).unwrap_or_default()));
+            for target in values.keys() {
+                give(&mut draft, target, value_of(target).unwrap_or_default());
+            }
             equip::wire(
                 &mut draft,
                 networks.iter().map(|&name| value_of(name).unwrap_or(name)).collect(),

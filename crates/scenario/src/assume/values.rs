@@ -106,7 +106,9 @@ pub(super) fn solve(rules: &[Rule], more: impl IntoIterator<Item = String>) -> V
                     spent += cost;
                     rule.allows(Some(&guess))
                 };
-                found.extend(by_cost.iter().all(allows).then_some(guess));
+                if by_cost.iter().all(allows) {
+                    found.push(guess);
+                }
             }
         }
     };
@@ -174,7 +176,10 @@ fn alternatives(rest: &mut &[char], depth: u32) -> Vec<String> {
 
 fn repeats(rest: &mut &[char]) -> usize {
     match rest.first() {
-        Some('*' | '+' | '?') => next(rest).map_or(1, |_| 1),
+        Some('*' | '+' | '?') => {
+            next(rest);
+            1
+        }
         Some('{') => take_until(rest, '}')[1..].split(',').next().and_then(|it| it.parse().ok()).unwrap_or(1).min(64),
         _ => 1,
     }

@@ -169,7 +169,8 @@ fn host(fields: &mut Fields, vault: Option<Option<String>>) -> Host {
 /// A version, `true` for the usual one, or `false` for none.
 fn service(fields: &mut Fields, name: &'static str, usual: Option<String>) -> Option<Option<String>> {
     fields.get(name, |value| match (value.as_str(), value.as_bool()) {
-        (_, Some(is_present)) => Ok(usual.filter(|_| is_present)),
+        (_, Some(true)) => Ok(usual),
+        (_, Some(false)) => Ok(None),
         (Some(version), _) if sandtable_model::version::Version::parse(version).is_some() => Ok(Some(version.into())),
         _ => Err(format!("`{name}` must be a version such as \"1.20.1\", or false")),
     })
