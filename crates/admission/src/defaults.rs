@@ -107,7 +107,7 @@ fn fold_disconnect(group: &mut Group, release: Release) {
         let disconnect = group.disconnect.get_or_insert_default();
         disconnect.lost_after = group.max_client_disconnect.or(disconnect.lost_after);
         disconnect.stop_on_client_after = group.stop_after_client_disconnect.or(disconnect.stop_on_client_after);
-        disconnect.replace = disconnect.replace.filter(|_| !keeps_lost).or(Some(!keeps_lost));
+        disconnect.replace = Some(!keeps_lost && disconnect.replace.unwrap_or(true));
         disconnect.fill_defaults();
     }
 }
@@ -154,8 +154,11 @@ pub(crate) fn fill_task(task: &mut Task) {
 }
 
 fn fill_artifact(artifact: &mut Artifact) {
-    let file =
-        text(&artifact.source).trim_end_matches('/').rsplit('/').next().filter(|_| text(&artifact.mode) == "file");
+    let file = if text(&artifact.mode) == "file" {
+        text(&artifact.source).trim_end_matches('/').rsplit('/').next()
+    } else {
+        None
+    };
     artifact.destination.get_or_insert(format!("local/{}", file.unwrap_or_default()));
 }
 

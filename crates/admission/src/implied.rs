@@ -147,7 +147,9 @@ fn discovery(group: &Group, stored: &mut job::Group) {
 
 fn networks(group: &Group, constraints: &mut Vec<Constraint>, release: Release) {
     let bridge = group.networks.iter().position(|network| network.mode == "bridge");
-    if let Some(index) = bridge.filter(|_| !release.has(Quirk::BridgeWithoutCni)) {
+    if let Some(index) = bridge
+        && !release.has(Quirk::BridgeWithoutCni)
+    {
         for plugin in ["bridge", "firewall", "host-local", "loopback", "portmap"] {
             let (attribute, path) = (
                 format!("${{attr.plugins.cni.version.{plugin}}}"),

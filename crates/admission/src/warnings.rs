@@ -26,7 +26,10 @@ pub(crate) fn of(job: &Job, context: &Context) -> Warnings {
             );
         });
     }
-    for group in job.groups.iter().filter(|_| !context.memory_oversubscription) {
+    for group in &job.groups {
+        if context.memory_oversubscription {
+            break;
+        }
         for task in
             group.tasks.iter().filter(|task| task.resources.as_ref().is_some_and(|it| value(it.memory_max) != 0))
         {

@@ -124,7 +124,9 @@ fn interact(console: Console) -> rustyline::Result<ExitCode> {
     let mut editor: Editor<Console, DefaultHistory> = Editor::with_config(config)?;
     // Without a history file, the console works all the same.
     let history = history_file();
-    history.iter().for_each(|path| drop(editor.load_history(path)));
+    for path in history.iter() {
+        editor.load_history(path);
+    }
     editor.set_helper(Some(console));
     while let Some(prompt) = editor.helper().map(Console::prompt) {
         let answer = match editor.readline(&prompt) {
@@ -136,7 +138,9 @@ fn interact(console: Console) -> rustyline::Result<ExitCode> {
         let Some((text, _)) = answer else { break };
         print(&text)?;
     }
-    history.iter().for_each(|path| drop(editor.append_history(path)));
+    for path in history.iter() {
+        editor.append_history(path);
+    }
     Ok(ExitCode::SUCCESS)
 }
 

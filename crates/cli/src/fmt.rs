@@ -72,9 +72,10 @@ impl Formatter {
         entries.sort_by_key(fs::DirEntry::file_name);
         for entry in entries {
             let path = entry.path();
-            let is_wanted = match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                true => self.recurses,
-                false => path.is_file() && path.extension().is_some_and(|ending| ending == "nomad" || ending == "hcl"),
+            let is_wanted = if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                self.recurses
+            } else {
+                path.is_file() && path.extension().is_some_and(|ending| ending == "nomad" || ending == "hcl")
             };
             if is_wanted {
                 self.visit(path.strip_prefix(".").unwrap_or(&path));

@@ -33,9 +33,10 @@ pub fn main(args: &Args) -> ExitCode {
     match run(args) {
         Ok(()) => {
             let out = args.out.display();
-            let secrets = match args.keep_secrets {
-                true => "It holds the jobs' env, templates, driver config and meta in the clear.",
-                false => "The jobs' env, templates, driver config and meta are replaced by digests.",
+            let secrets = if args.keep_secrets {
+                "It holds the jobs' env, templates, driver config and meta in the clear."
+            } else {
+                "The jobs' env, templates, driver config and meta are replaced by digests."
             };
             finish(print(&format!("Wrote {out}. {secrets}\nNext: sandtable run {out}\n")), 0)
         }

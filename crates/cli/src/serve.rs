@@ -91,11 +91,10 @@ fn serve(session: Session, origins: &Origins, Args { bind, speed, .. }: Args) ->
         );
     }
     let acls = if config.acl_enabled() { "ACLs are on: begin with `nomad acl bootstrap`.\n" } else { "" };
-    let page = match sandtable_server::has_page() {
-        true => format!("The playground is at {url}/"),
-        false => {
-            "This build has no playground; run `cargo xtask dist` in a checkout and build again to add it.".to_owned()
-        }
+    let page = if sandtable_server::has_page() {
+        format!("The playground is at {url}/")
+    } else {
+        "This build has no playground; run `cargo xtask dist` in a checkout and build again to add it.".to_owned()
     };
     // Whoever started the server may have closed its output, and it serves all the same.
     let _ = crate::run::print(&format!(

@@ -110,7 +110,9 @@ fn create_authority(flags: &Flags) -> Result<String, String> {
         ("organization", DnType::OrganizationName),
         ("organizational-unit", DnType::OrganizationalUnitName),
     ] {
-        flags.value(flag).into_iter().for_each(|text| parameters.distinguished_name.push(field.clone(), text));
+        for text in flags.value(flag) {
+            parameters.distinguished_name.push(field.clone(), text);
+        }
     }
     parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     parameters.key_usages =

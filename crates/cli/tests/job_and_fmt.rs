@@ -10,7 +10,9 @@ const JOB: &str = "variable \"count\" {}\njob \"web\" {\n  type = \"system\"\n  
 fn folder(name: &str, files: &[(&str, &[u8])]) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     fs::create_dir_all(folder.join("jobs")).unwrap();
-    files.iter().for_each(|(name, bytes)| fs::write(folder.join("jobs").join(name), bytes).unwrap());
+    for (name, bytes) in files.iter() {
+        fs::write(folder.join("jobs").join(name), bytes).unwrap();
+    }
     folder
 }
 

@@ -14,21 +14,37 @@ impl Cluster {
     /// Takes the changes out of `plan`. Returns the job's latest deployment, ended or not, which the evaluation names.
     pub(crate) fn apply(&mut self, plan: &mut Plan, eval: &Eval) -> Option<DeploymentId> {
         self.state.begin("PlanResult");
-        plan.deployment.take().into_iter().for_each(|deployment| self.state.put_deployment(deployment));
+        for deployment in plan.deployment.take() {
+            self.state.put_deployment(deployment);
+        }
         let latest = self.state.latest_deployment(eval.job).map(|latest| latest.id);
-        plan.endings.drain(..).for_each(|(id, progress)| self.end_deployment(id, progress));
-        plan.stops.drain(..).for_each(|stop| self.stop(stop));
-        plan.disconnects.drain(..).for_each(|id| self.disconnect(id));
+        for (id, progress) in plan.endings.drain(..) {
+            self.end_deployment(id, progress);
+        }
+        for stop in plan.stops.drain(..) {
+            self.stop(stop);
+        }
+        for id in plan.disconnects.drain(..) {
+            self.disconnect(id);
+        }
         self.reconnect(&plan.reconnects, eval);
-        plan.followups.drain(..).for_each(|followup| self.follow_up(followup, eval));
+        for followup in plan.followups.drain(..) {
+            self.follow_up(followup, eval);
+        }
         for id in plan.unreplaced.drain(..) {
             self.state.update_alloc(id, |alloc| alloc.fate_mut().found_no_replacement = true);
         }
-        plan.updates.drain(..).for_each(|update| self.update_in_place(update, eval));
-        std::mem::take(&mut plan.placements).into_iter().for_each(|alloc| self.place(alloc));
+        for update in plan.updates.drain(..) {
+            self.update_in_place(update, eval);
+        }
+        for alloc in std::mem::take(&mut plan.placements) {
+            self.place(alloc);
+        }
         self.evict(&plan.evictions);
         self.state.refresh_job_status(eval.job);
-        latest.into_iter().for_each(|id| self.watch_progress(id));
+        for id in latest {
+            self.watch_progress(id);
+        }
         self.nudge_drains();
         latest
     }

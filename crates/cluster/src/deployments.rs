@@ -133,8 +133,9 @@ impl Cluster {
         self.end_deployment(id, progress);
         let entry = self.state.job_entry(self.state.deployments()[id].job);
         let stable = entry.versions.iter().find(|job| job.stable).cloned();
-        let revert = match stable.filter(|_| reverts) {
-            None => reverts.then_some(Revert::NoStableVersion),
+        let revert = match stable {
+            _ if !reverts => None,
+            None => Some(Revert::NoStableVersion),
             Some(stable) if entry.job().is_some_and(|job| job.has_same_spec(&stable)) => {
                 Some(Revert::SameSpecAs(stable.version))
             }
@@ -184,7 +185,9 @@ impl Cluster {
                 deployment.progress = Progress::Running;
             }
         });
-        canaries.into_iter().for_each(|canary| self.state.update_alloc(canary, |alloc| alloc.canary = false));
+        for canary in canaries {
+            self.state.update_alloc(canary, |alloc| alloc.canary = false);
+        }
         self.watch_progress(id);
         Ok(self.evaluate_deployment(id))
     }

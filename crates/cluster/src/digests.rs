@@ -80,12 +80,16 @@ fn visit(block: &mut Value, act: &mut dyn FnMut(&str, &mut Value)) {
                 match value {
                     Value::Object(config) if key == "Config" => {
                         let secret = config.iter_mut().filter(|(key, _)| !(is_mock && lists(MOCK_BEHAVIOUR, key)));
-                        secret.for_each(|(key, value)| act(key, value));
+                        for (key, value) in secret {
+                            act(key, value);
+                        }
                     }
                     // A checksum is validated, and gives nothing away.
                     Value::Object(options) if key == "GetterOptions" => {
                         let secret = options.iter_mut().filter(|(key, _)| *key != "checksum");
-                        secret.for_each(|(key, value)| visit_texts(key, value, act));
+                        for (key, value) in secret {
+                            visit_texts(key, value, act);
+                        }
                     }
                     _ if lists(SECRET_KEYS, key) => visit_texts(key, value, act),
                     _ => visit(value, act),
@@ -111,7 +115,9 @@ impl Cluster {
         let known = self.digests.get(&self.state.job_id(&job.namespace, &job.id)?)?;
         let mut json = serde_json::to_value(job).ok()?;
         visit(&mut json, &mut |key, value| {
-            known.get(&digest(key, value)).into_iter().for_each(|digest| *value = digest.as_str().into());
+            for digest in known.get(&digest(key, value)) {
+                *value = digest.as_str().into();
+            }
         });
         written::Job::from_json(&json).ok()
     }

@@ -46,7 +46,9 @@ fn end_drain(entry: &mut NodeEntry, status: DrainStatus, now: SimTime) {
             "Drain",
             if status == DrainStatus::Complete { "Node drain complete" } else { "Node drain disabled" },
         );
-        entry.last_drain.iter_mut().for_each(|last| (last.status, last.updated_at) = (status, now));
+        for last in &mut entry.last_drain {
+            (last.status, last.updated_at) = (status, now);
+        }
     }
 }
 
@@ -155,7 +157,9 @@ impl Cluster {
             !queue.is_empty()
         });
         self.mark_for_migration(&marked);
-        emptied.into_iter().for_each(|node| self.complete_drain(node));
+        for node in emptied {
+            self.complete_drain(node);
+        }
     }
 
     pub(crate) fn force_drain(&mut self, node: NodeId) {

@@ -96,7 +96,9 @@ impl Cluster {
                 .is_none_or(|classes| classes.binary_search(&class).is_err())
         };
         let woken: Vec<EvalId> = self.broker.blocked.values().copied().filter(could_help).collect();
-        woken.into_iter().for_each(|id| self.release_delayed(id));
+        for id in woken {
+            self.release_delayed(id);
+        }
     }
 
     /// Works through the queue. Scheduling takes no virtual time, and every request ends with this.
@@ -140,9 +142,10 @@ impl Cluster {
             let mut plan = sandtable_scheduler::schedule(&self.state, eval, self.rng.next_u64());
             self.clock.events += (4 + 10 * plan.vetoes.len() + plan.annotations.updates.len().saturating_sub(1)) as u64;
             let is_whole = plan.vetoes.is_empty();
-            match is_whole {
-                true => self.vetoes.remove(&eval.job),
-                false => self.vetoes.insert(eval.job, std::mem::take(&mut plan.vetoes).into()),
+            if is_whole {
+                self.vetoes.remove(&eval.job)
+            } else {
+                self.vetoes.insert(eval.job, std::mem::take(&mut plan.vetoes).into())
             };
             self.clock.charge_scan(plan.reads);
             for &quirk in &plan.met {
@@ -195,14 +198,16 @@ impl Cluster {
             }
             None => None,
         };
-        if let Some(&stale) = self.broker.blocked.get(&eval.job).filter(|_| plan.failures.is_empty()) {
+        if let Some(&stale) = self.broker.blocked.get(&eval.job)
+            && plan.failures.is_empty()
+        {
             self.cancel_eval(stale, format!("evaluation \"{}\" successful", self.state.uuid(eval.id)));
         }
         self.state.update_eval(eval.id, |stored| {
             (stored.status, stored.failures, stored.queued) = (EvalStatus::Complete, plan.failures, queued);
             stored.description.clear();
             stored.annotations = Some(plan.annotations.into());
-            stored.blocked = blocked.filter(|_| !eval.kind.is_per_node());
+            stored.blocked = if eval.kind.is_per_node() { None } else { blocked };
         });
     }
 

@@ -44,7 +44,10 @@ impl Ages {
         let is_wanted = job.is_some_and(|job| !job.stop && job.status != JobStatus::Dead);
         let may_be_replaced =
             is_wanted && alloc.client == ClientStatus::Failed && !alloc.is_stopped() && alloc.next.is_none();
-        let Some(policy) = alloc.reschedule_policy().filter(|_| may_be_replaced) else { return true };
+        if !may_be_replaced {
+            return true;
+        }
+        let Some(policy) = alloc.reschedule_policy() else { return true };
         !policy.unlimited && alloc.fate().reschedules.last().is_some_and(|last| self.now - last.at > policy.interval)
     }
 }

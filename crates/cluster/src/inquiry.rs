@@ -84,7 +84,9 @@ impl Cluster {
         let (filled, copies, index) =
             sandtable_scheduler::fill(&self.state, id, group, MAX_ALLOCS as u32, self.rng.clone().next_u64())?;
         let mut by_node = BTreeMap::new();
-        filled.allocs_of(id).rev().take(copies as usize).for_each(|alloc| *by_node.entry(alloc.node).or_default() += 1);
+        for alloc in filled.allocs_of(id).rev().take(copies as usize) {
+            *by_node.entry(alloc.node).or_default() += 1;
+        }
         Some(Headroom { copies, by_node, explanation: explain(&filled, id, group, index, None)? })
     }
 }
@@ -102,6 +104,8 @@ fn explain_next(state: &State, job: JobId, group: &str) -> Option<Explanation> {
     for stop in &plan.stops {
         after.update_alloc(stop.alloc, |alloc| alloc.client = sandtable_model::alloc::ClientStatus::Complete);
     }
-    plan.placements.into_iter().for_each(|alloc| after.add_alloc(Alloc { deployment: None, ..alloc }));
+    for alloc in plan.placements {
+        after.add_alloc(Alloc { deployment: None, ..alloc });
+    }
     explain(&after, job, group, index, replaced)
 }

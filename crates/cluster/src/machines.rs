@@ -103,7 +103,9 @@ impl Cluster {
             }
             Arc::new(node)
         });
-        if let Some(node) = node.as_ref().filter(|_| started) {
+        if let Some(node) = node.as_ref()
+            && started
+        {
             self.refuse_twin(node, None)?;
         }
         let (id, name, boots) =
@@ -156,7 +158,9 @@ impl Cluster {
     fn boot(&mut self, id: MachineId) {
         self.fleet[id].is_on = true;
         if self.fleet[id].is_partitioned {
-            self.allocs_of_machine(id).into_iter().for_each(|alloc| self.set_silent(alloc, true));
+            for alloc in self.allocs_of_machine(id) {
+                self.set_silent(alloc, true);
+            }
         } else {
             self.register_machine(id);
             self.rejoin(id);
@@ -179,7 +183,9 @@ impl Cluster {
         let id = self.machine_id(name)?;
         self.fleet[id].is_on = false;
         self.fall_silent(id);
-        self.allocs_of_machine(id).into_iter().for_each(|alloc| self.cut_power(alloc));
+        for alloc in self.allocs_of_machine(id) {
+            self.cut_power(alloc);
+        }
         Ok(())
     }
 
@@ -217,11 +223,16 @@ impl Cluster {
         let ttl_left = self.draw_ttl().scaled(self.rng.fraction()).truncated(Dur::millis(1));
         let timer = Timer::HeartbeatMissed { machine: id, silence: self.fleet[id].silence, is_first: true };
         self.after(ttl_left + self.server.heartbeat_grace, timer);
-        self.allocs_of_machine(id).into_iter().for_each(|alloc| self.set_silent(alloc, true));
+        for alloc in self.allocs_of_machine(id) {
+            self.set_silent(alloc, true);
+        }
     }
 
     pub(crate) fn miss_heartbeat(&mut self, id: MachineId, silence: u32) {
-        let Some(node) = self.fleet[id].node_id.filter(|_| self.fleet[id].silence == silence) else { return };
+        if self.fleet[id].silence != silence {
+            return;
+        }
+        let Some(node) = self.fleet[id].node_id else { return };
         let now = self.now();
         let may_wait = |alloc: &Alloc| {
             let since = alloc.fate().disconnected_at.unwrap_or(now);
@@ -272,7 +283,10 @@ impl Cluster {
     }
 
     pub(crate) fn become_ready(&mut self, id: MachineId) {
-        let Some(node) = self.fleet[id].node_id.filter(|_| self.fleet[id].is_in_touch) else { return };
+        if !self.fleet[id].is_in_touch {
+            return;
+        }
+        let Some(node) = self.fleet[id].node_id else { return };
         let before = self.state.node(node).status;
         if before != NodeStatus::Ready {
             self.set_node_status(

@@ -25,7 +25,9 @@ impl Cluster {
         self.state.begin("NodeStreamEvent");
         self.state.update_node(node, |entry| {
             entry.status = status;
-            event.into_iter().for_each(|message| entry.record(now, "Cluster", message));
+            for message in event {
+                entry.record(now, "Cluster", message);
+            }
         });
     }
 
@@ -164,7 +166,9 @@ impl Cluster {
     pub(crate) fn remove_node(&mut self, node: NodeId) -> Vec<EvalId> {
         self.state.begin("NodeDeregistration");
         if self.state.node(node).node.gc_volumes_on_node_gc {
-            self.volumes_on(node).into_iter().for_each(|volume| self.state.remove_host_volume(volume));
+            for volume in self.volumes_on(node) {
+                self.state.remove_host_volume(volume);
+            }
         }
         self.forget_drain(node);
         self.state.update_node(node, |entry| (entry.is_gone, entry.drain) = (true, None));

@@ -55,7 +55,7 @@ impl Cluster {
                 .map(|found| found.address)
         };
         let address: Option<IpAddr> =
-            port.map(|port| port.address).or_else(default).filter(|_| !service.port_label.is_empty());
+            if service.port_label.is_empty() { None } else { port.map(|port| port.address).or_else(default) };
         Registration {
             alloc: alloc.id,
             namespace: alloc.job.namespace.clone(),
@@ -65,9 +65,10 @@ impl Cluster {
             is_nomad: service.is_nomad(),
             tags: if alloc.canary && !service.canary_tags.is_empty() { &service.canary_tags } else { &service.tags }
                 .clone(),
-            address: address
-                .filter(|_| service.address.is_empty())
-                .map_or_else(|| service.address.clone(), |address| address.to_string()),
+            address: match address {
+                Some(address) if service.address.is_empty() => address.to_string(),
+                _ => service.address.clone(),
+            },
             port: port.map_or_else(|| service.port_label.parse().unwrap_or(0), |port| port.value),
         }
     }

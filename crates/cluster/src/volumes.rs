@@ -107,11 +107,15 @@ impl Cluster {
         for entry in self.state.nodes_by_uuid("") {
             let node = &entry.node;
             let suits = |constraint| sandtable_scheduler::satisfies(&self.state, node, constraint);
-            match () {
-                () if !matches!(spec.node_pool.as_str(), "" | "all") && spec.node_pool != node.pool => {}
-                () if taken.contains(&entry.id) => existing += 1,
-                () if node.attributes.get(&plugin).is_some() && spec.constraints.iter().all(suits) => return Ok(entry),
-                () => infeasible += 1,
+            if !matches!(spec.node_pool.as_str(), "" | "all") && spec.node_pool != node.pool {
+                continue;
+            }
+            if taken.contains(&entry.id) {
+                existing += 1;
+            } else if node.attributes.get(&plugin).is_some() && spec.constraints.iter().all(suits) {
+                return Ok(entry);
+            } else {
+                infeasible += 1;
             }
         }
         Err(Refusal::failed(format!(

@@ -37,9 +37,10 @@ pub(crate) const COMMANDS: &[Command] = &[
 pub(crate) fn listing<'a>(call: &Call, allocs: impl Iterator<Item = &'a Alloc>) -> String {
     let rows = allocs.map(|alloc| {
         let node = &call.state().node(alloc.node).node;
-        let ids = match call.is_verbose() {
-            true => row![call.id(alloc.id), call.id(alloc.eval), node.id, node.name],
-            false => row![call.id(alloc.id), call.shorten(&node.id)],
+        let ids = if call.is_verbose() {
+            row![call.id(alloc.id), call.id(alloc.eval), node.id, node.name]
+        } else {
+            row![call.id(alloc.id), call.shorten(&node.id)]
         };
         let (created, modified) = (call.age(alloc.stamp.create_time), call.age(alloc.stamp.modify_time));
         [ids, row![alloc.group().name, alloc.job.version, alloc.desired, alloc.client, created, modified]].concat()
@@ -56,9 +57,10 @@ fn status(call: &mut Call) -> Done {
     let state = call.state();
     let Some(word) = call.operand(0) else {
         let all = state.allocs().iter().filter(|alloc| call.sees(&alloc.job.namespace));
-        return match call.wants_json() {
-            true => call.finish(json_list(all.map(|alloc| api::alloc_stub(state, alloc, false)))),
-            false => Err("This command takes one of the following argument conditions:\n * A single <allocation>\n * No arguments, with output format specified".into()),
+        return if call.wants_json() {
+            call.finish(json_list(all.map(|alloc| api::alloc_stub(state, alloc, false))))
+        } else {
+            Err("This command takes one of the following argument conditions:\n * A single <allocation>\n * No arguments, with output format specified".into())
         };
     };
     let alloc = &state.allocs()[call.alloc(word)?];
@@ -125,10 +127,11 @@ fn overview(call: &Call, alloc: &Alloc) -> Vec<Row> {
         rows.extend(alloc.canary.then(|| row!["Canary", true]));
     }
     let (fate, policy) = (alloc.fate(), alloc.reschedule_policy().filter(|policy| !policy.unlimited));
-    let attempts = policy
-        .filter(|_| !fate.reschedules.is_empty())
-        .map(|policy| format!("{}/{}", fate.reschedules.len(), policy.attempts));
-    rows.extend(attempts.map(|attempts| row!["Reschedule Attempts", attempts]));
+    if let Some(policy) = policy
+        && !fate.reschedules.is_empty()
+    {
+        rows.push(row!["Reschedule Attempts", format!("{}/{}", fate.reschedules.len(), policy.attempts)]);
+    }
     rows.extend(alloc.next.map(|next| row!["Replacement Alloc ID", call.id(next)]));
     let due = fate.followup_eval.and_then(|eval| state.evals().get(eval)?.wait_until).filter(|&due| due > state.now());
     rows.extend(due.map(|due| row!["Reschedule Eligibility", text::ago(due - state.now()).replace("ago", "from now")]));
@@ -193,13 +196,11 @@ fn placement_metrics(call: &Call, alloc: &Alloc) -> String {
         let cells = kinds.iter().map(value).chain([scored.mean()]).map(text::score);
         [call.state().node(scored.node).node.id.clone()].into_iter().chain(cells).collect()
     });
-    let reasons: String = alloc
-        .metrics
-        .lines()
-        .iter()
-        .filter(|_| alloc.metrics.evaluated > 0)
-        .map(|line| format!("  * {line}\n"))
-        .collect();
+    let reasons: String = if alloc.metrics.evaluated > 0 {
+        alloc.metrics.lines().iter().map(|line| format!("  * {line}\n")).collect()
+    } else {
+        String::new()
+    };
     format!("Placement Metrics\n{reasons}{}", text::listing(&format!("Node|{header}final score"), rows))
 }
 

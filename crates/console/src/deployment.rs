@@ -61,9 +61,12 @@ fn status(call: &mut Call) -> Done {
 pub(crate) fn describe(call: &Call, deployment: &Deployment, names_job: bool) -> String {
     let job =
         [row!["Job ID", call.state().job_entry(deployment.job).name], row!["Job Version", deployment.job_version]];
-    let head = [row!["ID", call.id(deployment.id)]].into_iter().chain(job.into_iter().filter(|_| names_job));
-    let head =
-        text::pairs(head.chain([row!["Status", deployment.status()], row!["Description", deployment.description()]]));
+    let mut head = vec![row!["ID", call.id(deployment.id)]];
+    if names_job {
+        head.extend(job);
+    }
+    head.extend([row!["Status", deployment.status()], row!["Description", deployment.description()]]);
+    let head = text::pairs(head);
     let mut groups: Vec<&GroupRollout> = deployment.groups.iter().collect();
     groups.sort_by_key(|group| &group.name);
     let any = |has: fn(&&GroupRollout) -> bool| groups.iter().any(has);

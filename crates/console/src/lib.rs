@@ -239,8 +239,11 @@ fn unknown(words: &[String], known: usize) -> Outcome {
         }
         Some(word) => {
             let is_real = UNSIMULATED_COMMANDS.split_whitespace().any(|real| real == word);
-            let near =
-                did_you_mean(word, below.filter_map(|command| command.path.split(' ').nth(known))).filter(|_| !is_real);
+            let near = if is_real {
+                None
+            } else {
+                did_you_mean(word, below.filter_map(|command| command.path.split(' ').nth(known)))
+            };
             let advice = near.map_or(format!("`nomad {stem}-help` lists those that are."), |near| {
                 format!("Did you mean `nomad {stem}{near}`?")
             });

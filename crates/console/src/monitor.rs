@@ -61,7 +61,9 @@ impl Call<'_> {
         if let Some(deployment) = done.deployment {
             self.detail(format!("Evaluation within deployment: {:?}", self.id(deployment)));
         }
-        changes.into_iter().for_each(|line| self.detail(line));
+        for line in changes {
+            self.detail(line);
+        }
         self.detail(format!("Evaluation status changed: \"pending\" -> \"{}\"", done.status));
         let verdict = if done.failures.is_empty() { "" } else { " but failed to place all allocations:" };
         self.headline(format!("Evaluation {short:?} finished with status \"{}\"{verdict}", done.status));

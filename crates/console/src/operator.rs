@@ -62,11 +62,10 @@ fn delete_namespace(call: &mut Call) -> Done {
 
 fn list_namespaces(call: &mut Call) -> Done {
     let namespaces = call.state().namespaces().values();
-    call.finish(match call.wants_json() {
-        true => json_list(namespaces.map(api::namespace)),
-        false => {
-            text::listing("Name|Description", namespaces.map(|namespace| row![namespace.name, namespace.description]))
-        }
+    call.finish(if call.wants_json() {
+        json_list(namespaces.map(api::namespace))
+    } else {
+        text::listing("Name|Description", namespaces.map(|namespace| row![namespace.name, namespace.description]))
     })
 }
 
@@ -105,7 +104,9 @@ const NO_SERVICES: &str = "No service registrations found";
 
 fn list_services(call: &mut Call) -> Done {
     let mut tags: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    registrations(call).into_iter().for_each(|service| tags.entry(service.name).or_default().extend(service.tags));
+    for service in registrations(call) {
+        tags.entry(service.name).or_default().extend(service.tags);
+    }
     let rows = tags.into_iter().map(|(name, tags)| row![name, format!("[{}]", Vec::from_iter(tags).join(","))]);
     call.finish(text::listing_or("Service Name|Tags", rows, NO_SERVICES))
 }

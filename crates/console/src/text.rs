@@ -79,7 +79,9 @@ pub(crate) fn megabytes(count: i64) -> String {
 pub(crate) fn bytes(mut amount: f64) -> String {
     let mut units = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"].into_iter();
     let mut unit = "B";
-    while let Some(larger) = units.next().filter(|_| amount >= 1024.0) {
+    while amount >= 1024.0
+        && let Some(larger) = units.next()
+    {
         (amount, unit) = (amount / 1024.0, larger);
     }
     let amount = (amount * 10.0).round() / 10.0;

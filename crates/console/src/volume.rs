@@ -57,7 +57,10 @@ fn create(call: &mut Call) -> Done {
     let detaches = call.flags.is_on("detach");
     let verb = if detaches { "Created" } else { "==> Created" };
     let stored = store(call, Cluster::create_host_volume, verb, "Error creating volume")?;
-    let Some(id) = stored.filter(|_| !detaches) else { return Ok(()) };
+    if detaches {
+        return Ok(());
+    }
+    let Some(id) = stored else { return Ok(()) };
     let name = call.state().host_volumes()[id].spec.name.clone();
     call.headline(format!("Monitoring volume {:?}...", call.id(id)));
     if !call.wait(None, |cluster: &Cluster| {

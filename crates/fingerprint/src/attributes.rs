@@ -61,7 +61,9 @@ impl<'a> Survey<'a> {
     }
 
     fn set_all(&mut self, pairs: &str) {
-        pairs.split(' ').filter_map(|pair| pair.split_once('=')).for_each(|(key, value)| self.set(key, value));
+        for (key, value) in pairs.split(' ').filter_map(|pair| pair.split_once('=')) {
+            self.set(key, value);
+        }
     }
 
     pub fn system(&mut self) {
@@ -104,7 +106,9 @@ impl<'a> Survey<'a> {
     }
 
     pub fn consul_and_vault(&mut self, datacenter: &str) {
-        if let Some(version) = self.host.consul.as_ref().filter(|_| self.runs("consul")) {
+        if let Some(version) = self.host.consul.as_ref()
+            && self.runs("consul")
+        {
             self.set_all(CONSUL);
             self.set("consul.version", version);
             self.set("consul.datacenter", datacenter);
@@ -112,7 +116,9 @@ impl<'a> Survey<'a> {
         let settings = &self.config.settings;
         let is_assumed = settings.0.is_empty() || (self.host.assume_vault && !settings.has("vault"));
         let is_asked = (is_assumed || settings.block("vault").flag("enabled")) && self.runs("vault");
-        if let Some(version) = self.host.vault.as_ref().filter(|_| is_asked) {
+        if let Some(version) = self.host.vault.as_ref()
+            && is_asked
+        {
             self.set_all("vault.accessible=true vault.cluster_name=vault-cluster");
             self.set("vault.cluster_id", "00000000-0000-4000-8000-000000000000");
             self.set("vault.version", version);

@@ -62,7 +62,8 @@ impl Fingerprinter {
             template.total.cpu = template.total.cpu.saturating_sub(reserved(client, "cpu"));
         }
         let bridge = survey.runs("bridge").then(|| "bridge".to_owned());
-        let cni = host.cni_networks.iter().filter(|_| survey.runs("cni")).map(|name| format!("cni/{name}"));
+        let cni_networks = if survey.runs("cni") { &host.cni_networks[..] } else { &[] };
+        let cni = cni_networks.iter().map(|name| format!("cni/{name}"));
         template.networks =
             bridge.into_iter().chain(cni).map(|mode| NodeNetwork { mode, ..Default::default() }).collect();
 
@@ -155,9 +156,8 @@ fn reserved(client: &Settings, resource: &str) -> i64 {
 /// Sets the node's resources. A fingerprinter that does not run leaves its own at zero.
 fn measure(node: &mut Node, survey: &Survey) {
     let (host, client) = (survey.host, survey.config.settings.block("client"));
-    let found = |fingerprinter, key, detected| match survey.runs(fingerprinter) {
-        true => client.integer(key).unwrap_or(detected),
-        false => 0,
+    let found = |fingerprinter, key, detected| {
+        if survey.runs(fingerprinter) { client.integer(key).unwrap_or(detected) } else { 0 }
     };
     let uses_free_space = survey.release.has(Quirk::DiskIsFreeSpace) && client.integer("disk_free_mb").is_some();
     node.total = Amount {

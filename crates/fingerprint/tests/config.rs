@@ -9,7 +9,9 @@ fn read(text: &str) -> AgentConfig {
 
 fn merged(texts: &[&str]) -> AgentConfig {
     let mut config = AgentConfig::default();
-    texts.iter().for_each(|text| config.merge(&read(text)));
+    for text in texts.iter() {
+        config.merge(&read(text));
+    }
     config
 }
 

@@ -155,9 +155,10 @@ impl Decoder<'_> {
 
     fn check_release(&mut self, field: &Field, span: Span) {
         let Some(row) = field.unknown_with.filter(|row| self.release.has(*row) && !self.has_given_up()) else { return };
-        let message = match field.is_block() {
-            true => format!("Unsupported block type; Blocks of type \"{}\" are not expected here.", field.name),
-            false => format!("Unsupported argument; An argument named \"{}\" is not expected here.", field.name),
+        let message = if field.is_block() {
+            format!("Unsupported block type; Blocks of type \"{}\" are not expected here.", field.name)
+        } else {
+            format!("Unsupported argument; An argument named \"{}\" is not expected here.", field.name)
         };
         let arrival = self.release.next_without(row).map(|next| format!("; it arrived in {next}")).unwrap_or_default();
         self.errors.push(
@@ -267,10 +268,11 @@ impl Decoder<'_> {
             }),
         };
         // Of a driver's settings, findings point at these.
-        let known =
-            ["image", "command", "args", "ports", "network_mode"].into_iter().filter(|_| field.name == "config");
-        let nodes =
-            known.filter_map(|name| block.body.attribute(name).map(|it| Node::attribute(name, it.span, it.expr.span)));
+        let known: &[&str] =
+            if field.name == "config" { &["image", "command", "args", "ports", "network_mode"] } else { &[] };
+        let nodes = known
+            .iter()
+            .filter_map(|&name| block.body.attribute(name).map(|it| Node::attribute(name, it.span, it.expr.span)));
         let content = Content::Body(block.body.span, Vec::from_iter(nodes).into());
         (json, Node { name: field.name, label: None, header: block.header, span: block.span, content })
     }

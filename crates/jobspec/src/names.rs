@@ -44,9 +44,10 @@ pub(crate) fn unsupported_argument(
     blocks: &[&str],
 ) -> Diagnostic {
     let name = attribute.name.as_str();
-    let hint = match blocks.contains(&name) {
-        true => format!(" Did you mean to define a block of type \"{name}\"?"),
-        false => suggestion(name, attributes),
+    let hint = if blocks.contains(&name) {
+        format!(" Did you mean to define a block of type \"{name}\"?")
+    } else {
+        suggestion(name, attributes)
     };
     source.error(
         attribute.name_span,
@@ -63,11 +64,10 @@ pub(crate) fn unsupported_block(
     blocks: &[&str],
     owner: &str,
 ) -> Diagnostic {
-    let hint = match attributes.contains(&kind) {
-        true => {
-            format!(" Did you mean to define argument \"{kind}\"? If so, use the equals sign to assign it a value.")
-        }
-        false => suggestion(kind, blocks),
+    let hint = if attributes.contains(&kind) {
+        format!(" Did you mean to define argument \"{kind}\"? If so, use the equals sign to assign it a value.")
+    } else {
+        suggestion(kind, blocks)
     };
     let error =
         source.error(span, format!("Unsupported block type; Blocks of type \"{kind}\" are not expected here.{hint}"));

@@ -30,7 +30,9 @@ impl crate::Parsed {
 pub(crate) fn left_in(job: &Job, map: &SourceMap) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     let mut check = |path: &dyn Fn() -> Path, text: Option<&str>| {
-        if let Some((tool, text)) = text.and_then(tool_of).zip(text).filter(|_| warnings.len() < MOST_ERRORS) {
+        if let Some((tool, text)) = text.and_then(tool_of).zip(text)
+            && warnings.len() < MOST_ERRORS
+        {
             let message = format!("Placeholder left in; Nomad takes \"{text}\" as it stands.");
             warnings.push(
                 map.warning(&path(), message)

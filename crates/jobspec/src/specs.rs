@@ -133,11 +133,9 @@ fn capabilities(spec: &Table) -> Result<Vec<Capability>, Diagnostic> {
 fn read<T>(file: &str, text: &str, decode: impl FnOnce(&Table) -> Result<T, Diagnostic>) -> Result<T, Vec<Diagnostic>> {
     let source = Source::new(file, &paste::clean(text));
     let object = hcl1::parse(source.text()).map_err(|error| {
-        let diagnostic = source.error(error.span, error.message);
-        vec![sandtable_syntax::hcl::name_the_tool(
-            &source,
-            error.help.into_iter().fold(diagnostic, Diagnostic::with_help),
-        )]
+        let mut diagnostic = source.error(error.span, error.message);
+        diagnostic.help = error.help;
+        vec![sandtable_syntax::hcl::name_the_tool(&source, diagnostic)]
     })?;
     if let Some(dropped) = object.dropped {
         return Err(vec![source.error(dropped, "Invalid syntax; Nomad would drop this text without a word.")]);

@@ -122,9 +122,11 @@ impl Alloc {
     }
 
     pub fn desired_description(&self, state: &State) -> Cow<'static, str> {
-        match self.fate().preempted_by.filter(|_| self.stop_reason == StopReason::Preempted) {
-            Some(by) => format!("{} {}", self.stop_reason, state.uuid(by)).into(),
-            None => self.stop_reason.as_str().into(),
+        match self.fate().preempted_by {
+            Some(by) if self.stop_reason == StopReason::Preempted => {
+                format!("{} {}", self.stop_reason, state.uuid(by)).into()
+            }
+            _ => self.stop_reason.as_str().into(),
         }
     }
 

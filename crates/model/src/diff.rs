@@ -75,7 +75,9 @@ pub fn diff(old: Option<&Job>, new: &Job, annotations: Option<&Annotations>) -> 
         if job.kind == DiffType::None && group.kind != DiffType::None {
             job.kind = DiffType::Edited;
         }
-        annotations.into_iter().for_each(|annotations| annotate(&mut group, annotations));
+        for annotations in annotations {
+            annotate(&mut group, annotations);
+        }
         job.task_groups.push(group);
     }
     job
@@ -88,9 +90,9 @@ fn items(list: &Value) -> &[Value] {
 fn pair_by_name<'a>(old: &'a Value, new: &'a Value) -> Vec<(&'a str, &'a Value, &'a Value)> {
     let mut pairs: BTreeMap<&str, [&Value; 2]> = BTreeMap::new();
     for (side, list) in [old, new].into_iter().enumerate() {
-        items(list).iter().for_each(|item| {
-            pairs.entry(item["Name"].as_str().unwrap_or("")).or_insert([&Value::Null; 2])[side] = item
-        });
+        for item in items(list).iter() {
+            pairs.entry(item["Name"].as_str().unwrap_or("")).or_insert([&Value::Null; 2])[side] = item;
+        }
     }
     pairs.into_iter().map(|(name, [old, new])| (name, old, new)).collect()
 }
@@ -115,7 +117,9 @@ fn compare(name: &str, old: &Value, new: &Value, is_skipped: &dyn Fn(&str) -> bo
             || FLAT_MAPS.contains(&key.as_str())
             || !values.iter().any(|value| value.is_object() || value.is_array())
         {
-            sides.iter_mut().zip(values).for_each(|(side, value)| flatten(key, value, side));
+            for (side, value) in sides.iter_mut().zip(values) {
+                flatten(key, value, side);
+            }
         } else if values[0] != values[1] {
             objects.extend(compare_blocks(key, values[0], values[1]));
         }
@@ -142,10 +146,14 @@ fn flatten(path: &str, value: &Value, fields: &mut BTreeMap<String, String>) {
     match value {
         Value::Null => {}
         Value::Object(entries) => {
-            entries.iter().for_each(|(key, value)| flatten(&format!("{path}[{key}]"), value, fields))
+            for (key, value) in entries.iter() {
+                flatten(&format!("{path}[{key}]"), value, fields);
+            }
         }
         Value::Array(items) => {
-            items.iter().enumerate().for_each(|(n, value)| flatten(&format!("{path}[{n}]"), value, fields))
+            for (n, value) in items.iter().enumerate() {
+                flatten(&format!("{path}[{n}]"), value, fields);
+            }
         }
         Value::String(text) => drop(fields.insert(path.to_owned(), text.clone())),
         other => drop(fields.insert(path.to_owned(), other.to_string())),

@@ -63,7 +63,9 @@ impl Metrics {
 
 fn tally<'a>(counts: impl Iterator<Item = (&'a str, u32)>) -> BTreeMap<&'a str, u32> {
     let mut totals = BTreeMap::new();
-    counts.for_each(|(key, count)| *totals.entry(key).or_default() += count);
+    for (key, count) in counts {
+        *totals.entry(key).or_default() += count;
+    }
     totals
 }
 

@@ -29,7 +29,10 @@ impl FromStr for PortList {
     type Err = String;
 
     fn from_str(text: &str) -> Result<PortList, String> {
-        let parts = text.split(',').filter(|_| !text.is_empty());
+        if text.is_empty() {
+            return Ok(PortList::default());
+        }
+        let parts = text.split(',');
         Ok(PortList { text: text.to_owned(), ranges: parts.map(parse_range).collect::<Result<_, _>>()? })
     }
 }

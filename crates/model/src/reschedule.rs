@@ -16,7 +16,7 @@ impl Alloc {
     /// When it failed, disconnected or was stopped by an operator.
     pub fn failed_at(&self) -> SimTime {
         let finished = self.tasks.iter().filter_map(|task| task.finished_at).max();
-        let disconnected = self.fate().disconnected_at.filter(|_| self.client != ClientStatus::Failed);
+        let disconnected = if self.client == ClientStatus::Failed { None } else { self.fate().disconnected_at };
         self.fate().stopped_at.or(disconnected).or(finished).unwrap_or(self.stamp.modify_time)
     }
 

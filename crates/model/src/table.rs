@@ -102,7 +102,9 @@ mod tests {
         }
         let before = table.clone();
         table[AllocId::from_index(3)] = 99;
-        (16..40).for_each(|n| assert_eq!(table.remove(AllocId::from_index(n)), Some(n)));
+        for n in 16..40 {
+            assert_eq!(table.remove(AllocId::from_index(n)), Some(n));
+        }
         assert!(before.iter().copied().eq(0..40));
         assert_eq!((table.len(), table.next_id().index(), table[AllocId::from_index(3)]), (16, 40, 99));
     }

@@ -36,7 +36,9 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
     let job = state.job(job_id)?;
     let position = job.task_groups.iter().position(|other| other.name == group)?;
     let mut draft = Draft::new(state, job_id, 0);
-    replaced.into_iter().for_each(|alloc| draft.release(alloc));
+    for alloc in replaced {
+        draft.release(alloc);
+    }
     let ask = Ask::new(job, position as u32, None, &draft);
     let allocs = draft.allocs_by_group();
     let mut shared = Shared::new(&draft);
@@ -52,16 +54,22 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
     let mut checks = checks(&ask, state);
     let nodes = state.nodes().map(|entry| {
         let own = own_by_node[entry.id.index()];
-        own.into_iter().for_each(|alloc| draft.release(alloc));
+        for alloc in own {
+            draft.release(alloc);
+        }
         if job.kind.is_per_node() {
             judge.prepare(index, &draft);
         }
         let rejections = rejections(entry, &mut judge, &draft);
         let mut score = rejections.is_empty().then(|| judge.fit(entry.id, false, &mut shared, &draft).ok()).flatten();
-        if let Some(scored) = score.as_mut().filter(|_| !job.kind.is_per_node()) {
+        if let Some(scored) = score.as_mut()
+            && !job.kind.is_per_node()
+        {
             judge.rank(scored, false, &mut shared, &draft);
         }
-        own.into_iter().for_each(|alloc| draft.restore(alloc));
+        for alloc in own {
+            draft.restore(alloc);
+        }
         let mut position = 0;
         let numbered = rejections.into_iter().map(|rejection| {
             position = position_of(rejection.check(), &mut checks, position);

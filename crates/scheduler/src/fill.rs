@@ -47,6 +47,8 @@ pub fn fill(state: &State, job_id: JobId, group: &str, most: u32, seed: u64) -> 
     }
     let placements = placer.draft.into_plan().placements;
     let (mut filled, copies) = (state.clone(), placements.len() as u32);
-    placements.into_iter().for_each(|alloc| filled.add_alloc(alloc));
+    for alloc in placements {
+        filled.add_alloc(alloc);
+    }
     Some((filled, copies, index))
 }

@@ -103,7 +103,7 @@ impl Call<'_> {
 
     /// Refuses a caller who has none of these capabilities in the namespace.
     pub fn require(&self, namespace: &str, capabilities: &[&str]) -> Result<(), Refusal> {
-        self.caller.rights.in_namespace(namespace, capabilities).then_some(()).ok_or_else(denied)
+        if self.caller.rights.in_namespace(namespace, capabilities) { Ok(()) } else { Err(denied()) }
     }
 
     /// Tells whether a list shows the objects of a namespace: it is asked for, and the caller may see it.

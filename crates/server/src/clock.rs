@@ -60,7 +60,10 @@ impl Clock {
 
     /// How long the wall takes to bring this moment.
     pub fn until(&self, moment: Option<SimTime>) -> Duration {
-        let seconds = moment.filter(|_| !self.is_paused).map(|moment| (moment - self.due()).as_secs_f64() / self.speed);
+        if self.is_paused {
+            return LONGEST_SLEEP;
+        }
+        let seconds = moment.map(|moment| (moment - self.due()).as_secs_f64() / self.speed);
         Duration::from_secs_f64(seconds.unwrap_or(f64::MAX).clamp(0.0, LONGEST_SLEEP.as_secs_f64()))
     }
 }

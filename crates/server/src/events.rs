@@ -86,7 +86,9 @@ impl Events {
             },
             subject => subject,
         };
-        subject.into_iter().for_each(|subject| self.push(index, cause, subject));
+        for subject in subject {
+            self.push(index, cause, subject);
+        }
     }
 
     pub fn push(&mut self, index: u64, cause: &'static str, subject: Subject) {

@@ -65,7 +65,9 @@ impl Subscription {
         let (state, rights) = (world.cluster().state(), self.rights(world).map_err(|refusal| refusal.message)?);
         let events = world.events.since(self.next).ok_or("the reader fell too far behind; subscribe again")?;
         let (mut events, mut lines, mut batch) = (events.peekable(), String::new(), Vec::<Value>::new());
-        while let Some(event) = events.next().filter(|_| lines.len() < BYTES_AT_ONCE) {
+        while lines.len() < BYTES_AT_ONCE
+            && let Some(event) = events.next()
+        {
             self.next += 1;
             let label = event.label(state);
             batch.extend(self.wants(&label, &rights).then(|| event.to_json(state, label)));

@@ -15,7 +15,10 @@ const DAY: i64 = 86_400;
 ///
 /// A time that the clocks skip is skipped, and one that they repeat launches twice.
 pub fn next_launch(periodic: &Periodic, after_unix_seconds: i64) -> Option<i64> {
-    let zone = Zone::named(&periodic.time_zone).filter(|_| periodic.enabled)?;
+    if !periodic.enabled {
+        return None;
+    }
+    let zone = Zone::named(&periodic.time_zone)?;
     let schedules = periodic.specs.iter().chain([&periodic.spec]).filter_map(|spec| Schedule::parse(spec).ok());
     schedules.filter_map(|schedule| schedule.next(&zone, after_unix_seconds)).min()
 }

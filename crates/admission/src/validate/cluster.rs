@@ -113,7 +113,11 @@ pub(super) fn after(job: &Job, context: &Context, list: &mut List) {
     );
     let total = job.groups.iter().fold(0_i64, |total, group| total.saturating_add(value(group.count)));
     let largest = job.groups.iter().max_by_key(|group| group.count);
-    if let Some(group) = largest.filter(|_| most > 0 && total > most && !context.release.has(Quirk::NoJobMaxCount)) {
+    if let Some(group) = largest
+        && most > 0
+        && total > most
+        && !context.release.has(Quirk::NoJobMaxCount)
+    {
         let message = format!("total count was greater than configured job_max_count: {total} > {most}");
         list.add_at(group_path(group).child("count"), &message);
     }

@@ -78,7 +78,9 @@ fn own_rules(job: &Job, release: Release, list: &mut List) {
         );
         list.under(list.path.child("periodic"), format_args!(""), |list| periodic(each, list));
     }
-    if let Some(each) = job.parameterized.as_ref().filter(|_| !job.dispatched) {
+    if let Some(each) = job.parameterized.as_ref()
+        && !job.dispatched
+    {
         refuse!(
             list,
             !setting.is_batch(),
@@ -133,9 +135,9 @@ fn periodic(periodic: &Periodic, list: &mut List) {
     refuse!(list, Zone::named(zone).is_none(), "time_zone", "Invalid time zone {zone:?}: unknown time zone {zone}");
     let kind = text(&periodic.spec_type);
     refuse!(list, kind != "cron", "", "Unknown periodic specification type {kind:?}");
-    let specs = [("cron", cron)]
+    let specs = (!cron.is_empty())
+        .then_some(("cron", cron))
         .into_iter()
-        .filter(|_| !cron.is_empty())
         .chain(crons.iter().map(|spec| ("crons", spec.as_str())));
     for (attribute, spec) in specs {
         if let Err(reason) = Schedule::parse(spec) {

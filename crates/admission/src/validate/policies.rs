@@ -72,9 +72,10 @@ pub(super) fn reschedule(policy: &ReschedulePolicy, list: &mut List) {
     }
     let (needed, possible) = room_needed(policy);
     if possible < attempts {
-        let function = match grows {
-            true => format!(", delay function {delay_function:?}, and delay ceiling {max_delay}"),
-            false => format!(" and delay function {delay_function:?}"),
+        let function = if grows {
+            format!(", delay function {delay_function:?}, and delay ceiling {max_delay}")
+        } else {
+            format!(" and delay function {delay_function:?}")
         };
         list.add(
             "attempts",

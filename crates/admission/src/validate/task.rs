@@ -109,7 +109,10 @@ pub(super) fn task(task: &Task, group: &Group, offered: &Offered, setting: Setti
 
 fn kill_timeout(timeout: Dur, group: &Group, setting: Setting, list: &mut List) {
     refuse!(list, timeout < Dur::ZERO, "kill_timeout", "KillTimeout must be a positive value");
-    let Some(update) = group.update.as_ref().filter(|_| setting.kind == "service") else {
+    if setting.kind != "service" {
+        return;
+    }
+    let Some(update) = group.update.as_ref() else {
         return;
     };
     let deadline = value(update.progress_deadline);
@@ -224,7 +227,9 @@ fn volume_mount(mount: &VolumeMount, group: &Group, list: &mut List) {
         (!matches!(label, "" | "z" | "Z")).then(|| format!("volume mount has an invalid SELinux label: {label:?}")),
     ];
     let mut inner = List::default();
-    faults.iter().flatten().for_each(|fault| inner.add("", fault));
+    for fault in faults.iter().flatten() {
+        inner.add("", fault);
+    }
     if let Err(faults) = inner.into_result() {
         list.add("", format_args!("is invalid: \"{faults}\""));
     }

@@ -20,7 +20,9 @@ fn the_exit_code_is_the_verdict_in_every_format() {
         ("", Some(expecting("exhausted")), 2),
     ] {
         let folder = folder("codes", &[SMALL, ("deploy/web.nomad.hcl", &job(group))]);
-        steps.iter().for_each(|steps| fs::write(folder.join("deploy/steps.txt"), steps).unwrap());
+        for steps in steps.iter() {
+            fs::write(folder.join("deploy/steps.txt"), steps).unwrap();
+        }
         for format in ["", "--json", "--format markdown", "--format github"] {
             assert_eq!(
                 shell(&folder, &format!("sandtable run deploy {format}")).code,

@@ -32,7 +32,8 @@ impl Runner {
         let is_unheard = scripts().all(|script| script.is_mock && script.checks.is_none());
         for (&task, script) in check.covers.iter().zip(scripts()) {
             let state = &self.tasks[task];
-            let Some(started_at) = state.started_at.filter(|_| state.phase == TaskPhase::Running && !is_unheard) else {
+            let running_since = if state.phase == TaskPhase::Running && !is_unheard { state.started_at } else { None };
+            let Some(started_at) = running_since else {
                 return Course { from: SimTime::NEVER, until: SimTime::NEVER, finally: CheckOutcome::Critical };
             };
             let turn = started_at + script.checks_after;
@@ -48,9 +49,11 @@ impl Runner {
     }
 
     fn registered_at(&self, check: &CheckScript) -> SimTime {
-        let of_task =
-            |task: usize| self.tasks[task].started_at.filter(|_| self.tasks[task].phase == TaskPhase::Running);
-        check.owner.map_or(Some(self.services_since), of_task).unwrap_or(SimTime::NEVER)
+        let Some(task) = check.owner else { return self.services_since };
+        match (self.tasks[task].phase, self.tasks[task].started_at) {
+            (TaskPhase::Running, Some(started_at)) => started_at,
+            _ => SimTime::NEVER,
+        }
     }
 
     /// The first probe at or after `time`. Probes begin half an interval after registration.

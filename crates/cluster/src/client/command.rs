@@ -83,7 +83,8 @@ fn split_unquoted<'a>(text: &'a str, separators: &[&str]) -> Vec<&'a str> {
     for (position, character) in text.char_indices() {
         match (quote, character) {
             (None, '\'' | '"') => quote = Some(character),
-            (Some(open), _) => quote = quote.filter(|_| character != open),
+            (Some(open), _) if character == open => quote = None,
+            (Some(_), _) => {}
             (None, _) if position >= start => {
                 if let Some(separator) = separators.iter().find(|separator| text[position..].starts_with(**separator)) {
                     parts.push(&text[start..position]);

@@ -42,14 +42,14 @@ impl Runner {
     /// Outside a deployment, health is judged for drains, by the `migrate` block.
     fn policy(&self) -> Policy<'_> {
         let group = self.group();
-        match (group.update.as_ref().filter(|_| self.deployment.is_some()), &group.migrate) {
-            (Some(u), _) => {
+        match (&group.update, &group.migrate) {
+            (Some(u), _) if self.deployment.is_some() => {
                 Policy { kind: &u.health_check, min_healthy_time: u.min_healthy_time, deadline: u.healthy_deadline }
             }
-            (None, Some(m)) => {
+            (_, Some(m)) => {
                 Policy { kind: &m.health_check, min_healthy_time: m.min_healthy_time, deadline: m.healthy_deadline }
             }
-            (None, None) => Policy { kind: "checks", min_healthy_time: Dur::secs(10), deadline: Dur::minutes(5) },
+            (_, None) => Policy { kind: "checks", min_healthy_time: Dur::secs(10), deadline: Dur::minutes(5) },
         }
     }
 

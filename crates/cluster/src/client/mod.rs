@@ -105,7 +105,9 @@ impl Cluster {
             && alloc.resources.tasks.iter().map(|task| &task.name).eq(group.tasks.iter().map(|task| &task.name));
         let is_same =
             |last: &&LastScript| Arc::ptr_eq(&last.job, &alloc.job) && last.group_position == alloc.group_position;
-        if let Some(last) = self.last_script.as_ref().filter(is_same).filter(|_| is_usual) {
+        if let Some(last) = self.last_script.as_ref().filter(is_same)
+            && is_usual
+        {
             return last.script.clone();
         }
         let mut script = GroupScript::new(alloc, &self.fleet[machine].name, &self.workloads);
@@ -113,7 +115,9 @@ impl Cluster {
             self.met.entry(Quirk::BridgeWithoutCni).or_insert(Some(alloc.job_id));
             let text = "failed to setup alloc: pre-run hook \"network\" failed: failed to find plugin \"bridge\" in path [/opt/cni/bin]";
             let error = StartError { event: EventKind::SetupFailure(text.to_owned().into()), is_recoverable: false };
-            script.tasks.iter_mut().for_each(|task| task.start_error = Some(error.clone()));
+            for task in &mut script.tasks {
+                task.start_error = Some(error.clone());
+            }
         }
         let script = Arc::new(script);
         if is_usual {

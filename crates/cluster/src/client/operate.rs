@@ -105,7 +105,9 @@ impl Cluster {
         let tasks = self.running_tasks(id, task)?;
         let signal = Arc::new(if signal.is_empty() { "SIGKILL" } else { signal }.to_owned());
         self.drive(id, |runner, env| {
-            tasks.into_iter().for_each(|task| runner.record(task, EventKind::Signaling(signal.clone()), env.now))
+            for task in tasks {
+                runner.record(task, EventKind::Signaling(signal.clone()), env.now);
+            }
         });
         Ok(())
     }

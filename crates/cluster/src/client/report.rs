@@ -46,7 +46,9 @@ impl Cluster {
         self.drive(id, |runner, env| {
             runner.is_dirty |= held != runner.reported;
             if held == ClientStatus::Unknown {
-                (0..runner.tasks.len()).for_each(|task| runner.record(task, EventKind::Reconnected, env.now));
+                for task in 0..runner.tasks.len() {
+                    runner.record(task, EventKind::Reconnected, env.now);
+                }
             }
         });
         if is_prompt && held == ClientStatus::Unknown && self.runners.get(id).is_some() {
@@ -61,7 +63,7 @@ impl Cluster {
         let (judged_for, is_over) = (runner.deployment, runner.is_over());
         let alloc = &self.state.allocs()[id];
         let (before, job) = (alloc.client, alloc.job_id);
-        let health = health.filter(|_| alloc.deployment == judged_for && alloc.health.is_none());
+        let health = if alloc.deployment == judged_for && alloc.health.is_none() { health } else { None };
         let has_verdict = health.is_some();
         self.state.begin("AllocationUpdated");
         self.state.report_alloc(id, |alloc| {

@@ -143,11 +143,14 @@ impl Runner {
 
     pub(super) fn status(&self) -> ClientStatus {
         let has = |phase| self.tasks.iter().any(|task| task.phase == phase);
-        match () {
-            () if self.tasks.iter().any(|task| task.failed) => ClientStatus::Failed,
-            () if has(TaskPhase::Running) => ClientStatus::Running,
-            () if has(TaskPhase::Pending) => ClientStatus::Pending,
-            () => ClientStatus::Complete,
+        if self.tasks.iter().any(|task| task.failed) {
+            ClientStatus::Failed
+        } else if has(TaskPhase::Running) {
+            ClientStatus::Running
+        } else if has(TaskPhase::Pending) {
+            ClientStatus::Pending
+        } else {
+            ClientStatus::Complete
         }
     }
 
@@ -254,7 +257,9 @@ impl Runner {
                 break;
             }
             self.stage = if wave.is_empty() { Stage::Ending } else { Stage::Killing };
-            wave.into_iter().for_each(|task| self.kill(task, env));
+            for task in wave {
+                self.kill(task, env);
+            }
         }
         // Starting one task changes the turn of no other.
         if self.runs.iter().any(|run| run.step == Step::Waiting) {
@@ -282,10 +287,12 @@ impl Runner {
             return;
         };
         let live: Vec<usize> = self.live().map(|(task, _)| task).collect();
-        let delay = self.group().shutdown_delay.filter(|_| !self.skips_delays && !live.is_empty());
+        let delay = if self.skips_delays || live.is_empty() { None } else { self.group().shutdown_delay };
         self.stage = Stage::Deregistering(now + delay.unwrap_or_default());
         if let Some(notice) = notice {
-            live.into_iter().for_each(|task| self.record(task, notice.clone(), now));
+            for task in live {
+                self.record(task, notice.clone(), now);
+            }
         }
     }
 
@@ -330,7 +337,9 @@ impl Runner {
             let targets: Vec<usize> =
                 (0..self.runs.len()).filter(|&task| is_target(check.owner, task)).filter(has_run_since).collect();
             self.services_since = env.now;
-            targets.into_iter().for_each(|task| self.restart(task, &reason, true, env));
+            for task in targets {
+                self.restart(task, &reason, true, env);
+            }
         }
         due
     }

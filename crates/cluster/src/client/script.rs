@@ -130,10 +130,9 @@ impl TaskScript {
                 Command::Unknown { after } => script.run_for = script.run_for.map(|default| after + default),
             }
         }
-        workloads
-            .iter()
-            .filter(|workload| selects(workload, alloc, task, machine))
-            .for_each(|workload| script.read_workload(workload));
+        for workload in workloads.iter().filter(|workload| selects(workload, alloc, task, machine)) {
+            script.read_workload(workload);
+        }
         script
     }
 
@@ -177,7 +176,9 @@ impl TaskScript {
         if let Some(code) = workload.exit_code {
             self.exit = Exit { code, ..Exit::default() };
             // An exit code would mean nothing to a task that never ends.
-            self.run_for = self.run_for.or(Some(DEFAULT_RUN).filter(|_| code != 0));
+            if code != 0 {
+                self.run_for.get_or_insert(DEFAULT_RUN);
+            }
         }
         self.checks = workload.checks.or(self.checks).or(workload.checks_after.map(|_| CheckOutcome::Passing));
         self.checks_after = workload.checks_after.unwrap_or(self.checks_after);

@@ -85,7 +85,7 @@ impl Cluster {
             return Err(Refusal::bad_request(format!("priority must be between 1 and {most}")));
         }
         let parent = self.existing_job(id).map_err(|_| Refusal::failed("parameterized job not found"))?;
-        let Some(parameters) = parent.parameterized_job.as_ref().filter(|_| !parent.dispatched) else {
+        let (Some(parameters), false) = (&parent.parameterized_job, parent.dispatched) else {
             return Err(Refusal::failed(format!("Specified job {:?} is not a parameterized job", parent.id)));
         };
         if parent.stop {

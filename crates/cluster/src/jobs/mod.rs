@@ -195,8 +195,12 @@ impl Cluster {
         self.forget_allocs(&entry.allocs);
         let freed: Vec<_> =
             self.state.allocs_of(id).filter(|alloc| !alloc.is_finished()).map(|alloc| alloc.node).collect();
-        freed.into_iter().for_each(|node| self.unblock(node));
-        entry.deployments.iter().for_each(|deployment| drop(self.watchers.remove(deployment)));
+        for node in freed {
+            self.unblock(node);
+        }
+        for deployment in &entry.deployments {
+            self.watchers.remove(deployment);
+        }
         self.system_jobs.remove(&id);
         self.launches.remove(&id);
         self.availability.forget(id);
@@ -354,9 +358,9 @@ impl Cluster {
             .filter(|alloc| force_reschedule && alloc.client == ClientStatus::Failed && alloc.next.is_none());
         let failed: Vec<AllocId> = failed.map(|alloc| alloc.id).collect();
         self.state.begin("AllocationUpdateDesiredStatus");
-        failed
-            .into_iter()
-            .for_each(|alloc| self.state.update_alloc(alloc, |alloc| alloc.marks.force_reschedule = true));
+        for alloc in failed {
+            self.state.update_alloc(alloc, |alloc| alloc.marks.force_reschedule = true);
+        }
         let eval = self.evaluate_job(id, Trigger::JobRegister);
         self.run_evals();
         Ok(eval)
@@ -382,8 +386,12 @@ fn preserve(job: &mut Job, entry: &JobEntry, old: &Job, options: &RegisterOption
         if options.preserve_counts {
             group.count = old.count;
         }
-        for task in group.tasks.iter_mut().filter(|_| options.preserve_resources) {
-            task.resources = old.task(&task.name).map_or(&task.resources, |old| &old.resources).clone();
+        if options.preserve_resources {
+            for task in &mut group.tasks {
+                if let Some(old) = old.task(&task.name) {
+                    task.resources = old.resources.clone();
+                }
+            }
         }
     }
 }

@@ -208,7 +208,7 @@ fn task_states(states: Fields, group: &Group, now: SimTime) -> Result<Vec<TaskSt
             events: events.into_iter().flatten().collect(),
         })
     };
-    group.tasks.iter().filter(|_| states.is_given()).map(read).collect()
+    if states.is_given() { group.tasks.iter().map(read).collect() } else { Ok(Default::default()) }
 }
 
 /// `None` for what only a real driver says, such as that it is fetching an image.

@@ -81,7 +81,9 @@ impl Restorer {
         self.each(document.list("claims"), Restorer::add_claim)?;
 
         self.cluster.state.set_now(now);
-        (0..allocs.len()).for_each(|index| self.cluster.resume_alloc(AllocId::from_index(index)));
+        for index in 0..allocs.len() {
+            self.cluster.resume_alloc(AllocId::from_index(index));
+        }
         self.each(document.list("nodes"), Restorer::set_node_condition)?;
         self.take_up_work();
         Ok(())

@@ -113,7 +113,9 @@ fn described(fields: Fields) -> Result<Node, Refusal> {
     if fields.raw("Version").is_some() {
         fill_in_short_form(&mut node, fields)?;
     }
-    fields.get::<Meta>("Attributes")?.into_iter().for_each(|(key, value)| node.attributes.insert(key, value));
+    for (key, value) in fields.get::<Meta>("Attributes")? {
+        node.attributes.insert(key, value);
+    }
     Ok(node)
 }
 
@@ -131,7 +133,9 @@ fn fill_in_short_form(node: &mut Node, fields: Fields) -> Result<(), Refusal> {
     for (name, _) in node.drivers.iter().filter(|(_, driver)| driver.detected) {
         node.attributes.insert(format!("driver.{name}"), "1");
     }
-    if let Some(address) = address.parse().ok().filter(|_| node.networks.is_empty()) {
+    if node.networks.is_empty()
+        && let Ok(address) = address.parse()
+    {
         let addresses = vec![NodeAddress { address, alias: "default".to_owned(), reserved_ports: PortList::default() }];
         node.networks.push(NodeNetwork { mode: "host".to_owned(), device: "eth0".to_owned(), speed: 1000, addresses });
     }

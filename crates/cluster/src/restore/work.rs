@@ -60,7 +60,9 @@ impl Restorer {
             written::Job::from_json(json).map_err(|mismatch| Refusal::bad_request(mismatch.to_string()))?;
         // The servers fill these in, and admission here does not.
         let tasks = written.groups.iter_mut().flat_map(|group| &mut group.tasks);
-        tasks.flat_map(|task| &mut task.scaling_policies).for_each(|policy| policy.target = None);
+        for policy in tasks.flat_map(|task| &mut task.scaling_policies) {
+            policy.target = None;
+        }
         let region = self.cluster.server.region.clone();
         let context = Context {
             release: self.cluster.state.release,
@@ -188,7 +190,9 @@ impl Restorer {
             }
             let active =
                 cluster.state.latest_deployment(job).filter(|latest| latest.is_active()).map(|latest| latest.id);
-            active.into_iter().for_each(|id| cluster.watch_progress(id));
+            for id in active {
+                cluster.watch_progress(id);
+            }
             // The deployment watcher may have been about to ask for the next batch.
             if self.failing.contains(&job) || active.is_some() && cluster.state.job_entry(job).open_evals.is_empty() {
                 cluster.evaluate_job(

@@ -96,7 +96,10 @@ pub(super) fn dispatch(call: &mut Call) -> Done {
     let child = call.cluster.dispatch(id, request).or_refused("Failed to dispatch job")?;
     let rows = [row!["Dispatched Job ID", call.state().job_entry(child.job).name]];
     call.say(text::pairs(rows.into_iter().chain(child.eval.map(|eval| row!["Evaluation ID", call.id(eval)]))));
-    let Some(eval) = child.eval.filter(|_| !call.flags.is_on("detach")) else { return Ok(()) };
+    if call.flags.is_on("detach") {
+        return Ok(());
+    }
+    let Some(eval) = child.eval else { return Ok(()) };
     call.say("");
     call.monitor(eval)
 }

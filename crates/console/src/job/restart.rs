@@ -34,7 +34,9 @@ pub(super) fn restart(call: &mut Call) -> Done {
     let pause = if call.flags.value("batch-wait") == Some("ask") { None } else { call.parsed::<Dur>("batch-wait")? };
     call.headline(format!("Restarting {} allocation{}", allocs.len(), if allocs.len() == 1 { "" } else { "s" }));
     for (position, batch) in allocs.chunks(size).enumerate() {
-        if let Some(pause) = pause.filter(|_| position > 0) {
+        if let Some(pause) = pause
+            && position > 0
+        {
             call.detail(format!("Waiting {pause} before restarting the next batch"));
             call.cluster.advance(pause)?;
         }
@@ -92,8 +94,9 @@ fn reschedule(call: &mut Call, batch: &[AllocId]) -> Done {
             .skip(1)
             .any(|alloc| matches!(alloc.client, ClientStatus::Running | ClientStatus::Complete))
     };
-    match call.wait(None, |cluster| batch.iter().all(|&id| is_replaced(cluster, id)))? {
-        true => Ok(()),
-        false => Err("Job restart failed: a rescheduled allocation has no running replacement".into()),
+    if call.wait(None, |cluster| batch.iter().all(|&id| is_replaced(cluster, id)))? {
+        Ok(())
+    } else {
+        Err("Job restart failed: a rescheduled allocation has no running replacement".into())
     }
 }

@@ -104,7 +104,7 @@ fn children(call: &Call, entry: &JobEntry, job: &Job) -> Vec<String> {
     let listed = |title: &str, none: &str| {
         if rows.is_empty() { none.to_owned() } else { format!("{title}\n{}", text::listing("ID|Status", rows.clone())) }
     };
-    let Some(parameters) = job.parameterized_job.as_ref().filter(|_| job.is_parameterized()) else {
+    let (Some(parameters), true) = (&job.parameterized_job, job.is_parameterized()) else {
         return vec![
             format!("Children Job Summary\n{counts}"),
             listed("Previously Launched Jobs", "No instances of periodic job found"),
@@ -199,7 +199,7 @@ pub(super) fn history(call: &mut Call) -> Done {
                 .iter()
                 .flat_map(|tag| [row!["Tag Name", tag.name], row!["Tag Description", tag.description]]),
         );
-        let older = entry.versions.get(position + 1).filter(|_| call.flags.is_on("p"));
+        let older = if call.flags.is_on("p") { entry.versions.get(position + 1) } else { None };
         rows.extend(
             older.map(|older| row!["Diff", format!("\n{}", super::diff::render(&diff(Some(older), job, None), false))]),
         );
@@ -221,7 +221,8 @@ pub(super) fn allocs(call: &mut Call) -> Done {
 
 pub(super) fn deployments(call: &mut Call) -> Done {
     let (state, (entry, _)) = (call.state(), subject(call)?);
-    call.finish(match state.latest_deployment(entry.id).filter(|_| call.flags.is_on("latest")) {
+    let latest = if call.flags.is_on("latest") { state.latest_deployment(entry.id) } else { None };
+    call.finish(match latest {
         Some(latest) if call.wants_json() => json(api::deployment(state, latest)),
         Some(latest) => deployment::describe(call, latest, true),
         None => deployment::listing(call, state.deployments_of(entry.id).rev()),

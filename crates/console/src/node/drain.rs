@@ -109,10 +109,9 @@ fn follow(call: &mut Call, id: NodeId) -> Done {
                 (is_stopped && !was_stopped).then(|| "draining".to_owned()),
                 (status != old_status).then(|| format!("status {old_status} -> {status}")),
             ];
-            changes
-                .into_iter()
-                .flatten()
-                .for_each(|change| log(call, format!("Alloc \"{}\" {change}", call.state().uuid(alloc))));
+            for change in changes.into_iter().flatten() {
+                log(call, format!("Alloc \"{}\" {change}", call.state().uuid(alloc)));
+            }
         }
         if was_draining && !is_draining(call.cluster) {
             log(call, format!("Drain complete for node {uuid}"));

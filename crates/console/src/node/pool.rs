@@ -28,9 +28,10 @@ pub(super) fn delete(call: &mut Call) -> Done {
 
 pub(super) fn list(call: &mut Call) -> Done {
     let pools = call.state().node_pools().values();
-    call.finish(match call.wants_json() {
-        true => json_list(pools.map(api::node_pool)),
-        false => text::listing("Name|Description", pools.map(|pool| row![pool.name, pool.description])),
+    call.finish(if call.wants_json() {
+        json_list(pools.map(api::node_pool))
+    } else {
+        text::listing("Name|Description", pools.map(|pool| row![pool.name, pool.description]))
     })
 }
 

@@ -16,9 +16,10 @@ pub(super) fn status(call: &mut Call) -> Done {
     let state = call.state();
     let Some(word) = call.operand(0) else {
         let nodes = state.nodes_by_uuid("");
-        return call.finish(match call.flags.is_on("quiet") {
-            true => nodes.map(|entry| entry.node.id.as_str()).collect::<Vec<_>>().join("\n"),
-            false => super::listing(call, nodes, true),
+        return call.finish(if call.flags.is_on("quiet") {
+            nodes.map(|entry| entry.node.id.as_str()).collect::<Vec<_>>().join("\n")
+        } else {
+            super::listing(call, nodes, true)
         });
     };
     let entry = state.node(call.node(word)?);

@@ -21,9 +21,10 @@ impl AgentConfig {
         ServerConfig {
             region: self.region().map_or(default.region, String::from),
             vault_enabled: self.settings.block("vault").flag("enabled"),
-            scheduler: match server.has("default_scheduler_config") {
-                true => scheduler(server.block("default_scheduler_config")),
-                false => default.scheduler,
+            scheduler: if server.has("default_scheduler_config") {
+                scheduler(server.block("default_scheduler_config"))
+            } else {
+                default.scheduler
             },
             job_default_priority: number("job_default_priority").unwrap_or(default.job_default_priority),
             job_max_priority: number("job_max_priority").unwrap_or(default.job_max_priority),

@@ -224,7 +224,8 @@ pub fn metrics<'a>(state: &'a State, metrics: &'a Metrics, failure: Option<&'a F
     });
     let dimensions = metrics.by_reason(Stage::Exhausted);
     let (lacks_cpu, lacks_memory) = (dimensions.contains_key("cpu"), dimensions.contains_key("memory"));
-    let exhausted = failure.filter(|_| !dimensions.is_empty()).map(|failure| {
+    let for_lack_of_room = if dimensions.is_empty() { None } else { failure };
+    let exhausted = for_lack_of_room.map(|failure| {
         let total =
             |amount: i64, is_lacking: bool| if is_lacking { amount.saturating_mul(failure.unplaced.into()) } else { 0 };
         Map(failure.requests.iter().map(move |(task, cpu, memory)| {

@@ -205,7 +205,9 @@ impl State {
         self.update_deployment(deployment, |deployment| {
             let Some(group) = deployment.group_mut(slot) else { return };
             group.placed += u32::from(has_joined);
-            group.placed_canaries.extend(Some(id).filter(|_| has_joined && is_canary));
+            if has_joined && is_canary {
+                group.placed_canaries.push(id);
+            }
             for (counter, verdict) in [(&mut group.healthy, true), (&mut group.unhealthy, false)] {
                 *counter = (*counter + u32::from(after.health == Some(verdict)))
                     .saturating_sub(u32::from(health_before == Some(verdict)));

@@ -217,8 +217,12 @@ impl State {
         self.set_job_status(id, JobStatus::Dead);
         let entry = self.job_entry(id).clone();
         self.remove_allocs(id, &entry.allocs);
-        entry.deployments.iter().for_each(|&deployment| self.remove_deployment(deployment));
-        entry.claims.iter().for_each(|&claim| self.remove_claim(claim));
+        for &deployment in &entry.deployments {
+            self.remove_deployment(deployment);
+        }
+        for &claim in &entry.claims {
+            self.remove_claim(claim);
+        }
         let entry = self.job_entry_mut(id);
         (entry.versions, entry.groups, entry.slots, entry.scaling_events, entry.children) = Default::default();
     }
@@ -228,7 +232,9 @@ impl State {
         if self.job_entry(id).groups.iter().any(|group| group.summary.queued != wanted(group)) {
             let index = self.index;
             let entry = self.job_entry_mut(id);
-            entry.groups.iter_mut().for_each(|group| group.summary.queued = wanted(group));
+            for group in &mut entry.groups {
+                group.summary.queued = wanted(group);
+            }
             entry.summary_index = index;
         }
     }
@@ -294,7 +300,9 @@ impl State {
         eval.stamp = self.note(Object::Eval(eval.id));
         let entry = self.job_entry_mut(eval.job);
         entry.evals.push(eval.id);
-        entry.open_evals.extend(Some(eval.id).filter(|_| eval.status.is_open()));
+        if eval.status.is_open() {
+            entry.open_evals.push(eval.id);
+        }
         self.spent_evals.insert(eval.id);
         self.evals.insert(eval.id, Arc::new(eval));
     }

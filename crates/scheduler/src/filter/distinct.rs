@@ -65,7 +65,9 @@ impl<'a> Distinct<'a> {
         if let (Some(_), Some(copies)) = (change.slot, &mut self.job_copies) {
             copies[change.node.index()] += change.occupants;
         }
-        self.properties.iter_mut().for_each(|(_, _, counts)| counts.apply(change));
+        for (_, _, counts) in &mut self.properties {
+            counts.apply(change);
+        }
     }
 
     #[inline]
@@ -82,8 +84,10 @@ impl<'a> Distinct<'a> {
     #[inline]
     pub fn failed_hosts(&self, node: NodeId) -> impl Iterator<Item = &'a Requirement<'a>> {
         self.hosts.iter().copied().filter(move |requirement| {
-            let copies =
-                self.job_copies.as_ref().filter(|_| requirement.at.level == Level::Job).unwrap_or(&self.group_copies);
+            let copies = match &self.job_copies {
+                Some(of_job) if requirement.at.level == Level::Job => of_job,
+                _ => &self.group_copies,
+            };
             copies[node.index()] > 0 || self.namesakes.binary_search(&node).is_ok()
         })
     }
@@ -108,7 +112,9 @@ fn namesakes(ask: &Ask, is_job_wide: bool, draft: &Draft) -> Vec<NodeId> {
         others.filter_map(|namespace| state.job_id(namespace, &ask.job.id)).flat_map(|job| state.allocs_of(job));
     let counted = allocs.filter(|alloc| state.occupies(alloc) && (is_job_wide || alloc.group().name == ask.group.name));
     let mut nodes: Vec<NodeId> = counted.map(|alloc| alloc.node).collect();
-    nodes.retain(|_| draft.meets(Quirk::DistinctHostsNamespace));
+    if nodes.is_empty() || !draft.meets(Quirk::DistinctHostsNamespace) {
+        return Vec::new();
+    }
     nodes.sort();
     nodes
 }

@@ -55,7 +55,7 @@ pub(crate) fn assign(
 ) -> Result<GrantedPort, Rejection> {
     let wanted = ask.port.value;
     // The usual case is settled from the node's entry, without reading its description.
-    let usual = view.entry.open_address.filter(|_| wanted == 0 && ask.port.host_network == "default");
+    let usual = if wanted == 0 && ask.port.host_network == "default" { view.entry.open_address } else { None };
     let (address, value) = match usual.and_then(|address| Some((address, free_dynamic_port(address, granted, view)?))) {
         Some(found) => found,
         None => search(ask, task, granted, view)?,
@@ -76,8 +76,10 @@ fn search(ask: &PortAsk, task: Option<u16>, granted: &Own, view: &NodeView) -> R
     if wanted == 0 {
         let found = addresses.find_map(|address| Some((address, free_dynamic_port(address, granted, view)?)));
         found.ok_or_else(|| Rejection::NoDynamicPort { label: label(), network: network.to_owned() })
+    } else if ask.port.ignore_collision {
+        Ok((first, wanted))
     } else {
-        let holder = |address| holder(address, wanted, granted, view).filter(|_| !ask.port.ignore_collision);
+        let holder = |address| holder(address, wanted, granted, view);
         let free = addresses.clone().find(|&address| holder(address).is_none());
         let free = free.filter(|&address| address == first || !view.draft.meets(Quirk::StaticPortFirstAddress));
         let collision = || {

@@ -39,7 +39,9 @@ impl Shared {
 
     fn moves_of(&mut self, slot: u32, draft: &Draft) -> &[usize] {
         for (position, change) in draft.journal.iter().enumerate().skip(self.sorted_moves) {
-            change.slot.into_iter().for_each(|slot| self.moves.entry(slot).or_default().push(position));
+            for slot in change.slot {
+                self.moves.entry(slot).or_default().push(position);
+            }
         }
         self.sorted_moves = draft.journal.len();
         self.moves.get(&slot).map_or(&[], Vec::as_slice)
@@ -99,7 +101,9 @@ impl<'a> Judge<'a> {
         };
         // Nothing is remembered yet, so the moves of other groups need not be gone through, as a rule.
         if !judge.distinct.is_job_wide() {
-            shared.moves_of(ask.slot, draft).iter().for_each(|&position| judge.count(&draft.journal[position]));
+            for &position in shared.moves_of(ask.slot, draft).iter() {
+                judge.count(&draft.journal[position]);
+            }
             judge.cursor = draft.journal.len();
         }
         judge
@@ -107,7 +111,9 @@ impl<'a> Judge<'a> {
 
     fn count(&mut self, change: &Move) {
         self.distinct.apply(change);
-        self.spreads.iter_mut().for_each(|spread| spread.apply(change));
+        for spread in &mut self.spreads {
+            spread.apply(change);
+        }
     }
 
     /// Catches up with the plan, before an attempt for the allocation with this index.
@@ -120,7 +126,9 @@ impl<'a> Judge<'a> {
             self.count(change);
         }
         self.cursor = draft.journal.len();
-        self.spreads.iter_mut().for_each(|spread| spread.prepare(draft));
+        for spread in &mut self.spreads {
+            spread.prepare(draft);
+        }
         self.volumes = (!self.ask.group.volumes.is_empty()).then(|| Volumes::new(self.ask, index, draft));
     }
 
@@ -202,11 +210,10 @@ impl<'a> Judge<'a> {
             let rejection = of_job.or_else(|| group_rejections(ask, &entry.node, draft).next());
             let verdict = rejection.map_or(PASSES, |rejection| shared.tally.cause_of(&rejection, &entry.node));
             let escapes = if is_of_job { ask.job_escapes } else { ask.group_escapes };
-            let repeat = match verdict == PASSES || escapes || ask.job.kind.is_per_node() {
-                true => verdict,
-                false => {
-                    shared.tally.cause(Stage::Filtered, sandtable_model::metrics::CLASS_INELIGIBLE, &entry.node.class)
-                }
+            let repeat = if verdict == PASSES || escapes || ask.job.kind.is_per_node() {
+                verdict
+            } else {
+                shared.tally.cause(Stage::Filtered, sandtable_model::metrics::CLASS_INELIGIBLE, &entry.node.class)
             };
             *described = Described { verdict, repeat, is_of_job };
         }

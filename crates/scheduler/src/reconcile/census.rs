@@ -81,7 +81,9 @@ impl<'a> Census<'a> {
             match stop_reason {
                 Some(reason) => decisions.stop(alloc, reason),
                 None => {
-                    census.canary_indexes.extend(Some(alloc.index).filter(|_| is_canary));
+                    if is_canary {
+                        census.canary_indexes.push(alloc.index);
+                    }
                     census.sort(alloc, standing, context, decisions, draft);
                 }
             }

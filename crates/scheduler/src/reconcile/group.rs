@@ -144,7 +144,9 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         });
         candidates.truncate(surplus);
         candidates.sort_by_key(|alloc| alloc.id);
-        candidates.iter().for_each(|alloc| self.decisions.stop(alloc, StopReason::NotNeeded));
+        for alloc in candidates.iter() {
+            self.decisions.stop(alloc, StopReason::NotNeeded);
+        }
         let stays = |id| candidates.binary_search_by_key(&id, |alloc| alloc.id).is_err();
         self.census.holders.retain(|alloc| stays(alloc.id));
         self.census.migrating.retain(|alloc| stays(alloc.id));
@@ -195,7 +197,9 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let fresh = if may_roll { names.promise(empty.saturating_sub(census.lost.len()) as u32) } else { 0 };
         if draft.state.release.has(Quirk::StoppedWhenRescheduleDue) {
             let failed = wants.iter().filter_map(Want::failure_replaced);
-            failed.for_each(|alloc| self.decisions.stop(alloc, StopReason::Rescheduled));
+            for alloc in failed {
+                self.decisions.stop(alloc, StopReason::Rescheduled);
+            }
         }
         let counts = &mut self.decisions.counts;
         counts.place += wants.len() as u32 + fresh;

@@ -80,7 +80,7 @@ impl<'a> Want<'a> {
     /// The failed allocation that it reschedules, unless that is stopped already.
     fn failure_replaced(&self) -> Option<&'a Alloc> {
         let has_failed = |previous: &&Alloc| previous.client == ClientStatus::Failed && !previous.is_stopped();
-        self.previous.filter(|_| self.need == Need::Reschedule).filter(has_failed)
+        if self.need == Need::Reschedule { self.previous.filter(has_failed) } else { None }
     }
 }
 
@@ -116,8 +116,12 @@ impl<'a> Decisions<'a> {
 
     /// Puts all but the placements into the plan.
     fn commit(&mut self, group: &str, deployment: Option<DeploymentId>, draft: &mut Draft) {
-        self.stops.iter().for_each(|&(alloc, reason)| draft.stop(alloc, reason));
-        self.updates.drain(..).for_each(|update| draft.update_in_place(InPlace { deployment, ..update }));
+        for &(alloc, reason) in &self.stops {
+            draft.stop(alloc, reason);
+        }
+        for update in self.updates.drain(..) {
+            draft.update_in_place(InPlace { deployment, ..update });
+        }
         let plan = &mut draft.plan;
         plan.disconnects.append(&mut self.disconnects);
         plan.reconnects.append(&mut self.reconnects);
@@ -131,7 +135,7 @@ impl<'a> Context<'a> {
     fn new(eval: &'a Eval, job: &'a Job, draft: &mut Draft<'a>) -> Context<'a> {
         let latest = draft.state.latest_deployment(draft.job_id);
         let rollout = latest.filter(|latest| latest.is_of(job) && latest.status() != DeploymentStatus::Successful);
-        let ended = latest.filter(|_| rollout.is_none());
+        let ended = if rollout.is_none() { latest } else { None };
         if let Some(ended) = ended.filter(|ended| ended.is_active()) {
             draft.plan.endings.push((ended.id, if job.stop { Progress::JobStopped } else { Progress::Superseded }));
         }
@@ -150,7 +154,9 @@ impl<'a> Context<'a> {
         let fresh = || Deployment::new(draft.state.deployments().next_id(), draft.job_id, self.job);
         let mut deployment = self.rollout.cloned().unwrap_or_else(fresh);
         groups.sort_by_key(|group| group.slot);
-        groups.into_iter().for_each(|group| deployment.add_group(group));
+        for group in groups {
+            deployment.add_group(group);
+        }
         if self.rollout.is_none() {
             deployment.progress = deployment.running_progress();
         }

@@ -35,10 +35,14 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
 
     let draft = &mut placer.draft;
     let deployment = context.enrol(groups.iter_mut().filter_map(|(_, group)| group.rollout.take()).collect(), draft);
-    if let Some(id) = deployment.filter(|_| groups.iter().all(|(_, group)| group.is_complete)) {
+    if let Some(id) = deployment
+        && groups.iter().all(|(_, group)| group.is_complete)
+    {
         draft.plan.endings.push((id, Progress::Successful));
     }
-    groups.iter_mut().for_each(|(name, group)| group.commit(name, deployment, draft));
+    for (name, group) in groups.iter_mut() {
+        group.commit(name, deployment, draft);
+    }
 
     let wanted = groups.iter().flat_map(|(_, group)| &group.wants).map(|want| want.copies as usize).sum::<usize>();
     placer.draft.plan.placements.reserve(wanted.min(4096));
@@ -54,8 +58,11 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
                     let plan = &mut placer.draft.plan;
                     let position = *failed.entry(name).or_insert(plan.failures.len() - 1);
                     plan.failures[position].unplaced += want.copies - placed;
-                    let unreplaced = want.previous.filter(|_| want.need == Need::Reschedule);
-                    plan.unreplaced.extend(unreplaced.map(|alloc| alloc.id));
+                    if want.need == Need::Reschedule
+                        && let Some(previous) = want.previous
+                    {
+                        plan.unreplaced.push(previous.id);
+                    }
                 }
             }
         }
@@ -69,13 +76,15 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
 /// Returns how many were placed before the first failure.
 fn attempt_copies<'a>(
     want: &Want<'a>,
-    names: Option<&mut Names>,
+    mut names: Option<&mut Names>,
     deployment: Option<DeploymentId>,
     placer: &mut Placer<'a>,
 ) -> u32 {
-    let mut names = names.filter(|_| want.need == Need::Fresh);
     for placed in 0..want.copies {
-        let index = names.as_mut().map_or(want.index, |names| names.take_promised());
+        let index = match &mut names {
+            Some(names) if want.need == Need::Fresh => names.take_promised(),
+            _ => want.index,
+        };
         if !attempt(&Want { index, ..*want }, deployment, placer) {
             return placed;
         }
@@ -96,7 +105,9 @@ fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut P
     placer.aim(want.target);
     let (choice, metrics) = placer.choose(&hints(want, &placer.draft));
     let Some(choice) = choice else {
-        displaced.into_iter().for_each(|(previous, _)| placer.draft.restore(previous));
+        for (previous, _) in displaced {
+            placer.draft.restore(previous);
+        }
         let replaces = displaced.map(|(previous, _)| previous.id);
         let failure = Failure { replaces, unplaced: 0, ..placer.failure(metrics, want.index) };
         placer.draft.plan.failures.push(failure);
@@ -123,7 +134,7 @@ fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut P
 
 fn hints(want: &Want, draft: &Draft) -> Hints {
     let Some(previous) = want.previous else { return Hints { index: want.index, ..Hints::default() } };
-    let failed_here = Some(previous.node).filter(|_| previous.client == ClientStatus::Failed);
+    let failed_here = (previous.client == ClientStatus::Failed).then_some(previous.node);
     let penalised = previous.fate().reschedules.iter().map(|event| event.previous_node).chain(failed_here).collect();
     let job = want.target.job;
     let disk = &job.task_groups[want.target.position as usize].ephemeral_disk;

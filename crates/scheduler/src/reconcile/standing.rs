@@ -40,7 +40,9 @@ pub(crate) fn standing(alloc: &Alloc, draft: &Draft) -> Standing {
             _ => {}
         }
     }
-    if let Some(since) = alloc.fate().disconnected_at.filter(|_| alloc.client != ClientStatus::Complete) {
+    if let Some(since) = alloc.fate().disconnected_at
+        && alloc.client != ClientStatus::Complete
+    {
         let has_expired = draft.state.now() >= expiry(alloc, since);
         return match node.status {
             _ if alloc.client == ClientStatus::Failed => Standing::Reconnecting,

@@ -64,15 +64,18 @@ impl<'a> Parser<'a> {
 
     fn term(&mut self) -> Result<Filter, String> {
         self.depth += 1;
-        let filter = match () {
-            () if self.depth > MOST_DEPTH => {
-                return Err(format!("the filter is nested past the limit of {MOST_DEPTH} levels"));
-            }
-            () if self.eat("not") => Filter::Not(Box::new(self.term()?)),
-            () if self.eat("(") => self.enclosed(")")?,
-            () if self.eat("any") => self.each(false)?,
-            () if self.eat("all") => self.each(true)?,
-            () => self.test()?,
+        let filter = if self.depth > MOST_DEPTH {
+            return Err(format!("the filter is nested past the limit of {MOST_DEPTH} levels"));
+        } else if self.eat("not") {
+            Filter::Not(Box::new(self.term()?))
+        } else if self.eat("(") {
+            self.enclosed(")")?
+        } else if self.eat("any") {
+            self.each(false)?
+        } else if self.eat("all") {
+            self.each(true)?
+        } else {
+            self.test()?
         };
         self.depth -= 1;
         Ok(filter)
@@ -95,20 +98,23 @@ impl<'a> Parser<'a> {
         let left = self.operand()?;
         let is_state = self.eat("is");
         let mut is_negated = self.eat("not");
-        let (selector, test) = match () {
-            () if is_state && self.eat("nil") => (left, Test::IsNil),
-            () if is_state => (left, self.expect("empty").map(|()| Test::IsEmpty)?),
-            () if self.eat("in") => (self.operand()?, Test::Contains(left.value())),
-            () if self.eat("contains") => (left, Test::Contains(self.operand()?.value())),
-            () if self.eat("matches") => {
-                (left, Test::Matches(Regex::new(&self.operand()?.value()).map_err(|error| error.to_string())?))
-            }
-            () if !is_negated && self.eat("==") => (left, Test::Equals(self.operand()?.value())),
-            () if !is_negated && self.eat("!=") => {
-                is_negated = true;
-                (left, Test::Equals(self.operand()?.value()))
-            }
-            () => return Err(self.expected(r#""!=", "==", "contains", "in", "is", "matches" or "not""#)),
+        let (selector, test) = if is_state && self.eat("nil") {
+            (left, Test::IsNil)
+        } else if is_state {
+            (left, self.expect("empty").map(|()| Test::IsEmpty)?)
+        } else if self.eat("in") {
+            (self.operand()?, Test::Contains(left.value()))
+        } else if self.eat("contains") {
+            (left, Test::Contains(self.operand()?.value()))
+        } else if self.eat("matches") {
+            (left, Test::Matches(Regex::new(&self.operand()?.value()).map_err(|error| error.to_string())?))
+        } else if !is_negated && self.eat("==") {
+            (left, Test::Equals(self.operand()?.value()))
+        } else if !is_negated && self.eat("!=") {
+            is_negated = true;
+            (left, Test::Equals(self.operand()?.value()))
+        } else {
+            return Err(self.expected(r#""!=", "==", "contains", "in", "is", "matches" or "not""#));
         };
         let test = Filter::Test(selector.path()?, test);
         Ok(if is_negated { Filter::Not(Box::new(test)) } else { test })

@@ -19,10 +19,10 @@ fn name_errors(name: &str, description: &str) -> Vec<String> {
 }
 
 pub(super) fn refuse_unless_empty(noun: &str, errors: &[String]) -> Result<(), Refusal> {
-    errors
-        .is_empty()
-        .then_some(())
-        .ok_or_else(|| Refusal::bad_request(format!("{noun} 0 invalid: {}", error_list(errors))))
+    if errors.is_empty() {
+        return Ok(());
+    }
+    Err(Refusal::bad_request(format!("{noun} 0 invalid: {}", error_list(errors))))
 }
 
 fn policy_stub(policy: &Policy) -> Value {
@@ -58,7 +58,9 @@ pub(super) fn own_policies(call: &mut Call) -> Answer {
 }
 
 pub(super) fn policy(call: &mut Call) -> Answer {
-    sees_policy(call, call.name).then_some(()).ok_or_else(denied)?;
+    if !sees_policy(call, call.name) {
+        return Err(denied().into());
+    }
     let found = call.world.acl.policies.get(call.name).map(|policy| (policy, policy.indexes.modify));
     reply(&policy_view(call.found(found, Kind::Policies, "ACL policy not found")?))
 }
@@ -111,7 +113,9 @@ pub(super) fn roles(call: &mut Call) -> Answer {
 }
 
 fn show_role(call: &Call, role: Option<&Role>) -> Answer {
-    sees_role(call, role).then_some(()).ok_or_else(denied)?;
+    if !sees_role(call, role) {
+        return Err(denied().into());
+    }
     reply(&role_view(call.found(role.map(|role| (role, role.indexes.modify)), Kind::Roles, "ACL role not found")?))
 }
 

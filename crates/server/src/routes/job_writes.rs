@@ -28,9 +28,10 @@ pub(super) fn registered(call: &Call, job: JobId, eval: Option<EvalId>, warnings
 
 /// `reject_job_registration` spares management tokens, and so everyone when ACLs are off.
 pub(super) fn check_accepting(call: &Call) -> Result<(), Refusal> {
-    match call.state().scheduler_config().reject_job_registration && !call.caller.rights.is_management() {
-        true => Err(refusal(403, "Job registration, dispatch, and scale are disabled by the scheduler configuration")),
-        false => Ok(()),
+    if call.state().scheduler_config().reject_job_registration && !call.caller.rights.is_management() {
+        Err(refusal(403, "Job registration, dispatch, and scale are disabled by the scheduler configuration"))
+    } else {
+        Ok(())
     }
 }
 
@@ -72,7 +73,9 @@ pub(super) fn revert(call: &mut Call) -> Answer {
     check_job_id(call, fields, true)?;
     let (version, prior) = (fields.get("JobVersion")?, fields.get("EnforcePriorVersion")?);
     let id = existing(call, &format!("job {:?} not found", call.name))?;
-    if let Some(older) = call.state().job_entry(id).version(version).filter(|_| !call.caller.rights.is_management()) {
+    if let Some(older) = call.state().job_entry(id).version(version)
+        && !call.caller.rights.is_management()
+    {
         let written = sandtable_model::written::Job::from_json(&crate::list::to_value(older)).unwrap_or_default();
         super::submit::check_mounts(call, &written)?;
     }

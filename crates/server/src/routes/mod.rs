@@ -80,7 +80,7 @@ pub(crate) fn answer(world: &mut World, request: &Request, seen: Option<u64>) ->
     Some(match answer {
         Ok(_) if !has_filtered && !request.text("filter").is_empty() => unfilterable().into(),
         Ok(reply) => Reply { index, ..reply },
-        Err(Stop::Refused(refusal)) => Reply { index: index.filter(|_| is_read), ..refusal.into() },
+        Err(Stop::Refused(refusal)) => Reply { index: if is_read { index } else { None }, ..refusal.into() },
         Err(Stop::Unchanged) => return None,
     })
 }

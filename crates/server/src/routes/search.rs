@@ -119,9 +119,12 @@ pub(super) fn fuzzy(call: &mut Call) -> Answer {
     if text.len() < 2 {
         return failed(format!("fuzzy search query must be at least 2 characters, got {}", text.len()));
     }
-    let matched = |Entry { id, name, namespace }| match name.to_lowercase().contains(&text) {
-        true => Some(json!({ "ID": name, "Scope": namespace.into_iter().chain([id]).collect::<Vec<_>>() })),
-        false => (name.is_empty() && id.starts_with(&text)).then(|| json!({ "ID": id })),
+    let matched = |Entry { id, name, namespace }| {
+        if name.to_lowercase().contains(&text) {
+            Some(json!({ "ID": name, "Scope": namespace.into_iter().chain([id]).collect::<Vec<_>>() }))
+        } else {
+            (name.is_empty() && id.starts_with(&text)).then(|| json!({ "ID": id }))
+        }
     };
     let matches = |context| (context, entries(call, context, "").into_iter().filter_map(matched).collect());
     let mut found: BTreeMap<&str, Vec<Value>> = contexts.iter().copied().map(matches).collect();
@@ -135,10 +138,14 @@ pub(super) fn fuzzy(call: &mut Call) -> Answer {
         };
         for group in &job.task_groups {
             offer("groups", &group.name, &[]);
-            group.services.iter().for_each(|service| offer("services", &service.name, &[&group.name]));
+            for service in &group.services {
+                offer("services", &service.name, &[&group.name]);
+            }
             for task in &group.tasks {
                 offer("tasks", &task.name, &[&group.name]);
-                task.services.iter().for_each(|service| offer("services", &service.name, &[&group.name, &task.name]));
+                for service in &task.services {
+                    offer("services", &service.name, &[&group.name, &task.name]);
+                }
                 for (kind, key) in [("images", "image"), ("commands", "command")] {
                     offer(kind, task.config[key].as_str().unwrap_or_default(), &[&group.name, &task.name]);
                 }

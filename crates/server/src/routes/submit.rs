@@ -50,7 +50,7 @@ pub(super) fn check_mounts(call: &Call, job: &written::Job) -> Result<(), Refusa
     let runs_plugin = job.groups.iter().flat_map(|group| &group.tasks).any(|task| task.csi_plugin.is_some());
     let is_allowed = job.groups.iter().flat_map(|group| group.volumes.values()).all(may_mount)
         && (!runs_plugin || rights.in_namespace(namespace, &["csi-register-plugin"]));
-    is_allowed.then_some(()).ok_or_else(denied)
+    if is_allowed { Ok(()) } else { Err(denied()) }
 }
 
 pub(super) fn parse(call: &mut Call) -> Answer {
@@ -67,9 +67,10 @@ pub(super) fn parse(call: &mut Call) -> Answer {
         let lines: Vec<String> = errors.iter().map(|error| error.one_line()).collect();
         Refusal::bad_request(format!("Failed to parse job: {}", lines.join("\n")))
     })?;
-    match fields.get("Canonicalize")? {
-        true => reply(&sandtable_admission::with_defaults(&parsed.job, release)),
-        false => reply(&parsed.job),
+    if fields.get("Canonicalize")? {
+        reply(&sandtable_admission::with_defaults(&parsed.job, release))
+    } else {
+        reply(&parsed.job)
     }
 }
 

@@ -121,16 +121,17 @@ fn every_route_refuses_a_missing_weak_or_expired_token() {
         let (method, target, body) = fixture.aimed_at(route);
         for (secret, is_valid) in [("", true), (&weak, true), (expired, false), ("no-such-token", false)] {
             let (status, text) = fixture.call(method, &target, secret, &body);
-            match () {
-                () if lists(OPEN, route) => assert_ne!(status, 403, "{target}"),
-                () if is_valid && status == 200 && method == Method::Get && lists(LISTS, route) => {
-                    assert!(
-                        text == "[]" || text.starts_with(r#"[{"CreateIndex""#) && text.ends_with(r#""Name":"weak"}]"#),
-                        "{target}: {text}"
-                    );
-                }
-                () if is_valid && target == "acl/token/self" => assert!(text.contains(r#""Type":"client""#)),
-                () => assert_eq!((status, &*text), (403, "Permission denied"), "{method:?} {target} with {secret:?}"),
+            if lists(OPEN, route) {
+                assert_ne!(status, 403, "{target}")
+            } else if is_valid && status == 200 && method == Method::Get && lists(LISTS, route) {
+                assert!(
+                    text == "[]" || text.starts_with(r#"[{"CreateIndex""#) && text.ends_with(r#""Name":"weak"}]"#),
+                    "{target}: {text}"
+                );
+            } else if is_valid && target == "acl/token/self" {
+                assert!(text.contains(r#""Type":"client""#))
+            } else {
+                assert_eq!((status, &*text), (403, "Permission denied"), "{method:?} {target} with {secret:?}")
             }
         }
     }

@@ -97,7 +97,9 @@ pub(super) fn own(call: &mut Call) -> Answer {
 
 pub(super) fn read(call: &mut Call) -> Answer {
     let is_own = call.caller.token.as_ref().is_some_and(|token| token.accessor == call.name);
-    (is_own || call.caller.rights.is_management()).then_some(()).ok_or_else(denied)?;
+    if !is_own && !call.caller.rights.is_management() {
+        return Err(denied().into());
+    }
     check_uuid("acl token", call.name)?;
     let found = call.world.acl.token(call.name).map(|token| (token, token.indexes.modify));
     show(call, call.found(found, Kind::Tokens, "ACL token not found")?)

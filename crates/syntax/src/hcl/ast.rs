@@ -218,14 +218,18 @@ impl<'a> Finder<'a> {
             Kind::Conditional(operands) => self.all(&operands[..]),
             Kind::For(each) => {
                 let outer = self.enter(&each.over);
-                each.key.iter().chain([&each.value]).chain(&each.filter).for_each(|inner| self.expr(inner));
+                for inner in each.key.iter().chain([&each.value]).chain(&each.filter) {
+                    self.expr(inner);
+                }
                 self.bound.truncate(outer);
             }
         }
     }
 
     fn all(&mut self, exprs: &'a [Expr]) {
-        exprs.iter().for_each(|expr| self.expr(expr));
+        for expr in exprs.iter() {
+            self.expr(expr);
+        }
     }
 
     fn enter(&mut self, over: &'a Loop) -> usize {

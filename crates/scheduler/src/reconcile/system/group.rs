@@ -65,7 +65,7 @@ impl<'a> PerNode<'a> {
 
     /// For a candidate without a live allocation.
     fn consider(&mut self, node: NodeId, placer: &mut Placer<'a>) {
-        let Some(done) = self.ended[node.index()].filter(|_| self.target.job.kind == JobType::Sysbatch) else {
+        let (JobType::Sysbatch, Some(done)) = (self.target.job.kind, self.ended[node.index()]) else {
             return self.vacant.push(node);
         };
         // Work that has run on a node, well or not, runs again only for a destructive change.
@@ -112,8 +112,11 @@ impl<'a> PerNode<'a> {
     }
 
     fn policy(&self, draft: &Draft) -> Option<&'a Update> {
-        let is_system = self.target.job.kind == JobType::System;
-        self.group.rolling_update().filter(|_| is_system && !draft.meets(Quirk::SystemNoDeployment))
+        let update = self.group.rolling_update()?;
+        if self.target.job.kind != JobType::System || draft.meets(Quirk::SystemNoDeployment) {
+            return None;
+        }
+        Some(update)
     }
 
     /// Its entry in a new deployment, if this version has anything to do on any node.
@@ -184,7 +187,9 @@ impl<'a> PerNode<'a> {
         }
 
         let total = self.kept.len() as u32 + waiting + outcome.placed;
-        if let Some(rollout) = deployment.and_then(|deployment| deployment.group_mut(self.slot)).filter(|_| total > 0) {
+        if let Some(rollout) = deployment.and_then(|deployment| deployment.group_mut(self.slot))
+            && total > 0
+        {
             rollout.desired_total = total;
         }
         self.decisions.is_complete = waiting + outcome.placed + self.decisions.counts.in_place_update == 0;

@@ -34,7 +34,8 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
 
     let draft = &mut placer.draft;
     let has_had_one = context.rollout.is_some() || context.ended.is_some_and(|ended| ended.is_of(job));
-    let fresh = groups.iter().filter(|_| !has_had_one).filter_map(|group| group.fresh_rollout(draft)).collect();
+    let fresh =
+        if has_had_one { Vec::new() } else { groups.iter().filter_map(|group| group.fresh_rollout(draft)).collect() };
     let joined = context.enrol(fresh, draft);
     let latest = context.rollout.or(context.ended.filter(|ended| ended.is_of(job)));
     let mut deployment = draft.plan.deployment.take().or_else(|| latest.cloned());

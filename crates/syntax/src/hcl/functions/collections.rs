@@ -140,7 +140,10 @@ fn lookup(args: &Arguments) -> Answer {
     if default.is_null() {
         return Err(args.wrong(2, "a default"));
     }
-    let wanted = entries.values().next().filter(|_| is_uniform(&args.values[0])).map_or(Type::Any, Type::of);
+    let wanted = match entries.values().next() {
+        Some(first) if is_uniform(&args.values[0]) => Type::of(first),
+        _ => Type::Any,
+    };
     let mismatch = |_| Failure::Argument(2, "the default value must have the same type as the map elements".to_owned());
     let default = wanted.convert(default).map_err(mismatch)?;
     Ok(entries.get(&args.text(1)?).cloned().unwrap_or(default))
@@ -187,7 +190,9 @@ fn combine(args: &Arguments, step: fn(&mut BTreeSet<Value>, BTreeSet<Value>)) ->
     let sets = Type::Any.convert_all(&sets).map_err(|_| "given sets must all have compatible element types")?;
     let mut sets = sets.iter().map(|set| set.as_list().unwrap_or_default().iter().cloned().collect::<BTreeSet<_>>());
     let mut kept = sets.next().unwrap_or_default();
-    sets.for_each(|next| step(&mut kept, next));
+    for next in sets {
+        step(&mut kept, next);
+    }
     Ok(Value::sequence(Sequence::Set, kept.into_iter().collect()))
 }
 

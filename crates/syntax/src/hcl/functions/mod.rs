@@ -254,7 +254,10 @@ fn unknown_function(call: &Call) -> Fault {
         }
         _ => {
             let near = did_you_mean(name, function_signatures().map(name_of));
-            return near.into_iter().fold(fault, |fault, near| fault.with_help(format!("did you mean \"{near}\"?")));
+            return match near {
+                Some(near) => fault.with_help(format!("did you mean \"{near}\"?")),
+                None => fault,
+            };
         }
     };
     fault.with_help(format!("{name} is Terraform's; {advice}"))

@@ -244,8 +244,10 @@ fn deferred_text(text: &str, name: Span) -> String {
     let tail = text[end..].bytes().take(limits::CHAIN).take_while(|byte| matches!(byte, b' ' | b'}'));
     let repeats: String =
         tail.enumerate().filter(|(_, byte)| *byte == b'}').map(|(at, _)| &text[end..end + at]).collect();
-    match opening.filter(|_| text[end..].trim_start_matches(' ').starts_with('}')) {
-        Some(opening) => format!("{}{repeats}}}", &text[opening..end]),
-        None => format!("${{{}}}", &text[start..end]),
+    match opening {
+        Some(opening) if text[end..].trim_start_matches(' ').starts_with('}') => {
+            format!("{}{repeats}}}", &text[opening..end])
+        }
+        _ => format!("${{{}}}", &text[start..end]),
     }
 }

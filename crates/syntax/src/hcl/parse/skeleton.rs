@@ -51,7 +51,9 @@ impl Skeleton {
         let token = tokens.at(index);
         if token.kind == Tok::CloseBrace {
             self.text.extend(token.partner.filter(|&open| items[open as usize] > KEYS_IN_A_PART).map(|_| '}'));
-        } else if let Some(open) = token.parent.filter(|_| begins_item(tokens, index)) {
+        } else if let Some(open) = token.parent
+            && begins_item(tokens, index)
+        {
             let earlier = items[open as usize];
             items[open as usize] += 1;
             if earlier > 0 && earlier.is_multiple_of(KEYS_IN_A_PART) {
