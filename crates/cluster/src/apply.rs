@@ -32,7 +32,7 @@ impl Cluster {
             self.follow_up(followup, eval);
         }
         for id in plan.unreplaced.drain(..) {
-            self.state.update_alloc(id, |alloc| alloc.fate_mut().found_no_replacement = true);
+            self.state.update_alloc(id, |alloc| alloc.disruptions_mut().found_no_replacement = true);
         }
         for update in plan.updates.drain(..) {
             self.update_in_place(update, eval);
@@ -45,7 +45,7 @@ impl Cluster {
         for id in latest {
             self.watch_progress(id);
         }
-        self.nudge_drains();
+        self.request_drain_step();
         latest
     }
 
@@ -64,8 +64,8 @@ impl Cluster {
         let now = self.now();
         self.state.update_alloc(id, |alloc| {
             alloc.client = ClientStatus::Unknown;
-            let fate = alloc.fate_mut();
-            (fate.disconnected_at, fate.followup_eval) = (Some(now), None);
+            let disruptions = alloc.disruptions_mut();
+            (disruptions.disconnected_at, disruptions.followup_eval) = (Some(now), None);
         });
         self.release_successors(id);
     }
@@ -74,11 +74,12 @@ impl Cluster {
         for &id in ids {
             self.state.update_alloc(id, |alloc| {
                 alloc.next = None;
-                let fate = alloc.fate_mut();
-                (fate.disconnected_at, fate.followup_eval, fate.found_no_replacement) = (None, None, false);
+                let disruptions = alloc.disruptions_mut();
+                (disruptions.disconnected_at, disruptions.followup_eval, disruptions.found_no_replacement) =
+                    (None, None, false);
             });
         }
-        let is_disconnected = |alloc: &Alloc| alloc.fate().disconnected_at.is_some() && !alloc.is_terminal();
+        let is_disconnected = |alloc: &Alloc| alloc.disruptions().disconnected_at.is_some() && !alloc.is_terminal();
         if ids.is_empty() || self.state.allocs_of(eval.job).any(is_disconnected) {
             return;
         }
@@ -102,7 +103,7 @@ impl Cluster {
             ..self.new_eval(eval.job, followup.trigger)
         });
         for alloc in followup.allocs {
-            self.state.update_alloc(alloc, |alloc| alloc.fate_mut().followup_eval = Some(id));
+            self.state.update_alloc(alloc, |alloc| alloc.disruptions_mut().followup_eval = Some(id));
         }
     }
 
@@ -150,7 +151,7 @@ impl Cluster {
         for eviction in evictions {
             self.change_alloc(eviction.victim, |victim| {
                 (victim.desired, victim.stop_reason) = (DesiredStatus::Evict, StopReason::Preempted);
-                victim.fate_mut().preempted_by = Some(eviction.by);
+                victim.disruptions_mut().preempted_by = Some(eviction.by);
                 jobs.insert(victim.job_id);
             });
         }

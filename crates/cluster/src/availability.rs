@@ -1,4 +1,4 @@
-//! How many copies of each group were up at each moment, as their machines knew it.
+//! How many allocations of each group were up at each moment, as their machines knew it.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use sandtable_model::{JobId, SimTime, Table};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sample {
     pub at: SimTime,
-    /// Copies whose main tasks all run.
+    /// Allocations whose main tasks all run.
     pub running: u32,
     /// Those of them whose checks would pass, and that are not shutting down.
     pub serving: u32,

@@ -32,7 +32,7 @@ impl Default for DrainRequest {
 pub(crate) struct Drainer {
     nodes: BTreeSet<NodeId>,
     /// Those of them that may have nothing left to wait for.
-    suspects: BTreeSet<NodeId>,
+    maybe_empty: BTreeSet<NodeId>,
     /// By job and slot: the service allocations that wait to move, in the order of their UUIDs. No more can arrive
     /// on a node that drains. Those that have stopped waiting leave when they come first.
     queues: BTreeMap<(JobId, u32), BTreeSet<(Uuid, AllocId)>>,
@@ -86,8 +86,8 @@ impl Cluster {
                 .insert((self.state.uuid(alloc.id), alloc.id));
         }
         self.drainer.nodes.insert(node);
-        self.drainer.suspects.insert(node);
-        self.nudge_drains();
+        self.drainer.maybe_empty.insert(node);
+        self.request_drain_step();
     }
 
     /// Allocations that are marked already still move.
@@ -115,7 +115,7 @@ impl Cluster {
     pub(crate) fn note_departure(&mut self, id: AllocId) {
         let node = self.state.allocs()[id].node;
         if self.drainer.nodes.contains(&node) {
-            self.drainer.suspects.insert(node);
+            self.drainer.maybe_empty.insert(node);
         }
     }
 
@@ -124,7 +124,7 @@ impl Cluster {
     }
 
     /// Has the drainer look again, after a change to any allocation.
-    pub(crate) fn nudge_drains(&mut self) {
+    pub(crate) fn request_drain_step(&mut self) {
         if !self.drainer.nodes.is_empty() && !std::mem::replace(&mut self.drainer.is_step_set, true) {
             self.after(BATCHING, Timer::DrainStep);
         }
@@ -133,12 +133,12 @@ impl Cluster {
     pub(crate) fn step_drains(&mut self) {
         self.drainer.is_step_set = false;
         let state = &self.state;
-        self.clock.charge_scan(self.drainer.suspects.len() + self.drainer.queues.len());
+        self.clock.charge_scan(self.drainer.maybe_empty.len() + self.drainer.queues.len());
         self.drainer
-            .suspects
+            .maybe_empty
             .retain(|node| self.drainer.nodes.contains(node) && others(state, *node).all(Alloc::is_finished));
         let emptied: Vec<NodeId> =
-            self.drainer.suspects.iter().copied().filter(|&node| is_end_seen(state, node)).collect();
+            self.drainer.maybe_empty.iter().copied().filter(|&node| is_end_seen(state, node)).collect();
         let is_movable = |id| {
             state.allocs().get(id).is_some_and(|alloc| alloc.is_staying() && state.node(alloc.node).drain.is_some())
         };

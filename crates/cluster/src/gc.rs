@@ -48,7 +48,8 @@ impl Ages {
             return true;
         }
         let Some(policy) = alloc.reschedule_policy() else { return true };
-        !policy.unlimited && alloc.fate().reschedules.last().is_some_and(|last| self.now - last.at > policy.interval)
+        !policy.unlimited
+            && alloc.disruptions().reschedules.last().is_some_and(|last| self.now - last.at > policy.interval)
     }
 }
 

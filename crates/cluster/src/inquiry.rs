@@ -23,7 +23,7 @@ pub struct Unplaced {
 #[derive(Clone, Debug)]
 pub struct Headroom {
     /// How many more than now would be placed.
-    pub copies: u32,
+    pub count: u32,
     /// Where they would go.
     pub by_node: BTreeMap<NodeId, u32>,
     /// What stops each node once they are.
@@ -79,15 +79,15 @@ impl Cluster {
         explain_next(&self.state, job, group)
     }
 
-    /// How many more copies of a group would be placed, without preemption.
+    /// How many more allocations of a group would be placed, without preemption.
     pub fn headroom(&self, id: JobId, group: &str) -> Option<Headroom> {
-        let (filled, copies, index) =
+        let (filled, count, index) =
             sandtable_scheduler::fill(&self.state, id, group, MAX_ALLOCS as u32, self.rng.clone().next_u64())?;
         let mut by_node = BTreeMap::new();
-        for alloc in filled.allocs_of(id).rev().take(copies as usize) {
+        for alloc in filled.allocs_of(id).rev().take(count as usize) {
             *by_node.entry(alloc.node).or_default() += 1;
         }
-        Some(Headroom { copies, by_node, explanation: explain(&filled, id, group, index, None)? })
+        Some(Headroom { count, by_node, explanation: explain(&filled, id, group, index, None)? })
     }
 }
 

@@ -167,7 +167,7 @@ impl Cluster {
         self.state.index()
     }
 
-    /// How many copies of a group were up, from each change to the next.
+    /// How many allocations of a group were up, from each change to the next.
     pub fn availability(&self, job: JobId, slot: u32) -> &[Sample] {
         self.availability.of(job, slot)
     }

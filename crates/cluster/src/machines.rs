@@ -106,7 +106,7 @@ impl Cluster {
         if let Some(node) = node.as_ref()
             && started
         {
-            self.refuse_twin(node, None)?;
+            self.refuse_duplicate_node(node, None)?;
         }
         let (id, name, boots) =
             (MachineId(self.fleet.machines.len() as u32), Arc::<str>::from(name), started && node.is_some());
@@ -131,7 +131,7 @@ impl Cluster {
     }
 
     /// Two clients cannot be one node.
-    fn refuse_twin(&self, node: &Node, own: Option<NodeId>) -> Result<(), Refusal> {
+    fn refuse_duplicate_node(&self, node: &Node, own: Option<NodeId>) -> Result<(), Refusal> {
         match self.state.node_by_uuid(&node.id).filter(|twin| Some(twin.id) != own) {
             Some(twin) => Err(Refusal::bad_request(format!(
                 "the node id {} is taken by machine {:?}",
@@ -149,7 +149,7 @@ impl Cluster {
         match (&machine.node, machine.is_on) {
             (None, _) => return Err(Refusal::failed(machine.startup_error.as_deref().unwrap_or_default())),
             (Some(_), true) => return Ok(()),
-            (Some(node), false) => self.refuse_twin(node, machine.node_id)?,
+            (Some(node), false) => self.refuse_duplicate_node(node, machine.node_id)?,
         }
         self.boot(id);
         Ok(())
@@ -235,7 +235,7 @@ impl Cluster {
         let Some(node) = self.fleet[id].node_id else { return };
         let now = self.now();
         let may_wait = |alloc: &Alloc| {
-            let since = alloc.fate().disconnected_at.unwrap_or(now);
+            let since = alloc.disruptions().disconnected_at.unwrap_or(now);
             !alloc.is_terminal() && alloc.group().lost_after().is_some_and(|wait| now < since + wait)
         };
         let status = if self.state.allocs_on(node).any(may_wait) { NodeStatus::Disconnected } else { NodeStatus::Down };

@@ -126,14 +126,15 @@ fn overview(call: &Call, alloc: &Alloc) -> Vec<Row> {
         rows.extend([row!["Deployment ID", call.id(deployment)], row!["Deployment Health", health]]);
         rows.extend(alloc.canary.then(|| row!["Canary", true]));
     }
-    let (fate, policy) = (alloc.fate(), alloc.reschedule_policy().filter(|policy| !policy.unlimited));
+    let (disruptions, policy) = (alloc.disruptions(), alloc.reschedule_policy().filter(|policy| !policy.unlimited));
     if let Some(policy) = policy
-        && !fate.reschedules.is_empty()
+        && !disruptions.reschedules.is_empty()
     {
-        rows.push(row!["Reschedule Attempts", format!("{}/{}", fate.reschedules.len(), policy.attempts)]);
+        rows.push(row!["Reschedule Attempts", format!("{}/{}", disruptions.reschedules.len(), policy.attempts)]);
     }
     rows.extend(alloc.next.map(|next| row!["Replacement Alloc ID", call.id(next)]));
-    let due = fate.followup_eval.and_then(|eval| state.evals().get(eval)?.wait_until).filter(|&due| due > state.now());
+    let due =
+        disruptions.followup_eval.and_then(|eval| state.evals().get(eval)?.wait_until).filter(|&due| due > state.now());
     rows.extend(due.map(|due| row!["Reschedule Eligibility", text::ago(due - state.now()).replace("ago", "from now")]));
     if call.is_verbose() {
         let metrics = &alloc.metrics;

@@ -74,7 +74,7 @@ pub struct Alloc {
     pub tasks: Arc<[TaskState]>,
     pub resources: Granted,
     pub metrics: Metrics,
-    pub fate: Option<Box<Fate>>,
+    pub disruptions: Option<Box<Disruptions>>,
     pub stamp: Stamp,
     /// The last change that the servers made, as opposed to one that the client reported.
     pub alloc_modify_index: u64,
@@ -122,7 +122,7 @@ impl Alloc {
     }
 
     pub fn desired_description(&self, state: &State) -> Cow<'static, str> {
-        match self.fate().preempted_by {
+        match self.disruptions().preempted_by {
             Some(by) if self.stop_reason == StopReason::Preempted => {
                 format!("{} {}", self.stop_reason, state.uuid(by)).into()
             }
@@ -180,13 +180,13 @@ impl Alloc {
         self.resources.tasks.iter().map(|task| &*task.name).zip(self.tasks.iter())
     }
 
-    pub fn fate(&self) -> &Fate {
-        static UNEVENTFUL: Fate = Fate::UNEVENTFUL;
-        self.fate.as_deref().unwrap_or(&UNEVENTFUL)
+    pub fn disruptions(&self) -> &Disruptions {
+        static NONE: Disruptions = Disruptions::NONE;
+        self.disruptions.as_deref().unwrap_or(&NONE)
     }
 
-    pub fn fate_mut(&mut self) -> &mut Fate {
-        self.fate.get_or_insert_with(|| Box::new(Fate::UNEVENTFUL))
+    pub fn disruptions_mut(&mut self) -> &mut Disruptions {
+        self.disruptions.get_or_insert_with(|| Box::new(Disruptions::NONE))
     }
 }
 
@@ -202,7 +202,7 @@ pub struct Marks {
 
 /// What only some allocations meet: rescheduling, preemption and disconnection.
 #[derive(Clone, Debug)]
-pub struct Fate {
+pub struct Disruptions {
     /// The reschedules that led to this allocation, oldest first.
     pub reschedules: Vec<Reschedule>,
     /// Its replacement was due and found no node.
@@ -216,8 +216,8 @@ pub struct Fate {
     pub stopped_at: Option<SimTime>,
 }
 
-impl Fate {
-    const UNEVENTFUL: Fate = Fate {
+impl Disruptions {
+    const NONE: Disruptions = Disruptions {
         reschedules: Vec::new(),
         found_no_replacement: false,
         followup_eval: None,

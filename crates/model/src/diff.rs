@@ -31,7 +31,7 @@ pub struct Diff {
     pub task_groups: Vec<Diff>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<Diff>,
-    /// For a group in a plan: how many allocations meet each fate.
+    /// For a group in a plan: how many allocations get each kind of update.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub updates: BTreeMap<&'static str, u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

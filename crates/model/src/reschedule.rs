@@ -16,14 +16,14 @@ impl Alloc {
     /// When it failed, disconnected or was stopped by an operator.
     pub fn failed_at(&self) -> SimTime {
         let finished = self.tasks.iter().filter_map(|task| task.finished_at).max();
-        let disconnected = if self.client == ClientStatus::Failed { None } else { self.fate().disconnected_at };
-        self.fate().stopped_at.or(disconnected).or(finished).unwrap_or(self.stamp.modify_time)
+        let disconnected = if self.client == ClientStatus::Failed { None } else { self.disruptions().disconnected_at };
+        self.disruptions().stopped_at.or(disconnected).or(finished).unwrap_or(self.stamp.modify_time)
     }
 
     /// Whether the policy has an attempt left for a failure at `at`.
     pub fn has_attempts_left(&self, at: SimTime) -> bool {
         self.reschedule_policy().is_some_and(|policy| {
-            let recent = self.fate().reschedules.iter().filter(|event| at - event.at < policy.interval);
+            let recent = self.disruptions().reschedules.iter().filter(|event| at - event.at < policy.interval);
             policy.unlimited || (recent.count() as i64) < policy.attempts
         })
     }
@@ -32,7 +32,7 @@ impl Alloc {
     pub fn reschedule_time(&self, failed_at: SimTime) -> Option<SimTime> {
         let policy = self.reschedule_policy()?;
         let delay = self.reschedule_delay(policy, failed_at);
-        let fits_interval = policy.unlimited || self.fate().reschedules.is_empty() || delay < policy.interval;
+        let fits_interval = policy.unlimited || self.disruptions().reschedules.is_empty() || delay < policy.interval;
         (fits_interval && self.has_attempts_left(failed_at)).then(|| failed_at + delay)
     }
 
@@ -45,7 +45,7 @@ impl Alloc {
     }
 
     fn reschedule_delay(&self, policy: &ReschedulePolicy, failed_at: SimTime) -> Dur {
-        let history = &self.fate().reschedules[..];
+        let history = &self.disruptions().reschedules[..];
         let Some(last) = history.last() else { return policy.delay };
         let grown = match (policy.delay_function.as_str(), history) {
             ("exponential", _) => last.delay.times(2),
@@ -68,7 +68,7 @@ impl Alloc {
     /// The history that a replacement made at `now` carries.
     pub fn history_for_replacement(&self, now: SimTime) -> Vec<Reschedule> {
         let Some(policy) = self.reschedule_policy() else { return Vec::new() };
-        let mut history = self.fate().reschedules.clone();
+        let mut history = self.disruptions().reschedules.clone();
         if policy.attempts > 0 {
             history.retain(|event| now - event.at <= policy.interval);
         } else {

@@ -170,7 +170,7 @@ impl<'a> Draft<'a> {
             self.plan.evictions.push(Eviction { victim, by: alloc.id });
         }
         if !victims.is_empty() {
-            alloc.fate_mut().preempted = victims;
+            alloc.disruptions_mut().preempted = victims;
         }
         let position = self.plan.placements.len() as u32;
         let node = self.node_mut(alloc.node);

@@ -46,7 +46,7 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
     let mut judge = Judge::new(&ask, &allocs, &mut shared, &draft);
     judge.prepare(index, &draft);
 
-    // A system allocation is asked about in its own place, not as a second copy beside itself.
+    // A system allocation is asked about in its own place, not as a second allocation beside itself.
     let mut own_by_node = vec![None; state.listings().len()];
     for &alloc in allocs[ask.slot as usize].iter().filter(|alloc| job.kind.is_per_node() && !alloc.is_terminal()) {
         own_by_node[alloc.node.index()] = Some(alloc);

@@ -1,4 +1,4 @@
-//! Headroom: places copies of a group until none fits.
+//! Headroom: places allocations of a group until none fits.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use sandtable_model::{JobId, Preemption, SchedulerConfig, State};
 use crate::draft::Draft;
 use crate::place::{Hints, Placer, Target};
 
-/// Returns the state once it is full, how many copies were added, and the index that the next would have had.
+/// Returns the state once it is full, how many allocations were added, and the index that the next would have had.
 /// Nothing is evicted, and at most `most` are added. `None` if the job has no such group.
 pub fn fill(state: &State, job_id: JobId, group: &str, most: u32, seed: u64) -> Option<(State, u32, u32)> {
     let mut state = state.clone();
@@ -46,9 +46,9 @@ pub fn fill(state: &State, job_id: JobId, group: &str, most: u32, seed: u64) -> 
         }
     }
     let placements = placer.draft.into_plan().placements;
-    let (mut filled, copies) = (state.clone(), placements.len() as u32);
+    let (mut filled, added) = (state.clone(), placements.len() as u32);
     for alloc in placements {
         filled.add_alloc(alloc);
     }
-    Some((filled, copies, index))
+    Some((filled, added, index))
 }

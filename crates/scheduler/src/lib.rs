@@ -39,7 +39,7 @@ pub fn schedule(state: &State, eval: &Eval, seed: u64) -> Plan {
 }
 
 /// The same plan, for a caller that will not store it. Its placements lack the best nodes' scores.
-pub fn rehearse(state: &State, eval: &Eval, seed: u64) -> Plan {
+pub fn schedule_dry_run(state: &State, eval: &Eval, seed: u64) -> Plan {
     evaluate(Draft::new(state, eval.job, seed), eval, false)
 }
 

@@ -46,7 +46,7 @@ impl<T: Copy> Sparse<T> {
 impl<T> Index<usize> for Sparse<T> {
     type Output = T;
 
-    #[inline(always)]
+    #[inline]
     fn index(&self, index: usize) -> &T {
         if let Some(value) = self.joined.as_slice().get(index) {
             return value;

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::acl::Caller;
 use crate::body::Body;
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::request::{Reply, Request, denied};
 use crate::world::World;
 
@@ -73,7 +73,7 @@ impl Call<'_> {
 
     /// For a read that any change to this kind of object may alter.
     pub fn at_last(&self, kind: Kind) -> Result<(), Stop> {
-        self.at(self.world.ledger.last(kind))
+        self.at(self.world.last_indexes.last(kind))
     }
 
     /// For a read of one object, given with its index.
@@ -93,7 +93,7 @@ impl Call<'_> {
     /// Begins a write to something that only the server keeps, and gives its index.
     pub fn write_own(&mut self, kind: Kind) -> u64 {
         let index = self.write().reserve_index();
-        self.world.ledger.note(kind, index);
+        self.world.last_indexes.note(kind, index);
         index
     }
 

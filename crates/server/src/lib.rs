@@ -11,7 +11,7 @@ mod events;
 mod filter;
 mod http;
 pub mod import;
-mod ledger;
+mod last_indexes;
 mod list;
 mod listen;
 mod page;

@@ -14,7 +14,7 @@ use sandtable_scenario::Session;
 use crate::acl::Acl;
 use crate::clock::Clock;
 use crate::events::{Events, Subject};
-use crate::ledger::{Kind, Ledger};
+use crate::last_indexes::{Kind, LastIndexes};
 use crate::registry::{Registry, Service};
 use crate::routes::{Submission, Variable};
 
@@ -24,7 +24,7 @@ const LONGEST_CATCHING_UP: Duration = Duration::from_millis(100);
 pub(crate) struct World {
     pub session: Session,
     pub clock: Clock,
-    pub ledger: Ledger,
+    pub last_indexes: LastIndexes,
     pub events: Events,
     pub registry: Registry,
     pub acl: Acl,
@@ -49,14 +49,14 @@ impl World {
         for alloc in cluster.state().allocs().iter() {
             registry.follow(cluster, alloc.id, alloc.stamp.modify_index);
         }
-        let (clock, ledger) = (Clock::new(cluster.now(), speed), Ledger::new(cluster.state().index()));
+        let (clock, last_indexes) = (Clock::new(cluster.now(), speed), LastIndexes::new(cluster.state().index()));
         let events = Events::new(cluster.state());
         cluster.reserve_index();
         let (submissions, variables, node_meta) = Default::default();
         World {
             session,
             clock,
-            ledger,
+            last_indexes,
             events,
             registry,
             acl,
@@ -112,14 +112,14 @@ impl World {
         self.cluster_mut().advance(rest).map(|()| true)
     }
 
-    /// Brings the ledger, the events and the registry up to date with the cluster.
+    /// Brings the last_indexes, the events and the registry up to date with the cluster.
     pub fn take_in_changes(&mut self) {
         let changes = self.cluster_mut().take_changes();
         for write in changes.chunk_by(|one, next| one.index == next.index) {
             let (index, cause, mut seen) = (write[0].index, write[0].cause, BTreeSet::new());
             for object in write.iter().map(|change| &change.object).filter(|&object| seen.insert(object)) {
                 let cluster = self.session.cluster();
-                self.ledger.note(Kind::of(object), index);
+                self.last_indexes.note(Kind::of(object), index);
                 self.events.follow(cluster.state(), index, cause, object);
                 match *object {
                     Object::Job(id) if cluster.state().job(id).is_none() => drop(self.submissions.remove(&id)),
@@ -140,7 +140,7 @@ impl World {
 
     pub fn note_service(&mut self, index: u64, service: Arc<Service>, is_registered: bool) {
         let cause = if is_registered { "ServiceRegistration" } else { "ServiceDeregistration" };
-        self.ledger.note(Kind::Services, index);
+        self.last_indexes.note(Kind::Services, index);
         self.events.push(index, cause, Subject::Service(service));
     }
 }

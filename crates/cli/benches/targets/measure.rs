@@ -16,9 +16,9 @@ pub struct Scenario {
 
 impl Scenario {
     /// Alike machines in racks, and service jobs that all fit on them.
-    pub fn new(machines: u32, jobs: u32, copies: u32) -> Scenario {
+    pub fn new(machines: u32, jobs: u32, group_count: u32) -> Scenario {
         // The work takes about three quarters of the CPU and memory.
-        let (count, room) = (machines / RACKS, (jobs * copies).div_ceil(machines) * 4 / 3);
+        let (count, room) = (machines / RACKS, (jobs * group_count).div_ceil(machines) * 4 / 3);
         let (cpu, memory, disk) = (room * 100, room * 128, room * 1000);
         let rack = |n| {
             format!(
@@ -29,11 +29,11 @@ impl Scenario {
             let task = "task \"app\" {\ndriver = \"docker\"\nconfig { image = \"app:1\" }\nresources {\ncpu = 100\nmemory = 128\n}\n}";
             (
                 format!("j{n}.nomad.hcl"),
-                format!("job \"j{n}\" {{\ngroup \"app\" {{\ncount = {copies}\n{task}\n}}\n}}\n"),
+                format!("job \"j{n}\" {{\ngroup \"app\" {{\ncount = {group_count}\n{task}\n}}\n}}\n"),
             )
         };
         let files = (0..jobs).map(job).chain([("cluster.hcl".to_owned(), (0..RACKS).map(rack).collect())]);
-        Scenario { jobs, ..Scenario::of(&format!("{machines}-{jobs}-{copies}"), files) }
+        Scenario { jobs, ..Scenario::of(&format!("{machines}-{jobs}-{group_count}"), files) }
     }
 
     /// Any files, by name. They replace those of an earlier scenario with this `name`.

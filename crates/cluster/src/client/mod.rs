@@ -52,7 +52,7 @@ impl Cluster {
     /// Lets those that wait for this allocation look again.
     pub(crate) fn release_successors(&mut self, id: AllocId) {
         let alloc = &self.state.allocs()[id];
-        for successor in [alloc.next, alloc.fate().preempted_by].into_iter().flatten() {
+        for successor in [alloc.next, alloc.disruptions().preempted_by].into_iter().flatten() {
             if self.runners.get(successor).is_some_and(|runner| runner.stage == Stage::Queued) {
                 self.notify_client(successor);
             }
@@ -83,7 +83,7 @@ impl Cluster {
                 .is_none_or(|other| other.is_finished() || other.client == ClientStatus::Unknown)
         };
         let may_begin =
-            alloc.is_stopped() || alloc.previous.iter().chain(&alloc.fate().preempted).all(is_out_of_the_way);
+            alloc.is_stopped() || alloc.previous.iter().chain(&alloc.disruptions().preempted).all(is_out_of_the_way);
         let (now, release) = (self.now(), self.state.release);
         let mut env = Env { now, release, rng: &mut self.rng, met: &mut self.met, job: alloc.job_id };
         let runner = &mut self.runners[id];

@@ -42,7 +42,7 @@ impl Cluster {
             alloc.marks.no_shutdown_delay |= no_shutdown_delay;
             if reschedule && alloc.job.kind == JobType::Batch && !alloc.is_terminal() {
                 alloc.marks.reschedule = true;
-                alloc.fate_mut().stopped_at = Some(now);
+                alloc.disruptions_mut().stopped_at = Some(now);
             }
         });
         let eval = self.evaluate_job(job, Trigger::AllocStop);

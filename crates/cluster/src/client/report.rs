@@ -80,7 +80,7 @@ impl Cluster {
         if has_verdict {
             self.react_to_verdict(id);
         }
-        self.nudge_drains();
+        self.request_drain_step();
     }
 
     fn react_to_status(&mut self, id: AllocId, before: ClientStatus) {
@@ -90,7 +90,7 @@ impl Cluster {
         let may_reschedule = alloc.client == ClientStatus::Failed
             && !alloc.is_stopped()
             && alloc.next.is_none()
-            && alloc.fate().followup_eval.is_none()
+            && alloc.disruptions().followup_eval.is_none()
             && alloc.has_attempts_left(self.now());
         if before == ClientStatus::Unknown {
             self.evaluate_job(job, Trigger::Reconnect);

@@ -120,7 +120,7 @@ impl Runner {
             reported: ClientStatus::Pending,
             is_stopped: false,
             skips_delays: false,
-            is_endless_retry: !alloc.fate().reschedules.is_empty()
+            is_endless_retry: !alloc.disruptions().reschedules.is_empty()
                 && alloc.reschedule_policy().is_some_and(|policy| policy.unlimited),
             is_dirty: false,
             counted: Presence::default(),

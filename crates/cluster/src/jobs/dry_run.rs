@@ -40,7 +40,7 @@ impl Cluster {
         };
         let new = state.job(id).cloned().ok_or_else(|| Refusal::not_found("job not found"))?;
         let eval = Eval::new(&state, id, Trigger::JobRegister);
-        let mut plan = sandtable_scheduler::rehearse(&state, &eval, self.rng.clone().next_u64());
+        let mut plan = sandtable_scheduler::schedule_dry_run(&state, &eval, self.rng.clone().next_u64());
         plan.failures.sort_by(|a, b| a.group.cmp(&b.group));
         let old = existing.map(|(_, old)| old);
         Ok(DryRun {

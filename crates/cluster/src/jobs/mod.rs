@@ -77,8 +77,8 @@ impl Cluster {
     }
 
     pub(crate) fn wanted_allocs(&self, job: &Job) -> u64 {
-        let copies: u64 = job.task_groups.iter().map(|group| u64::from(group.count)).sum();
-        copies.saturating_mul(if job.kind.is_per_node() { self.state.listings().len() as u64 } else { 1 })
+        let count: u64 = job.task_groups.iter().map(|group| u64::from(group.count)).sum();
+        count.saturating_mul(if job.kind.is_per_node() { self.state.listings().len() as u64 } else { 1 })
     }
 
     fn check_wanted(&self, job: &Job) -> Result<(), Refusal> {
@@ -205,7 +205,7 @@ impl Cluster {
         self.launches.remove(&id);
         self.availability.forget(id);
         self.state.purge_job(id);
-        self.nudge_drains();
+        self.request_drain_step();
     }
 
     /// Before allocations leave the state.

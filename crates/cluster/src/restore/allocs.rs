@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sandtable_model::alloc::{
-    Alloc, ClientStatus, DesiredStatus, DeviceGrant, Fate, Granted, GrantedPort, Health, HealthCause, Marks,
+    Alloc, ClientStatus, DesiredStatus, DeviceGrant, Disruptions, Granted, GrantedPort, Health, HealthCause, Marks,
     Reschedule, StopReason, TaskGrant,
 };
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
@@ -79,15 +79,15 @@ impl Restorer {
             tasks: task_states(fields.object("TaskStates")?, group, now)?.into(),
             resources: self.granted(fields.object("AllocatedResources")?, group)?,
             metrics: Default::default(),
-            fate: None,
+            disruptions: None,
             stamp: Stamp::default(),
             alloc_modify_index: 0,
         };
-        self.read_fate(fields, id, node, alloc.fate_mut())?;
+        self.read_disruptions(fields, id, node, alloc.disruptions_mut())?;
         self.cluster.state.add_alloc(alloc);
         self.backdate(fields, "ModifyTime")?;
         let disconnected_at = (client == ClientStatus::Unknown).then_some(self.cluster.now());
-        self.cluster.state.report_alloc(id, |alloc| alloc.fate_mut().disconnected_at = disconnected_at);
+        self.cluster.state.report_alloc(id, |alloc| alloc.disruptions_mut().disconnected_at = disconnected_at);
         Ok(())
     }
 
@@ -106,9 +106,15 @@ impl Restorer {
         Ok(id)
     }
 
-    fn read_fate(&self, fields: Fields, id: AllocId, node: NodeId, fate: &mut Fate) -> Result<(), Refusal> {
+    fn read_disruptions(
+        &self,
+        fields: Fields,
+        id: AllocId,
+        node: NodeId,
+        disruptions: &mut Disruptions,
+    ) -> Result<(), Refusal> {
         let tracker = fields.object("RescheduleTracker")?;
-        fate.reschedules = tracker.each("Events", |event| {
+        disruptions.reschedules = tracker.each("Events", |event| {
             Ok(Reschedule {
                 at: time(event, "RescheduleTime")?.unwrap_or_default(),
                 previous: self.link(event, "PrevAllocID")?.unwrap_or(id),
@@ -116,11 +122,11 @@ impl Restorer {
                 delay: Dur(event.get("Delay")?),
             })
         })?;
-        fate.found_no_replacement = tracker.text("LastReschedule")? == "no placement";
-        fate.followup_eval = self.link(fields, "FollowupEvalID")?;
-        fate.preempted =
+        disruptions.found_no_replacement = tracker.text("LastReschedule")? == "no placement";
+        disruptions.followup_eval = self.link(fields, "FollowupEvalID")?;
+        disruptions.preempted =
             fields.get::<Vec<&str>>("PreemptedAllocations")?.into_iter().filter_map(|it| self.id(it)).collect();
-        fate.preempted_by = self.link(fields, "PreemptedByAllocation")?;
+        disruptions.preempted_by = self.link(fields, "PreemptedByAllocation")?;
         Ok(())
     }
 

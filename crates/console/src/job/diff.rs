@@ -29,7 +29,7 @@ pub(super) fn render(job: &Diff, is_verbose: bool) -> String {
     let mut lines = vec![format!("{}Job: {:?}", marker(job.kind), job.id)];
     let width = contents(job, 0, is_verbose, &mut lines);
     for group in &job.task_groups {
-        let updates: Vec<String> = group.updates.iter().map(|(fate, count)| format!("{count} {fate}")).collect();
+        let updates: Vec<String> = group.updates.iter().map(|(update, count)| format!("{count} {update}")).collect();
         lines.push(format!("{:width$}Task Group: {:?}{}", marker(group.kind), group.name, in_brackets(&updates)));
         let width = contents(group, 2, is_verbose, &mut lines);
         for task in &group.tasks {

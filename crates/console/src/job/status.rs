@@ -152,7 +152,7 @@ fn work(call: &Call, entry: &JobEntry) -> Vec<String> {
         sections.push(format!("Placement Failure\n{}", parts.join("\n\n")));
     }
     let waiting = state.allocs_of(entry.id).filter(|alloc| alloc.next.is_none() && !alloc.is_stopped());
-    let followups = waiting.filter_map(|alloc| Some((alloc, state.evals().get(alloc.fate().followup_eval?)?)));
+    let followups = waiting.filter_map(|alloc| Some((alloc, state.evals().get(alloc.disruptions().followup_eval?)?)));
     let mut delayed: Vec<Row> = followups
         .filter_map(|(alloc, eval)| {
             let wait = eval.wait_until.filter(|&due| due > state.now())? - state.now();

@@ -13,7 +13,7 @@ use crate::{SimTime, State};
 
 /// What every form of an allocation has, followed by `more`.
 fn common<'a>(state: &'a State, alloc: &'a Alloc, more: impl Entries + 'a) -> impl Entries + 'a {
-    let (node, fate, marks) = (&state.node(alloc.node).node, alloc.fate(), alloc.marks);
+    let (node, disruptions, marks) = (&state.node(alloc.node).node, alloc.disruptions(), alloc.marks);
     let mark = |is_set: bool| is_set.then_some(true);
     let health = (alloc.canary || alloc.health.is_some()).then(|| {
         object! {
@@ -23,7 +23,7 @@ fn common<'a>(state: &'a State, alloc: &'a Alloc, more: impl Entries + 'a) -> im
             "ModifyIndex": alloc.stamp.modify_index,
         }
     });
-    let reschedules = fate.reschedules.iter().map(|event| {
+    let reschedules = disruptions.reschedules.iter().map(|event| {
         object! {
             "RescheduleTime": event.at,
             "PrevAllocID": state.uuid(event.previous),
@@ -31,10 +31,10 @@ fn common<'a>(state: &'a State, alloc: &'a Alloc, more: impl Entries + 'a) -> im
             "Delay": event.delay,
         }
     });
-    let tracker = (fate.found_no_replacement || !fate.reschedules.is_empty()).then(|| {
+    let tracker = (disruptions.found_no_replacement || !disruptions.reschedules.is_empty()).then(|| {
         object! {
             "Events": list(reschedules),
-            "LastReschedule": if fate.found_no_replacement && alloc.next.is_none() { "no placement" } else { "ok" },
+            "LastReschedule": if disruptions.found_no_replacement && alloc.next.is_none() { "no placement" } else { "ok" },
         }
     });
     object! {
@@ -64,10 +64,10 @@ fn common<'a>(state: &'a State, alloc: &'a Alloc, more: impl Entries + 'a) -> im
         "DeploymentStatus": health,
         "PreviousAllocation": OrEmpty(alloc.previous.map(|id| state.uuid(id))),
         "NextAllocation": OrEmpty(alloc.next.map(|id| state.uuid(id))),
-        "FollowupEvalID": OrEmpty(fate.followup_eval.map(|id| state.uuid(id))),
+        "FollowupEvalID": OrEmpty(disruptions.followup_eval.map(|id| state.uuid(id))),
         "RescheduleTracker": tracker,
-        "PreemptedAllocations": list(fate.preempted.iter().map(|&id| state.uuid(id))),
-        "PreemptedByAllocation": OrEmpty(fate.preempted_by.map(|id| state.uuid(id))),
+        "PreemptedAllocations": list(disruptions.preempted.iter().map(|&id| state.uuid(id))),
+        "PreemptedByAllocation": OrEmpty(disruptions.preempted_by.map(|id| state.uuid(id))),
         "AllocModifyIndex": alloc.alloc_modify_index,
         "CreateIndex": alloc.stamp.create_index,
         "ModifyIndex": alloc.stamp.modify_index,

@@ -17,7 +17,7 @@ pub struct JobEntry {
     pub name: String,
     /// Newest first. Empty once the job is purged.
     pub versions: Vec<Arc<Job>>,
-    /// Every group that any version has had, by slot.
+    /// Every group that any version has had. A group's position here is its *slot*, which no new version changes.
     pub groups: Vec<GroupEntry>,
     slots: BTreeMap<String, u32>,
     /// Each of these lists is oldest first.

@@ -13,7 +13,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use jobs::{GroupEntry, JobEntry, ScalingEvent, Summary};
-pub use nodes::{Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, Site, Usage};
+pub use nodes::{
+    Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, PoolDatacenter, Usage,
+};
 
 use crate::alloc::Alloc;
 use crate::deployment::Deployment;
@@ -92,7 +94,7 @@ pub struct State {
     nodes: Table<NodeId, NodeEntry>,
     node_index: Arc<nodes::NodeIndex>,
     listings: Arc<Vec<Listing>>,
-    /// In order of site, then of id.
+    /// In order of pool and datacenter, then of id.
     ready_nodes: Arc<Vec<NodeId>>,
     next_class: u32,
     jobs: Table<JobId, Arc<JobEntry>>,

@@ -125,7 +125,7 @@ pub struct NodeEvent {
 
 /// A datacenter within a pool.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Site {
+pub struct PoolDatacenter {
     pub datacenter: String,
     pub pool: String,
 }
@@ -133,22 +133,22 @@ pub struct Site {
 /// The little that decides whether a node is one of a job's candidates.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Listing {
-    pub site: u32,
+    pub pool_datacenter: u32,
     pub is_ready: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct NodeIndex {
     by_uuid: BTreeMap<String, NodeId>,
-    sites: Vec<Site>,
-    site_numbers: BTreeMap<Site, u32>,
+    pool_datacenters: Vec<PoolDatacenter>,
+    pool_datacenter_numbers: BTreeMap<PoolDatacenter, u32>,
     profiles: BTreeMap<Profile, u32>,
 }
 
 /// All that the filters read of a node, `unique.` targets and volumes aside.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Profile {
-    site: u32,
+    pool_datacenter: u32,
     class: String,
     meta: Shared<Meta>,
     networks: Vec<(String, Vec<String>)>,
@@ -188,20 +188,20 @@ impl<T: Ord + ?Sized> PartialEq for Shared<T> {
 impl<T: Ord + ?Sized> Eq for Shared<T> {}
 
 impl NodeIndex {
-    fn site_of(&mut self, node: &Node) -> u32 {
-        let site = Site { datacenter: node.datacenter.clone(), pool: node.pool.clone() };
-        *self.site_numbers.entry(site).or_insert_with_key(|site| {
-            self.sites.push(site.clone());
-            self.sites.len() as u32 - 1
+    fn pool_datacenter_of(&mut self, node: &Node) -> u32 {
+        let pool_datacenter = PoolDatacenter { datacenter: node.datacenter.clone(), pool: node.pool.clone() };
+        *self.pool_datacenter_numbers.entry(pool_datacenter).or_insert_with_key(|pool_datacenter| {
+            self.pool_datacenters.push(pool_datacenter.clone());
+            self.pool_datacenters.len() as u32 - 1
         })
     }
 
-    fn profile_of(&mut self, node: &Node, site: u32) -> u32 {
+    fn profile_of(&mut self, node: &Node, pool_datacenter: u32) -> u32 {
         let networks = node.networks.iter().map(|network| {
             (network.mode.clone(), network.addresses.iter().map(|address| address.alias.clone()).collect())
         });
         let profile = Profile {
-            site,
+            pool_datacenter,
             class: node.class.clone(),
             meta: Shared(node.meta.clone()),
             networks: networks.collect(),
@@ -252,14 +252,14 @@ impl State {
         &self.listings
     }
 
-    pub fn sites(&self) -> &[Site] {
-        &self.node_index.sites
+    pub fn pool_datacenters(&self) -> &[PoolDatacenter] {
+        &self.node_index.pool_datacenters
     }
 
-    /// The nodes of a site that may be given new allocations, oldest first.
-    pub fn ready_in(&self, site: u32) -> &[NodeId] {
+    /// The nodes of one pool and datacenter that may be given new allocations, oldest first.
+    pub fn ready_in(&self, pool_datacenter: u32) -> &[NodeId] {
         let first = NodeId::from_index(0);
-        &self.ready_nodes[self.ready_position(site, first)..self.ready_position(site + 1, first)]
+        &self.ready_nodes[self.ready_position(pool_datacenter, first)..self.ready_position(pool_datacenter + 1, first)]
     }
 
     pub fn unready_count(&self) -> usize {
@@ -273,12 +273,12 @@ impl State {
         }
         let index = Arc::make_mut(&mut self.node_index);
         let id = *index.by_uuid.entry(node.id.clone()).or_insert(self.nodes.next_id());
-        let site = index.site_of(&node);
-        let profile = index.profile_of(&node, site);
+        let pool_datacenter = index.pool_datacenter_of(&node);
+        let profile = index.profile_of(&node, pool_datacenter);
         if self.nodes.get(id).is_none_or(|entry| entry.is_gone) {
             self.add_node(id, &node);
         }
-        self.relist(id, Listing { site, ..self.listings[id.index()] });
+        self.relist(id, Listing { pool_datacenter, ..self.listings[id.index()] });
         self.next_class += 1;
         let class = self.next_class;
         self.update_node(id, |entry| {
@@ -322,7 +322,7 @@ impl State {
         };
         self.nodes.insert(id, entry);
         let listings = Arc::make_mut(&mut self.listings);
-        listings.resize(listings.len().max(id.index() + 1), Listing { site: 0, is_ready: false });
+        listings.resize(listings.len().max(id.index() + 1), Listing { pool_datacenter: 0, is_ready: false });
     }
 
     pub fn update_node(&mut self, id: NodeId, change: impl FnOnce(&mut NodeEntry)) {
@@ -344,17 +344,18 @@ impl State {
             return;
         }
         if before.is_ready {
-            let position = self.ready_position(before.site, id);
+            let position = self.ready_position(before.pool_datacenter, id);
             Arc::make_mut(&mut self.ready_nodes).remove(position);
         }
         Arc::make_mut(&mut self.listings)[id.index()] = listing;
         if listing.is_ready {
-            let position = self.ready_position(listing.site, id);
+            let position = self.ready_position(listing.pool_datacenter, id);
             Arc::make_mut(&mut self.ready_nodes).insert(position, id);
         }
     }
 
-    fn ready_position(&self, site: u32, id: NodeId) -> usize {
-        self.ready_nodes.partition_point(|other| (self.listings[other.index()].site, *other) < (site, id))
+    fn ready_position(&self, pool_datacenter: u32, id: NodeId) -> usize {
+        self.ready_nodes
+            .partition_point(|other| (self.listings[other.index()].pool_datacenter, *other) < (pool_datacenter, id))
     }
 }

@@ -102,7 +102,7 @@ pub(super) fn prospect(site: Site, alloc: &Alloc) -> Option<String> {
         // The deployment has been collected, and did not make its version stable.
         None => alloc.deployment.is_some() && !site.job.stable,
     };
-    let due = alloc.fate().followup_eval.and_then(|id| state.evals().get(id)?.wait_until);
+    let due = alloc.disruptions().followup_eval.and_then(|id| state.evals().get(id)?.wait_until);
     Some(match (site.job.kind, due) {
         (JobType::System, _) => format!(
             "A system job is never rescheduled. `{}` places a new allocation on the node.",
@@ -117,7 +117,7 @@ pub(super) fn prospect(site: Site, alloc: &Alloc) -> Option<String> {
                 .into()
         }
         (_, Some(due)) if due > state.now() => format!("A replacement is due at {}.", clock(due)),
-        _ if alloc.fate().found_no_replacement || deployment.is_some_and(|it| it.is_active()) => return None,
+        _ if alloc.disruptions().found_no_replacement || deployment.is_some_and(|it| it.is_active()) => return None,
         _ if alloc.reschedule_policy().is_none() => {
             "Nomad will not replace it: the reschedule block allows no attempt.".into()
         }

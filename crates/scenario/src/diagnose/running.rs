@@ -88,7 +88,7 @@ fn unknown(site: Site, live: &[&Alloc]) -> Option<Problem> {
         let fault = if site.session.cluster.machine_of(alloc.node).is_on { "is cut off" } else { "has no power" };
         format!("{} on {}, which {fault}", alloc.name(), site.state().node(alloc.node).node.name)
     });
-    let until = match (first.fate().disconnected_at, group.lost_after()) {
+    let until = match (first.disruptions().disconnected_at, group.lost_after()) {
         (Some(since), Some(wait)) if !group.prevent_reschedule_on_lost => {
             format!("until lost_after ({}) ends, at {}", duration(wait), site.session.clock(since + wait))
         }

@@ -94,7 +94,7 @@ fn evictions(session: &Session) -> Vec<Problem> {
         }
         for (site, victims) in victims.iter().filter_map(|(group, it)| Some((Site::of(session, entry.id, group)?, it)))
         {
-            let by = victims.iter().filter_map(|alloc| state.allocs().get(alloc.fate().preempted_by?));
+            let by = victims.iter().filter_map(|alloc| state.allocs().get(alloc.disruptions().preempted_by?));
             let by: BTreeSet<String> =
                 by.map(|it| format!("{} (priority {})", job_name(&it.job), it.job.priority)).collect();
             let title = format!(
@@ -104,8 +104,10 @@ fn evictions(session: &Session) -> Vec<Problem> {
                 list(by, 3)
             );
             let nodes = victims.iter().map(|it| format!("{} on {}", it.name(), state.node(it.node).node.name));
-            let words =
-                victims[0].fate().preempted_by.map(|id| format!("{} {}", victims[0].stop_reason, state.uuid(id)));
+            let words = victims[0]
+                .disruptions()
+                .preempted_by
+                .map(|id| format!("{} {}", victims[0].stop_reason, state.uuid(id)));
             let finding = Finding::new(Severity::Warning, Code::Preempted, title)
                 .detail(format!("Evicted at priority {}: {}.", site.job.priority, list(nodes, 3)))
                 .nomad_says(&words.unwrap_or_default())

@@ -212,7 +212,7 @@ impl Session {
             canary_tags: service.canary_tags.clone(),
             uses_canary_tags: alloc.canary && !service.canary_tags.is_empty(),
         };
-        let preemptor = alloc.fate().preempted_by.map(|id| format!(" {}", state.uuid(id)));
+        let preemptor = alloc.disruptions().preempted_by.map(|id| format!(" {}", state.uuid(id)));
         Some(AllocDetail {
             summary: self.alloc_summary(alloc),
             node: self.machine_name(alloc.node),

@@ -110,7 +110,7 @@ impl Losses {
             after.cluster.state().allocs().iter().rev().take_while(|alloc| alloc.stamp.create_index > state.index())
         {
             jobs.insert(alloc.job_id);
-            jobs.extend(alloc.fate().preempted.iter().filter_map(|id| Some(state.allocs().get(*id)?.job_id)));
+            jobs.extend(alloc.disruptions().preempted.iter().filter_map(|id| Some(state.allocs().get(*id)?.job_id)));
         }
         for problem in self.harms(&after, &jobs, &loss.unplaced) {
             let Problem { subject, finding, .. } = problem;

@@ -139,7 +139,7 @@ fn headroom(session: &Session, group: &str) -> Option<Headroom> {
     };
     let placed = site.state().allocs_of(site.id).filter(|alloc| site.owns(alloc) && !alloc.is_terminal()).count();
     Some(Headroom {
-        headroom: full.copies,
+        headroom: full.count,
         placed: placed as u32,
         nodes: full.explanation.nodes.iter().map(node).collect(),
     })

@@ -29,8 +29,8 @@ fn indexes(state: &State) -> Result<(), String> {
     let named: BTreeSet<_> = live.iter().map(|alloc| alloc.eval).collect();
     let spent = state.evals().iter().map(|eval| &eval.id).filter(|id| !named.contains(id));
     require!(spent.eq(state.spent_evals()), "the wrong evaluations are spent");
-    for (number, site) in state.sites().iter().enumerate() {
-        let ready = state.nodes().filter(|entry| entry.is_ready() && entry.node.datacenter == site.datacenter);
+    for (number, each) in state.pool_datacenters().iter().enumerate() {
+        let ready = state.nodes().filter(|entry| entry.is_ready() && entry.node.datacenter == each.datacenter);
         require!(ready.map(|entry| &entry.id).eq(state.ready_in(number as u32)), "the wrong nodes are ready");
     }
     Ok(())

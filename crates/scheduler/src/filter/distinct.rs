@@ -1,4 +1,4 @@
-//! `distinct_hosts` and `distinct_property`, and the copies of a group on each node.
+//! `distinct_hosts` and `distinct_property`, and the allocations of a group on each node.
 
 use sandtable_model::alloc::Alloc;
 use sandtable_model::{Id, NodeId, Quirk};
@@ -12,9 +12,9 @@ use crate::{Level, Rejection};
 
 pub(crate) struct Distinct<'a> {
     slot: u32,
-    group_copies: Sparse<i32>,
+    group_allocs: Sparse<i32>,
     /// Only if the job has `distinct_hosts`.
-    job_copies: Option<Sparse<i32>>,
+    job_allocs: Option<Sparse<i32>>,
     /// Sorted: the nodes where a job of the same id in another namespace counts as this one.
     namesakes: Vec<NodeId>,
     hosts: Vec<&'a Requirement<'a>>,
@@ -45,8 +45,8 @@ impl<'a> Distinct<'a> {
         });
         Distinct {
             slot: ask.slot,
-            group_copies: count_by_node(Some(ask.slot), allocs, draft),
-            job_copies: is_job_wide.then(|| count_by_node(None, allocs, draft)),
+            group_allocs: count_by_node(Some(ask.slot), allocs, draft),
+            job_allocs: is_job_wide.then(|| count_by_node(None, allocs, draft)),
             namesakes: if hosts.is_empty() { Vec::new() } else { namesakes(ask, is_job_wide, draft) },
             properties: properties.collect(),
             hosts,
@@ -55,15 +55,15 @@ impl<'a> Distinct<'a> {
 
     /// Whether the allocations of the job's other groups count.
     pub fn is_job_wide(&self) -> bool {
-        self.job_copies.is_some() || self.properties.iter().any(|(requirement, ..)| requirement.at.level == Level::Job)
+        self.job_allocs.is_some() || self.properties.iter().any(|(requirement, ..)| requirement.at.level == Level::Job)
     }
 
     pub fn apply(&mut self, change: &Move) {
         if change.slot == Some(self.slot) {
-            self.group_copies[change.node.index()] += change.occupants;
+            self.group_allocs[change.node.index()] += change.occupants;
         }
-        if let (Some(_), Some(copies)) = (change.slot, &mut self.job_copies) {
-            copies[change.node.index()] += change.occupants;
+        if let (Some(_), Some(counts)) = (change.slot, &mut self.job_allocs) {
+            counts[change.node.index()] += change.occupants;
         }
         for (_, _, counts) in &mut self.properties {
             counts.apply(change);
@@ -71,8 +71,8 @@ impl<'a> Distinct<'a> {
     }
 
     #[inline]
-    pub fn copies_on(&self, node: NodeId) -> i32 {
-        self.group_copies[node.index()]
+    pub fn allocs_on(&self, node: NodeId) -> i32 {
+        self.group_allocs[node.index()]
     }
 
     #[inline]
@@ -84,11 +84,11 @@ impl<'a> Distinct<'a> {
     #[inline]
     pub fn failed_hosts(&self, node: NodeId) -> impl Iterator<Item = &'a Requirement<'a>> {
         self.hosts.iter().copied().filter(move |requirement| {
-            let copies = match &self.job_copies {
+            let counts = match &self.job_allocs {
                 Some(of_job) if requirement.at.level == Level::Job => of_job,
-                _ => &self.group_copies,
+                _ => &self.group_allocs,
             };
-            copies[node.index()] > 0 || self.namesakes.binary_search(&node).is_ok()
+            counts[node.index()] > 0 || self.namesakes.binary_search(&node).is_ok()
         })
     }
 

@@ -27,7 +27,7 @@ pub(crate) fn is_in_datacenters(job: &Job, datacenter: &str, draft: &Draft) -> b
             && !draft.meets(Quirk::LiteralDatacenters)
 }
 
-pub(crate) fn has_same_sites(one: &Job, other: &Job) -> bool {
+pub(crate) fn has_same_pool_and_datacenters(one: &Job, other: &Job) -> bool {
     (&one.node_pool, &one.datacenters) == (&other.node_pool, &other.datacenters)
 }
 

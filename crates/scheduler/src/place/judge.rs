@@ -230,7 +230,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The scores that come of fitting the node, or why it has no room.
-    #[inline(always)]
+    #[inline]
     pub fn fit(
         &mut self,
         node: NodeId,
@@ -290,15 +290,15 @@ impl<'a> Judge<'a> {
     }
 
     /// Adds the scores that only service and batch jobs have.
-    #[inline(always)]
+    #[inline]
     pub fn rank(&mut self, scored: &mut Scored, is_penalised: bool, shared: &mut Shared, draft: &Draft) {
         let (ask, node) = (self.ask, scored.node);
         scored.list(ScoreKind::AntiAffinity);
         scored.list(ScoreKind::Penalty);
         scored.list(ScoreKind::Affinity);
-        let copies = self.distinct.copies_on(node);
-        if copies > 0 {
-            scored.count(ScoreKind::AntiAffinity, anti_affinity(copies, ask.group.count));
+        let allocs = self.distinct.allocs_on(node);
+        if allocs > 0 {
+            scored.count(ScoreKind::AntiAffinity, anti_affinity(allocs, ask.group.count));
         }
         if is_penalised {
             scored.count(ScoreKind::Penalty, -1.0);
@@ -318,7 +318,7 @@ impl<'a> Judge<'a> {
 }
 
 impl Room {
-    #[inline(always)]
+    #[inline]
     fn scored(&self, node: NodeId) -> Scored {
         let mut scored = Scored::new(node);
         scored.count(ScoreKind::Binpack, self.binpack);

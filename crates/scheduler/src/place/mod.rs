@@ -22,7 +22,7 @@ use self::tally::PASSES;
 use self::walk::Walk;
 use crate::ask::{Ask, demand};
 use crate::draft::Draft;
-use crate::filter::has_same_sites;
+use crate::filter::has_same_pool_and_datacenters;
 use crate::fit::{Fitting, Purpose};
 
 /// The sample's size under an affinity or a spread, unless the count or the scheduler's configuration says otherwise.
@@ -55,7 +55,7 @@ pub(crate) struct Choice {
 pub(crate) struct Placer<'a> {
     pub draft: Draft<'a>,
     eval: &'a Eval,
-    /// The job's stored allocations that do not rest, by slot.
+    /// The job's stored allocations, by slot.
     allocs: &'a [Vec<&'a Alloc>],
     asks: &'a Arena<Ask<'a>>,
     shared: Shared,
@@ -98,10 +98,10 @@ impl<'a> Placer<'a> {
     pub fn walk(&mut self, mut job: &'a Job) -> &mut Walk<'a> {
         if self.walk.as_ref().is_none_or(|walk| !std::ptr::eq(walk.job, job)) {
             let latest = self.draft.state.job(self.draft.job_id).map_or(job, |latest| latest);
-            if !has_same_sites(job, latest) && self.draft.meets(Quirk::ReplacedInNewDatacenters) {
+            if !has_same_pool_and_datacenters(job, latest) && self.draft.meets(Quirk::ReplacedInNewDatacenters) {
                 job = latest;
             }
-            self.walk.take_if(|walk| !has_same_sites(walk.job, job));
+            self.walk.take_if(|walk| !has_same_pool_and_datacenters(walk.job, job));
         }
         self.walk.get_or_insert_with(|| Walk::new(job, &self.draft))
     }
@@ -280,7 +280,7 @@ impl<'a> Placer<'a> {
             tasks: self.no_tasks.clone(),
             resources: choice.resources,
             metrics,
-            fate: None,
+            disruptions: None,
             stamp: Stamp::default(),
             alloc_modify_index: 0,
         };

@@ -18,42 +18,44 @@ const BATCH: usize = 32;
 pub(crate) struct Walk<'a> {
     state: &'a State,
     pub job: &'a Job,
-    by_site: Vec<&'a [NodeId]>,
+    by_pool_datacenter: Vec<&'a [NodeId]>,
     len: usize,
     /// Empty until the first is drawn.
     nodes: Vec<NodeId>,
     shuffled: usize,
     offset: usize,
     rng: Rng,
-    /// By site.
+    /// By pool and datacenter.
     is_covered: Vec<bool>,
     pub summary: Arc<Candidates>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(job: &'a Job, draft: &Draft<'a>) -> Walk<'a> {
-        let sites = draft.state.sites();
-        let is_covered: Vec<bool> = sites
+        let pool_datacenters = draft.state.pool_datacenters();
+        let is_covered: Vec<bool> = pool_datacenters
             .iter()
-            .map(|site| is_in_pool(job, &site.pool) && is_in_datacenters(job, &site.datacenter, draft))
+            .map(|pool_datacenter| {
+                is_in_pool(job, &pool_datacenter.pool) && is_in_datacenters(job, &pool_datacenter.datacenter, draft)
+            })
             .collect();
-        let (mut by_site, mut by_datacenter) = (Vec::new(), BTreeMap::new());
-        for (number, site) in sites.iter().enumerate().filter(|&(number, _)| is_covered[number]) {
+        let (mut by_pool_datacenter, mut by_datacenter) = (Vec::new(), BTreeMap::new());
+        for (number, pool_datacenter) in pool_datacenters.iter().enumerate().filter(|&(number, _)| is_covered[number]) {
             let ready = draft.state.ready_in(number as u32);
             if !ready.is_empty() {
-                by_site.push(ready);
-                *by_datacenter.entry(site.datacenter.clone()).or_default() += ready.len() as u32;
+                by_pool_datacenter.push(ready);
+                *by_datacenter.entry(pool_datacenter.datacenter.clone()).or_default() += ready.len() as u32;
             }
         }
-        let len: usize = by_site.iter().map(|ready| ready.len()).sum();
+        let len: usize = by_pool_datacenter.iter().map(|ready| ready.len()).sum();
         // Listing the candidates is a block copy.
-        draft.count_reads(READS_PER_NAME * sites.len() + len / 128);
+        draft.count_reads(READS_PER_NAME * pool_datacenters.len() + len / 128);
         let summary = Arc::new(Candidates { pool: job.node_pool.clone(), by_datacenter });
         let rng = Rng::new(draft.rng.borrow_mut().next_u64());
         Walk {
             state: draft.state,
             job,
-            by_site,
+            by_pool_datacenter,
             len,
             nodes: Vec::new(),
             shuffled: 0,
@@ -66,7 +68,7 @@ impl<'a> Walk<'a> {
 
     /// Whether the node is in the job's pool and datacenters, ready or not.
     pub fn covers(&self, listing: Listing) -> bool {
-        self.is_covered[listing.site as usize]
+        self.is_covered[listing.pool_datacenter as usize]
     }
 
     pub fn len(&self) -> usize {
@@ -100,7 +102,7 @@ impl<'a> Walk<'a> {
 
     fn draw(&mut self) {
         if self.nodes.is_empty() {
-            self.nodes = self.by_site.concat();
+            self.nodes = self.by_pool_datacenter.concat();
         }
         let batch = self.shuffled..self.nodes.len().min(self.shuffled + BATCH);
         for position in batch.clone() {

@@ -1,4 +1,4 @@
-//! Sorts a group's allocations by what they mean for its slots.
+//! Sorts a group's allocations by what they mean for its count.
 
 use std::collections::BTreeSet;
 
@@ -7,20 +7,20 @@ use sandtable_model::deployment::{Deployment, DeploymentStatus};
 use sandtable_model::job::{Group, JobType};
 use sandtable_model::{AllocId, SimTime};
 
-use super::reconnect::{Reunion, reunite};
+use super::reconnect::{Reconnection, choose_on_reconnect};
 use super::standing::{Due, Standing, replacement_due, replaces_on_disconnect, standing};
 use super::{Context, Decisions};
 use crate::draft::Draft;
 
 #[derive(Default)]
 pub(super) struct Census<'a> {
-    /// They keep their slots.
+    /// They count toward the group's count, and keep their names.
     pub holders: Vec<&'a Alloc>,
-    /// These three pass their slots on.
+    /// These three pass their names on to replacements.
     pub migrating: Vec<&'a Alloc>,
     pub lost: Vec<&'a Alloc>,
     pub due: Vec<&'a Alloc>,
-    /// Disconnected and already replaced. They hold no slot, yet an update still reaches them.
+    /// Disconnected and already replaced. They do not count, yet an update still reaches them.
     pub replaced: Vec<&'a Alloc>,
     /// Holders whose replacement needs a delayed evaluation.
     pub later: Vec<(SimTime, AllocId)>,
@@ -49,12 +49,14 @@ impl<'a> Census<'a> {
         let canary_ids = sorted(context.rollout.into_iter().flat_map(|rollout| canaries_of(rollout, slot, false)));
         draft.count_reads(discarded.len() + canary_ids.len());
         let mut census = Census { canary_ids, ..Census::default() };
-        let mut outvoted = BTreeSet::new();
+        let mut superseded = BTreeSet::new();
         for &alloc in allocs {
             let is_old = alloc.job.version < job.version;
             let standing = standing(alloc, draft);
-            let is_unreplaced = alloc.stop_reason == StopReason::Rescheduled && alloc.fate().found_no_replacement;
-            let awaits_replacement = (is_unreplaced || alloc.fate().stopped_at.is_some()) && alloc.next.is_none();
+            let is_unreplaced =
+                alloc.stop_reason == StopReason::Rescheduled && alloc.disruptions().found_no_replacement;
+            let awaits_replacement =
+                (is_unreplaced || alloc.disruptions().stopped_at.is_some()) && alloc.next.is_none();
             if job.kind == JobType::Batch && is_old && alloc.is_terminal()
                 || standing == Standing::Stopped && !awaits_replacement
             {
@@ -63,13 +65,13 @@ impl<'a> Census<'a> {
             let is_canary = census.is_canary(alloc);
             let stop_reason = match standing {
                 _ if discarded.binary_search(&alloc.id).is_ok() => Some(StopReason::NotNeeded),
-                _ if outvoted.contains(&alloc.id) => Some(StopReason::Reconnected),
+                _ if superseded.contains(&alloc.id) => Some(StopReason::Reconnected),
                 Standing::Migrating if is_canary && alloc.canary => Some(StopReason::Migrating),
                 Standing::Lost if is_canary && alloc.canary || alloc.next.is_some() => Some(StopReason::Lost),
-                Standing::Reconnecting => match reunite(alloc, job, group, draft.state) {
-                    Reunion::Stop(reason) => Some(reason),
-                    Reunion::Keep(replacements) => {
-                        outvoted.extend(replacements.iter().map(|replacement| replacement.id));
+                Standing::Reconnecting => match choose_on_reconnect(alloc, job, group, draft.state) {
+                    Reconnection::Stop(reason) => Some(reason),
+                    Reconnection::Keep(replacements) => {
+                        superseded.extend(replacements.iter().map(|replacement| replacement.id));
                         decisions.reconnects.push(alloc.id);
                         decisions.counts.reconnect += 1;
                         None
@@ -108,7 +110,7 @@ impl<'a> Census<'a> {
             decisions.disconnect(alloc, now);
         }
         let failed_at = match standing {
-            Standing::Migrating if alloc.fate().stopped_at.is_some() => {
+            Standing::Migrating if alloc.disruptions().stopped_at.is_some() => {
                 decisions.stop(alloc, StopReason::Migrating);
                 Some(alloc.failed_at())
             }
@@ -123,7 +125,7 @@ impl<'a> Census<'a> {
             Standing::Reconnecting => None,
             Standing::Settled if alloc.is_finished() && alloc.next.is_some() => return,
             Standing::Settled if alloc.client == ClientStatus::Failed => Some(alloc.failed_at()),
-            // A service's allocation that ends leaves its slot empty. Finished batch work keeps it, and is not repeated.
+            // A service's allocation that ends no longer counts. Finished batch work does, and is not repeated.
             Standing::Settled if alloc.is_finished() && context.job.kind != JobType::Batch => return,
             Standing::Settled => None,
         };

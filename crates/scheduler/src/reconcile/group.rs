@@ -76,7 +76,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
 
         let may_roll = !is_halted && !is_canarying;
         let shortfall =
-            if is_held_back { 0 } else { self.fill_slots(may_roll, is_canarying, &mut names, &placer.draft) };
+            if is_held_back { 0 } else { self.fill_count(may_roll, is_canarying, &mut names, &placer.draft) };
         let allowance = if may_roll { self.allowance().saturating_sub(shortfall) } else { 0 };
         for alloc in outdated.into_iter().take(allowance as usize) {
             self.decisions.wants.push(Want::new(self.target, Need::Update, names.inherit(alloc.index), Some(alloc)));
@@ -183,7 +183,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
     }
 
     /// Asks for replacements and fresh allocations. Returns how many the group is short of, asked for or not.
-    fn fill_slots(&mut self, may_roll: bool, is_canarying: bool, names: &mut Names, draft: &Draft<'a>) -> u32 {
+    fn fill_count(&mut self, may_roll: bool, is_canarying: bool, names: &mut Names, draft: &Draft<'a>) -> u32 {
         let census = &self.census;
         let holders = census.holders.iter().filter(|alloc| !(is_canarying && census.is_canary(alloc))).count();
         let empty = (self.group.count as usize).saturating_sub(holders + census.migrating.len() + census.due.len());
@@ -204,7 +204,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let counts = &mut self.decisions.counts;
         counts.place += wants.len() as u32 + fresh;
         counts.reschedule_now = wants.iter().filter(|want| want.need == Need::Reschedule).count() as u32;
-        wants.push(Want { copies: fresh, ..Want::new(self.target, Need::Fresh, 0, None) });
+        wants.push(Want { count: fresh, ..Want::new(self.target, Need::Fresh, 0, None) });
         self.decisions.wants.extend(wants);
         (census.due.len() + empty) as u32
     }

@@ -55,7 +55,7 @@ struct Want<'a> {
     target: Target<'a>,
     need: Need,
     /// More than one only for `Need::Fresh`.
-    copies: u32,
+    count: u32,
     index: u32,
     previous: Option<&'a Alloc>,
     /// Set when it is placed at an older version, with that version's deployment if there is one.
@@ -74,7 +74,7 @@ enum Need {
 
 impl<'a> Want<'a> {
     fn new(target: Target<'a>, need: Need, index: u32, previous: Option<&'a Alloc>) -> Want<'a> {
-        Want { target, need, copies: 1, index, previous, older_deployment: None }
+        Want { target, need, count: 1, index, previous, older_deployment: None }
     }
 
     /// The failed allocation that it reschedules, unless that is stopped already.
@@ -147,7 +147,7 @@ impl<'a> Context<'a> {
     }
 
     /// Puts the deployment, with any new groups, into the plan. Returns the one that new allocations join.
-    fn enrol(&self, mut groups: Vec<GroupRollout>, draft: &mut Draft) -> Option<DeploymentId> {
+    fn put_deployment(&self, mut groups: Vec<GroupRollout>, draft: &mut Draft) -> Option<DeploymentId> {
         if groups.is_empty() || self.rollout.is_some_and(|rollout| !rollout.is_active()) {
             return self.rollout.filter(|rollout| rollout.is_active()).map(|rollout| rollout.id);
         }

@@ -6,7 +6,7 @@ use crate::sparse::Sparse;
 
 pub(crate) struct Names {
     count: u32,
-    /// How many slot holders have each index below the count.
+    /// How many allocations have each index below the count.
     below_count: Sparse<u32>,
     /// The same for the other indexes.
     beyond: BTreeMap<u32, u32>,

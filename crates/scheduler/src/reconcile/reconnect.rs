@@ -4,27 +4,34 @@ use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::job::{Group, Job};
 use sandtable_model::{SimTime, State};
 
-pub(super) enum Reunion<'a> {
+pub(super) enum Reconnection<'a> {
     /// The original carries on, and these replacements stop.
     Keep(Vec<&'a Alloc>),
     Stop(StopReason),
 }
 
-pub(super) fn reunite<'a>(original: &'a Alloc, job: &Job, group: &Group, state: &'a State) -> Reunion<'a> {
+pub(super) fn choose_on_reconnect<'a>(
+    original: &'a Alloc,
+    job: &Job,
+    group: &Group,
+    state: &'a State,
+) -> Reconnection<'a> {
     if original.client == ClientStatus::Failed {
-        return Reunion::Stop(StopReason::Rescheduled);
+        return Reconnection::Stop(StopReason::Rescheduled);
     }
     let marks = original.marks;
     if original.job.version < job.version || marks.migrate || marks.reschedule || marks.force_reschedule {
-        return Reunion::Stop(StopReason::NotNeeded);
+        return Reconnection::Stop(StopReason::NotNeeded);
     }
     let next = |alloc: &&'a Alloc| state.allocs().get(alloc.next?);
     let replacements: Vec<_> =
         std::iter::successors(next(&original), next).filter(|alloc| !alloc.is_stopped()).collect();
     let strategy = group.disconnect.as_ref().map_or("", |disconnect| &disconnect.reconcile);
     match replacements.last() {
-        Some(replacement) if replacement_wins(strategy, original, replacement) => Reunion::Stop(StopReason::NotNeeded),
-        _ => Reunion::Keep(replacements),
+        Some(replacement) if replacement_wins(strategy, original, replacement) => {
+            Reconnection::Stop(StopReason::NotNeeded)
+        }
+        _ => Reconnection::Keep(replacements),
     }
 }
 

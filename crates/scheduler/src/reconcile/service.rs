@@ -14,7 +14,7 @@ use super::group::GroupReconciler;
 use super::names::Names;
 use super::{Context, Decisions, Need, Want, groups_of};
 use crate::draft::Draft;
-use crate::filter::has_same_sites;
+use crate::filter::has_same_pool_and_datacenters;
 use crate::place::{Hints, Placer, Target};
 use crate::plan::{Blocked, Stop};
 
@@ -34,7 +34,8 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     }
 
     let draft = &mut placer.draft;
-    let deployment = context.enrol(groups.iter_mut().filter_map(|(_, group)| group.rollout.take()).collect(), draft);
+    let deployment =
+        context.put_deployment(groups.iter_mut().filter_map(|(_, group)| group.rollout.take()).collect(), draft);
     if let Some(id) = deployment
         && groups.iter().all(|(_, group)| group.is_complete)
     {
@@ -44,7 +45,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
         group.commit(name, deployment, draft);
     }
 
-    let wanted = groups.iter().flat_map(|(_, group)| &group.wants).map(|want| want.copies as usize).sum::<usize>();
+    let wanted = groups.iter().flat_map(|(_, group)| &group.wants).map(|want| want.count as usize).sum::<usize>();
     placer.draft.plan.placements.reserve(wanted.min(4096));
     let mut failed: BTreeMap<&str, usize> = BTreeMap::new();
     for is_update in [true, false] {
@@ -52,12 +53,11 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
             for want in group.wants.iter().filter(|want| (want.need == Need::Update) == is_update) {
                 // After a group's first failure, its remaining placements are not attempted.
                 let has_failed = failed.contains_key(name.as_str());
-                let placed =
-                    if has_failed { 0 } else { attempt_copies(want, group.names.as_mut(), deployment, placer) };
-                if placed < want.copies {
+                let placed = if has_failed { 0 } else { attempt_each(want, group.names.as_mut(), deployment, placer) };
+                if placed < want.count {
                     let plan = &mut placer.draft.plan;
                     let position = *failed.entry(name).or_insert(plan.failures.len() - 1);
-                    plan.failures[position].unplaced += want.copies - placed;
+                    plan.failures[position].unplaced += want.count - placed;
                     if want.need == Need::Reschedule
                         && let Some(previous) = want.previous
                     {
@@ -74,13 +74,13 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
 }
 
 /// Returns how many were placed before the first failure.
-fn attempt_copies<'a>(
+fn attempt_each<'a>(
     want: &Want<'a>,
     mut names: Option<&mut Names>,
     deployment: Option<DeploymentId>,
     placer: &mut Placer<'a>,
 ) -> u32 {
-    for placed in 0..want.copies {
+    for placed in 0..want.count {
         let index = match &mut names {
             Some(names) if want.need == Need::Fresh => names.take_promised(),
             _ => want.index,
@@ -89,7 +89,7 @@ fn attempt_copies<'a>(
             return placed;
         }
     }
-    want.copies
+    want.count
 }
 
 /// Returns whether a node was found. If none is, an allocation that was to be updated or rescheduled stays as it is.
@@ -126,7 +126,7 @@ fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut P
         let follows_canary = want.need != Need::Update && want.previous.is_some_and(|previous| previous.canary);
         alloc.canary = alloc.deployment.is_some() && (want.need == Need::Canary || follows_canary);
         if let (Need::Reschedule, Some(previous)) = (want.need, want.previous) {
-            alloc.fate_mut().reschedules = previous.history_for_replacement(now);
+            alloc.disruptions_mut().reschedules = previous.history_for_replacement(now);
         }
     });
     true
@@ -135,10 +135,11 @@ fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut P
 fn hints(want: &Want, draft: &Draft) -> Hints {
     let Some(previous) = want.previous else { return Hints { index: want.index, ..Hints::default() } };
     let failed_here = (previous.client == ClientStatus::Failed).then_some(previous.node);
-    let penalised = previous.fate().reschedules.iter().map(|event| event.previous_node).chain(failed_here).collect();
+    let penalised =
+        previous.disruptions().reschedules.iter().map(|event| event.previous_node).chain(failed_here).collect();
     let job = want.target.job;
     let disk = &job.task_groups[want.target.position as usize].ephemeral_disk;
-    let has_moved = !has_same_sites(job, &previous.job);
+    let has_moved = !has_same_pool_and_datacenters(job, &previous.job);
     let is_preferred = (disk.sticky || disk.migrate) && !has_moved && draft.state.node(previous.node).is_ready();
     Hints { index: want.index, penalised, preferred: is_preferred.then_some(previous.node) }
 }

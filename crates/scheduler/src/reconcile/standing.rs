@@ -40,7 +40,7 @@ pub(crate) fn standing(alloc: &Alloc, draft: &Draft) -> Standing {
             _ => {}
         }
     }
-    if let Some(since) = alloc.fate().disconnected_at
+    if let Some(since) = alloc.disruptions().disconnected_at
         && alloc.client != ClientStatus::Complete
     {
         let has_expired = draft.state.now() >= expiry(alloc, since);
@@ -117,7 +117,7 @@ pub(crate) fn replacement_due(
         return Due::Now;
     }
     let Some(due) = alloc.reschedule_time(failed_at) else { return Due::NotYet };
-    let followup = alloc.fate().followup_eval;
+    let followup = alloc.disruptions().followup_eval;
     if followup == Some(eval.id) || due - draft.state.now() <= DUE_WINDOW {
         Due::Now
     } else if followup.is_none() {

@@ -15,8 +15,8 @@ pub(crate) fn affinity(ask: &Ask, node: &Node, draft: &Draft) -> f64 {
     f64::from(met.map(|(_, weight)| weight).sum::<i32>()) / f64::from(total.max(1))
 }
 
-/// The `job-anti-affinity` score of a node that already has `copies` of the group.
+/// The `job-anti-affinity` score of a node that already has `allocs` of the group.
 #[inline]
-pub(crate) fn anti_affinity(copies: i32, group_count: u32) -> f64 {
-    -f64::from(copies + 1) / f64::from(group_count.max(1))
+pub(crate) fn anti_affinity(allocs: i32, group_count: u32) -> f64 {
+    -f64::from(allocs + 1) / f64::from(group_count.max(1))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::acl::{Indexes, Policy, Role, Rules, random_uuid};
 use crate::call::{Answer, Call, bad_request, failed, reply};
 use crate::events::Subject;
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::merged;
 use crate::request::{Reply, denied, error_list};
 

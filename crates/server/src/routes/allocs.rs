@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::READ_JOB;
 use crate::call::{Answer, Call, by_uuid, check_prefix, check_uuid, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::{merged, to_value};
 
 pub(super) const LIFECYCLE: &[&str] = &["alloc-lifecycle"];

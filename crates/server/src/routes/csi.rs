@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::acl::{Area, Level};
 use crate::body::Fields;
 use crate::call::{Answer, Call, bad_request, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::merged;
 use crate::request::{Reply, denied};
 
@@ -107,7 +107,7 @@ pub(super) fn plugins(call: &mut Call) -> Answer {
 }
 
 pub(super) fn plugin(call: &mut Call) -> Answer {
-    let index = call.world.ledger.last(Kind::Nodes);
+    let index = call.world.last_indexes.last(Kind::Nodes);
     let found = plugin_ids(call.state()).into_iter().find(|id| *id == call.name).map(|id| (id, index));
     reply(&plugin_view(call.state(), call.found(found, Kind::Nodes, "plugin not found")?))
 }

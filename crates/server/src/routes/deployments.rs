@@ -8,7 +8,7 @@ use serde_json::json;
 use super::READ_JOB;
 use crate::body::Body;
 use crate::call::{Answer, Call, bad_request, by_uuid, check_prefix, check_uuid, failed, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 
 pub(super) const PROMOTE: &[&str] = &["submit-job", "promote-deployment"];
 pub(super) const FAIL: &[&str] = &["submit-job", "fail-deployment"];
@@ -55,7 +55,7 @@ pub(super) fn of_job(call: &mut Call) -> Answer {
 
 pub(super) fn latest(call: &mut Call) -> Answer {
     let latest = call.job_id().and_then(|id| call.state().latest_deployment(id));
-    call.at(latest.map_or(call.world.ledger.last(Kind::Deployments), |latest| latest.stamp.modify_index))?;
+    call.at(latest.map_or(call.world.last_indexes.last(Kind::Deployments), |latest| latest.stamp.modify_index))?;
     reply(&latest.map(|latest| api::deployment(call.state(), latest)))
 }
 

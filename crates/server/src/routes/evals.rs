@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::READ_JOB;
 use crate::call::{Answer, Call, Stop, bad_request, by_uuid, check_prefix, check_uuid, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::{merged, to_value};
 
 fn keyed<'a>(state: &State, eval: &'a Eval) -> ((u64, Uuid), &'a Eval) {

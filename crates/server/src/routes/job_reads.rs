@@ -10,7 +10,7 @@ use sandtable_model::state::JobEntry;
 use serde_json::json;
 
 use crate::call::{Answer, Call, Stop, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::{merged, to_value};
 
 pub(super) const LIST: &[&str] = &["list-jobs"];
@@ -43,7 +43,10 @@ pub(super) fn of_pool(call: &mut Call) -> Answer {
 
 fn list_where(call: &Call, is_wanted: impl Fn(&Job) -> bool) -> Answer {
     let (jobs, prefix, has_meta) = (call.state().jobs(), call.request.text("prefix"), call.request.flag("meta")?);
-    call.at(jobs.clone().map(|(entry, _)| entry.summary_index).fold(call.world.ledger.last(Kind::Jobs), u64::max))?;
+    call.at(jobs
+        .clone()
+        .map(|(entry, _)| entry.summary_index)
+        .fold(call.world.last_indexes.last(Kind::Jobs), u64::max))?;
     let jobs = jobs.filter(|(_, job)| job.id.starts_with(prefix) && is_wanted(job));
     call.list_short(
         jobs.map(|(entry, job)| ((job.namespace.clone(), job.id.clone()), (entry, &**job))),

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::acl::{Area, Level};
 use crate::call::{Answer, Call, check_prefix, check_uuid, failed, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::{merged, to_value};
 use crate::request::denied;
 

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::job_reads::named;
 use super::job_writes::{check_accepting, registered};
 use crate::call::{Answer, Call, bad_request, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::merged;
 
 pub(super) const LIST: &[&str] = &["list-scaling-policies", "read-job"];
@@ -38,7 +38,7 @@ pub(super) fn scale(call: &mut Call) -> Answer {
 }
 
 pub(super) fn status(call: &mut Call) -> Answer {
-    let allocs = call.world.ledger.last(Kind::Allocs);
+    let allocs = call.world.last_indexes.last(Kind::Allocs);
     let (entry, job) = named(call, "job not found", |_, job| job.modify_index.max(allocs))?;
     let groups = job.task_groups.iter().map(|group| (group.name.clone(), group_status(call, entry, group)));
     reply(&json!({

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::READ_JOB;
 use crate::call::{Answer, Call, bad_request, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::to_value;
 use crate::registry::Service;
 use crate::request::Reply;
@@ -58,7 +58,7 @@ pub(super) fn read(call: &mut Call) -> Answer {
 }
 
 pub(super) fn of_job(call: &mut Call) -> Answer {
-    let index = call.world.ledger.last(Kind::Services);
+    let index = call.world.last_indexes.last(Kind::Services);
     let (entry, _) = super::job_reads::named(call, "job not found", |_, _| index)?;
     call.list(keyed(entry.allocs.iter().flat_map(|&alloc| call.world.registry.of(alloc))), |service| service)
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::body::Fields;
 use crate::call::{Answer, Call, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::request::{Reply, denied};
 
 /// The body's `Name`, which must be the path's if that has one.

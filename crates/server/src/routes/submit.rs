@@ -14,7 +14,7 @@ use super::READ_JOB;
 use super::job_writes::{check_accepting, registered};
 use crate::body::Fields;
 use crate::call::{Answer, Call, bad_request, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::request::denied;
 
 pub(super) const REGISTER: &[&str] = &["submit-job", "register-job"];

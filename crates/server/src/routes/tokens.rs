@@ -12,7 +12,7 @@ use crate::acl::{Acl, Indexes, Lifetime, Token, random_uuid};
 use crate::body::{Body, Fields};
 use crate::call::{Answer, Call, bad_request, check_uuid, reply};
 use crate::events::Subject;
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::merged;
 use crate::request::{Reply, denied};
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::call::{Answer, Call, bad_request};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::merged;
 use crate::request::{Reply, denied, refusal};
 

@@ -7,7 +7,7 @@ use sandtable_model::{State, VolumeId, api};
 use serde_json::{Value, json};
 
 use crate::call::{Answer, Call, by_uuid, failed, reply};
-use crate::ledger::Kind;
+use crate::last_indexes::Kind;
 use crate::list::merged;
 
 pub(super) const READ: &[&str] = &["host-volume-read"];

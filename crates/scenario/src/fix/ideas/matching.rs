@@ -98,8 +98,9 @@ fn choose<'a>(property: &str, wanted: &str, found: impl Iterator<Item = &'a str>
 fn datacenter(site: Site, nodes: &[&Node]) -> Option<Idea> {
     let found = || nodes.iter().map(|node| node.datacenter.as_str());
     let mut names: Vec<&str> = site.job.datacenters.iter().map(String::as_str).collect();
-    let is_unknown =
-        |name: &&str| site.state().sites().iter().all(|it| !sandtable_model::glob_matches(name, &it.datacenter));
+    let is_unknown = |name: &&str| {
+        site.state().pool_datacenters().iter().all(|it| !sandtable_model::glob_matches(name, &it.datacenter))
+    };
     let slip = names.iter().position(|name| is_unknown(name) && slip_for(name, found()).is_some());
     let (name, gives_up) = choose("the datacenter", names.get(slip.unwrap_or(0))?, found());
     match slip {

@@ -46,7 +46,7 @@ pub(crate) fn for_refusal(session: &Session, job: &LoadedJob, origin: &Arc<Origi
             )
         }
         ProblemKind::NoDatacenters => {
-            let names: BTreeSet<&str> = state.sites().iter().map(|site| site.datacenter.as_str()).collect();
+            let names: BTreeSet<&str> = state.pool_datacenters().iter().map(|site| site.datacenter.as_str()).collect();
             idea("Name the datacenters", "A new datacenter must be added to the list.", [set(assume::list(names))])
         }
         ProblemKind::UnsupportedAttribute(attribute) => {

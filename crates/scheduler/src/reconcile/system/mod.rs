@@ -36,7 +36,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let has_had_one = context.rollout.is_some() || context.ended.is_some_and(|ended| ended.is_of(job));
     let fresh =
         if has_had_one { Vec::new() } else { groups.iter().filter_map(|group| group.fresh_rollout(draft)).collect() };
-    let joined = context.enrol(fresh, draft);
+    let joined = context.put_deployment(fresh, draft);
     let latest = context.rollout.or(context.ended.filter(|ended| ended.is_of(job)));
     let mut deployment = draft.plan.deployment.take().or_else(|| latest.cloned());
     for group in &mut groups {

@@ -40,11 +40,11 @@ impl Kind {
     }
 }
 
-pub(crate) struct Ledger([u64; Kind::Tokens as usize + 1]);
+pub(crate) struct LastIndexes([u64; Kind::Tokens as usize + 1]);
 
-impl Ledger {
-    pub fn new(index: u64) -> Ledger {
-        Ledger([index; Kind::Tokens as usize + 1])
+impl LastIndexes {
+    pub fn new(index: u64) -> LastIndexes {
+        LastIndexes([index; Kind::Tokens as usize + 1])
     }
 
     pub fn last(&self, kind: Kind) -> u64 {
