@@ -124,8 +124,8 @@ fn interact(console: Console) -> rustyline::Result<ExitCode> {
     let mut editor: Editor<Console, DefaultHistory> = Editor::with_config(config)?;
     // Without a history file, the console works all the same.
     let history = history_file();
-    for path in history.iter() {
-        editor.load_history(path);
+    if let Some(path) = &history {
+        let _ = editor.load_history(path);
     }
     editor.set_helper(Some(console));
     while let Some(prompt) = editor.helper().map(Console::prompt) {
@@ -138,8 +138,8 @@ fn interact(console: Console) -> rustyline::Result<ExitCode> {
         let Some((text, _)) = answer else { break };
         print(&text)?;
     }
-    for path in history.iter() {
-        editor.append_history(path);
+    if let Some(path) = &history {
+        let _ = editor.append_history(path);
     }
     Ok(ExitCode::SUCCESS)
 }

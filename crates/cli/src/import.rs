@@ -106,10 +106,13 @@ fn save(out: &Path, files: &[(&str, String)]) -> io::Result<()> {
     let draft = if is_there { out.join(hidden) } else { out.with_file_name(hidden) };
     fs::create_dir_all(&draft)?;
     let written = files.iter().try_for_each(|(name, text)| create(&draft.join(name), text, 0o600));
-    let published = written.and_then(|()| match is_there {
-        // The folder may be someone's working directory, so it stays. A link, unlike a rename, replaces nothing.
-        true => files.iter().try_for_each(|(name, _)| fs::hard_link(draft.join(name), out.join(name))),
-        false => fs::rename(&draft, out),
+    let published = written.and_then(|()| {
+        if is_there {
+            // The folder may be someone's working directory, so it stays. A link, unlike a rename, replaces nothing.
+            files.iter().try_for_each(|(name, _)| fs::hard_link(draft.join(name), out.join(name)))
+        } else {
+            fs::rename(&draft, out)
+        }
     });
     let _ = fs::remove_dir_all(&draft);
     published

@@ -110,7 +110,7 @@ fn create_authority(flags: &Flags) -> Result<String, String> {
         ("organization", DnType::OrganizationName),
         ("organizational-unit", DnType::OrganizationalUnitName),
     ] {
-        for text in flags.value(flag) {
+        if let Some(text) = flags.value(flag) {
             parameters.distinguished_name.push(field.clone(), text);
         }
     }

@@ -14,7 +14,7 @@ impl Cluster {
     /// Takes the changes out of `plan`. Returns the job's latest deployment, ended or not, which the evaluation names.
     pub(crate) fn apply(&mut self, plan: &mut Plan, eval: &Eval) -> Option<DeploymentId> {
         self.state.begin("PlanResult");
-        for deployment in plan.deployment.take() {
+        if let Some(deployment) = plan.deployment.take() {
             self.state.put_deployment(deployment);
         }
         let latest = self.state.latest_deployment(eval.job).map(|latest| latest.id);
@@ -42,7 +42,7 @@ impl Cluster {
         }
         self.evict(&plan.evictions);
         self.state.refresh_job_status(eval.job);
-        for id in latest {
+        if let Some(id) = latest {
             self.watch_progress(id);
         }
         self.request_drain_step();

@@ -197,7 +197,9 @@ impl Cluster {
         if clock.events >= clock.next_progress_at_event {
             clock.next_progress_at_event = clock.events + EVENTS_BETWEEN_PROGRESS;
             let (allocs, elapsed) = (self.state.allocs().len(), self.state.now() - clock.started_at);
-            clock.listener.iter().for_each(|listener| listener(Progress { events: clock.events, allocs, elapsed }));
+            if let Some(listener) = &clock.listener {
+                listener(Progress { events: clock.events, allocs, elapsed });
+            }
         }
         clock.most_running = clock.most_running.max(self.runners.len() as u64);
         let limit = clock.limit();

@@ -115,7 +115,7 @@ impl Cluster {
         let known = self.digests.get(&self.state.job_id(&job.namespace, &job.id)?)?;
         let mut json = serde_json::to_value(job).ok()?;
         visit(&mut json, &mut |key, value| {
-            for digest in known.get(&digest(key, value)) {
+            if let Some(digest) = known.get(&digest(key, value)) {
                 *value = digest.as_str().into();
             }
         });

@@ -46,7 +46,7 @@ fn end_drain(entry: &mut NodeEntry, status: DrainStatus, now: SimTime) {
             "Drain",
             if status == DrainStatus::Complete { "Node drain complete" } else { "Node drain disabled" },
         );
-        for last in &mut entry.last_drain {
+        if let Some(last) = &mut entry.last_drain {
             (last.status, last.updated_at) = (status, now);
         }
     }

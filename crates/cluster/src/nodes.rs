@@ -25,7 +25,7 @@ impl Cluster {
         self.state.begin("NodeStreamEvent");
         self.state.update_node(node, |entry| {
             entry.status = status;
-            for message in event {
+            if let Some(message) = event {
                 entry.record(now, "Cluster", message);
             }
         });

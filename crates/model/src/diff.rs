@@ -75,7 +75,7 @@ pub fn diff(old: Option<&Job>, new: &Job, annotations: Option<&Annotations>) -> 
         if job.kind == DiffType::None && group.kind != DiffType::None {
             job.kind = DiffType::Edited;
         }
-        for annotations in annotations {
+        if let Some(annotations) = annotations {
             annotate(&mut group, annotations);
         }
         job.task_groups.push(group);

@@ -36,7 +36,7 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
     let job = state.job(job_id)?;
     let position = job.task_groups.iter().position(|other| other.name == group)?;
     let mut draft = Draft::new(state, job_id, 0);
-    for alloc in replaced {
+    if let Some(alloc) = replaced {
         draft.release(alloc);
     }
     let ask = Ask::new(job, position as u32, None, &draft);
@@ -54,7 +54,7 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
     let mut checks = checks(&ask, state);
     let nodes = state.nodes().map(|entry| {
         let own = own_by_node[entry.id.index()];
-        for alloc in own {
+        if let Some(alloc) = own {
             draft.release(alloc);
         }
         if job.kind.is_per_node() {
@@ -67,7 +67,7 @@ pub fn explain(state: &State, job_id: JobId, group: &str, index: u32, replaced: 
         {
             judge.rank(scored, false, &mut shared, &draft);
         }
-        for alloc in own {
+        if let Some(alloc) = own {
             draft.restore(alloc);
         }
         let mut position = 0;

@@ -86,7 +86,7 @@ impl Events {
             },
             subject => subject,
         };
-        for subject in subject {
+        if let Some(subject) = subject {
             self.push(index, cause, subject);
         }
     }

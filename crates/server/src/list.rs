@@ -99,11 +99,13 @@ impl Call<'_> {
         let mut page = Vec::new();
         for (key, item) in items {
             let matches = filter.as_ref().map_or(Ok(true), |filter| filter.matches(&whole(item)));
-            match matches.map_err(|cause| Refusal::bad_request(format!("failed to read result page: {cause}")))? {
-                true if page.len() == size => return Ok((page, Some(key.token()))),
-                true => page.push(item),
-                false => {}
+            if !matches.map_err(|cause| Refusal::bad_request(format!("failed to read result page: {cause}")))? {
+                continue;
             }
+            if page.len() == size {
+                return Ok((page, Some(key.token())));
+            }
+            page.push(item);
         }
         Ok((page, None))
     }

@@ -101,7 +101,9 @@ pub(super) fn of_task(task: &Task, group_ports: &BTreeSet<&str>, setting: Settin
             for (number, check) in each.checks.iter().enumerate() {
                 list.each(list.path.nth("check", number), format_args!(""), |list| {
                     refuse!(list, !names.insert(&check.name), "", "check {:?} is duplicate", check.name);
-                    label_of_task_check(check, each, list).into_iter().for_each(&mut uses);
+                    if let Some(label) = label_of_task_check(check, each, list) {
+                        uses(label);
+                    }
                 });
             }
         });

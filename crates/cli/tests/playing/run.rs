@@ -20,7 +20,7 @@ fn the_exit_code_is_the_verdict_in_every_format() {
         ("", Some(expecting("exhausted")), 2),
     ] {
         let folder = folder("codes", &[SMALL, ("deploy/web.nomad.hcl", &job(group))]);
-        for steps in steps.iter() {
+        if let Some(steps) = &steps {
             fs::write(folder.join("deploy/steps.txt"), steps).unwrap();
         }
         for format in ["", "--json", "--format markdown", "--format github"] {

@@ -190,7 +190,7 @@ impl Restorer {
             }
             let active =
                 cluster.state.latest_deployment(job).filter(|latest| latest.is_active()).map(|latest| latest.id);
-            for id in active {
+            if let Some(id) = active {
                 cluster.watch_progress(id);
             }
             // The deployment watcher may have been about to ask for the next batch.

@@ -39,7 +39,7 @@ impl Shared {
 
     fn moves_of(&mut self, slot: u32, draft: &Draft) -> &[usize] {
         for (position, change) in draft.journal.iter().enumerate().skip(self.sorted_moves) {
-            for slot in change.slot {
+            if let Some(slot) = change.slot {
                 self.moves.entry(slot).or_default().push(position);
             }
         }

@@ -105,7 +105,7 @@ fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut P
     placer.aim(want.target);
     let (choice, metrics) = placer.choose(&hints(want, &placer.draft));
     let Some(choice) = choice else {
-        for (previous, _) in displaced {
+        if let Some((previous, _)) = displaced {
             placer.draft.restore(previous);
         }
         let replaces = displaced.map(|(previous, _)| previous.id);

@@ -204,12 +204,14 @@ fn rule(name: &str, items: &[Item], vocabulary: &Vocabulary) -> Result<Rule, Str
         }
     }
     let mut paths = Vec::new();
-    for variables in named(items, "variables").filter(|_| noun == NAMESPACE.noun) {
-        for path in named(&inside(variables)?, "path") {
-            paths.extend(labelled(path, &PATH)?);
-        }
-        if paths.is_empty() {
-            return Err(format!("Invalid variable policy: no variable paths in namespace {name}"));
+    if noun == NAMESPACE.noun {
+        for variables in named(items, "variables") {
+            for path in named(&inside(variables)?, "path") {
+                paths.extend(labelled(path, &PATH)?);
+            }
+            if paths.is_empty() {
+                return Err(format!("Invalid variable policy: no variable paths in namespace {name}"));
+            }
         }
     }
     Ok(Rule { pattern: name.to_owned(), capabilities, paths })
