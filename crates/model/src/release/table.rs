@@ -34,7 +34,7 @@ macro_rules! table {
 table! {
     StaticPortFirstAddress: "static-port-first-address", Bug,
         from (1, 0, 0) until [(1, 8, 3)], issue 23693, Recorded,
-        "A static port is tried only on the first address of its host network, so a second copy on the node collides.",
+        "A static port is tried only on the first address of its host network, so a second allocation on the node collides.",
         "Give each address a host_network of its own (a /32), and each network a group.";
     PoststartUnhealthy: "poststart-unhealthy", Bug,
         from (1, 0, 2) until [(1, 2, 7), (1, 1, 13)], issue 10058, History,

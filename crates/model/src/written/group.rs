@@ -11,7 +11,7 @@ use crate::{Dur, Quirk};
 records! {
     Group {
         name: String = "Name".form(Label),
-        /// How many copies to run; the scaling minimum or 1, if unset.
+        /// How many allocations to run; the scaling minimum or 1, if unset.
         count: Option<i64> = "Count",
         /// One process or container.
         tasks: Vec<Task> = "Tasks".named("task"),
@@ -19,7 +19,7 @@ records! {
         constraints: Vec<Constraint> = "Constraints".named("constraint"),
         /// Prefers or avoids some nodes.
         affinities: Vec<Affinity> = "Affinities".named("affinity"),
-        /// Shares the copies among the values of an attribute.
+        /// Shares the allocations among the values of an attribute.
         spreads: Vec<Spread> = "Spreads".named("spread"),
         /// The network mode and ports that the tasks share.
         networks: Vec<Network> = "Networks".named("network"),
@@ -154,7 +154,7 @@ records! {
         read_only: bool = "ReadOnly",
         /// Keep replacements on the same dynamic host volume.
         sticky: bool = "Sticky".unless(Quirk::NoDynamicHostVolumes),
-        /// Each copy takes a volume of its own, named with its index in brackets.
+        /// Each allocation takes a volume of its own, named with its index in brackets.
         per_alloc: bool = "PerAlloc",
         /// Who may use it at once, such as single-node-writer.
         access_mode: String = "AccessMode",

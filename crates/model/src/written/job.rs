@@ -31,7 +31,7 @@ records! {
         constraints: Vec<Constraint> = "Constraints".named("constraint"),
         /// Makes every group prefer or avoid some nodes.
         affinities: Vec<Affinity> = "Affinities".named("affinity"),
-        /// Shares each group's copies among the values of an attribute.
+        /// Shares each group's allocations among the values of an attribute.
         spreads: Vec<Spread> = "Spreads".named("spread"),
         /// How new versions roll out, for groups that do not say.
         update: Option<Update> = "Update",
@@ -82,9 +82,9 @@ records! {
         "regexp": Option<String>,
         /// The attribute's comma-separated items must include all of these.
         "set_contains": Option<String>,
-        /// No two copies on one node.
+        /// No two allocations on one node.
         "distinct_hosts": Option<bool>,
-        /// At most `value` copies, or one, for each value of this attribute.
+        /// At most `value` allocations, or one, for each value of this attribute.
         "distinct_property": Option<String>,
         /// Does nothing. Write it as the operator.
         "set_contains_all": Option<String>,
@@ -131,7 +131,7 @@ records! {
 
     SpreadTarget {
         value: String = "Value".form(Label),
-        /// The share of the copies that this value should get.
+        /// The share of the allocations that this value should get.
         percent: u8 = "Percent",
     }
 
@@ -148,7 +148,7 @@ records! {
         progress_deadline: Option<Dur> = "ProgressDeadline".or("10m"),
         /// The pause between batches of a system job that has no deployment.
         stagger: Option<Dur> = "Stagger".or("30s"),
-        /// How many new copies run beside the old ones until they are promoted.
+        /// How many new allocations run beside the old ones until they are promoted.
         canary: Option<i64> = "Canary".or("0"),
         /// Go back to the last stable version if the deployment fails.
         auto_revert: Option<bool> = "AutoRevert".or("false"),
