@@ -203,6 +203,15 @@ fn what_no_config_has_is_one_finding_whose_fix_describes_the_machines() {
 }
 
 #[test]
+fn a_misspelt_volume_keeps_its_fix() {
+    let client = "client {\n enabled = true\n host_volume \"pg_data\" { path = \"/d\" }\n}\n";
+    let web = job("volume \"v\" {\n type = \"host\"\n source = \"pgdata\"\n}");
+    let report = report(&repository("misspelt", &[("client.hcl", client), ("web.nomad", &web)]), ".");
+    let finding = findings(&report, "code", "assumed-cluster")[0];
+    assert_eq!(finding["fixes"][1]["title"], "Correct the volume's source to \"pg_data\"", "{finding:#}");
+}
+
+#[test]
 fn a_constraint_that_no_machine_could_meet_stays_an_error() {
     let web = job("constraint {\n attribute = \"meta.rack\"\n value = \"a\"\n}");
     assert_status(&report(&repository("impossible", &[CLIENT, ("web.nomad", &web)]), "."), "error");

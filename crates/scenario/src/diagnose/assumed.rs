@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::job::{Group, Job};
 
-use super::{Problem, Site, job_name};
+use super::{Problem, Site, group_name, job_name};
 use crate::assume::{self, Machines};
 use crate::fix::ideas;
 use crate::words::{count, list};
@@ -17,7 +17,7 @@ use crate::{Code, Finding, Session, Severity};
 const MOST_LINES: usize = 20;
 
 /// How far a problem follows from what was assumed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Doubt {
     /// Other machines would cure it, but the files give no sign that there are any.
     Slight,
@@ -25,33 +25,54 @@ enum Doubt {
     Grave,
 }
 
+/// A problem that is in doubt.
+struct Doubted<'a> {
+    site: Site<'a>,
+    doubt: Doubt,
+    problem: Problem,
+}
+
 pub(super) fn fold(session: &Session, problems: &mut Vec<Problem>) {
-    if session.setup.machines == Machines::Described {
-        return;
-    }
-    let mut doubted: BTreeMap<String, (Site, Doubt, String)> = BTreeMap::new();
-    for Problem { finding, .. } in problems.iter().filter(|problem| problem.matters()) {
-        if let Some(site) = finding.group.as_ref().and_then(|name| Site::named(session, name).ok())
-            && let Some(doubt) = doubt(site, finding.code)
-            && doubted.get(&site.name()).is_none_or(|(_, known, _)| *known < doubt)
-        {
-            doubted.insert(site.name(), (site, doubt, finding.title.clone()));
-        }
-    }
-    let grave: Vec<Site> = doubted.values().filter(|it| it.1 == Doubt::Grave).map(|it| it.0).collect();
-    let groups: BTreeSet<String> = grave.iter().map(Site::name).collect();
-    let jobs: BTreeSet<String> = grave.iter().map(|site| job_name(site.job)).collect();
-    problems.retain(|problem| !problem.matters() || !follows(session, problem, &groups, &jobs));
+    let doubted = doubted(session, problems);
     if doubted.is_empty() {
         return;
     }
-    let told = doubted.values().filter(|(_, doubt, _)| groups.is_empty() || *doubt == Doubt::Grave);
-    let finding = finding(session, told.map(|(.., title)| title.clone()).collect(), groups);
-    let sites: Vec<Site> = doubted.values().map(|(site, ..)| *site).collect();
-    problems.push(Problem {
-        ideas: ideas::for_missing_machines(session, &sites),
-        ..Problem::new("assumed cluster", finding)
-    });
+    // Once one group shows that machines are missing, they may be what the others lack too.
+    let is_grave = doubted.iter().any(|it| it.doubt == Doubt::Grave);
+    let by_group: BTreeMap<String, &Doubted> = doubted.iter().rev().map(|it| (written_name(it.site), it)).collect();
+    let mut finding = finding(session, by_group.values().map(|it| it.problem.finding.title.clone()).collect());
+    let sites: Vec<Site> = by_group.values().map(|it| it.site).collect();
+    let mut ideas = ideas::for_missing_machines(session, &sites);
+    if is_grave {
+        let groups: BTreeSet<String> = doubted.iter().map(|it| it.site.name()).collect();
+        let jobs: BTreeSet<String> = doubted.iter().map(|it| job_name(it.site.job)).collect();
+        problems.retain(|problem| !problem.matters() || !follows(session, problem, &groups, &jobs));
+        (finding.severity, finding.not_checked) = (Severity::Warning, by_group.into_keys().collect());
+        // One group alone may as well have a slip of its own.
+        if let [Doubted { problem, .. }] = &doubted[..] {
+            finding.details.splice(1..1, problem.finding.details.clone());
+            finding = finding.at(problem.finding.place.clone());
+            ideas.extend(problem.ideas.clone());
+        }
+    }
+    problems.push(Problem { ideas, ..Problem::new("assumed cluster", finding) });
+}
+
+fn doubted<'a>(session: &'a Session, problems: &[Problem]) -> Vec<Doubted<'a>> {
+    if session.setup.machines == Machines::Described {
+        return Vec::new();
+    }
+    let doubted = |problem: &Problem| {
+        let site = Site::named(session, problem.finding.group.as_ref()?).ok()?;
+        Some(Doubted { site, doubt: doubt(site, problem.finding.code)?, problem: problem.clone() })
+    };
+    problems.iter().filter(|problem| problem.matters()).filter_map(doubted).collect()
+}
+
+/// All launches of a periodic or parameterized job are one group of one file.
+fn written_name(site: Site) -> String {
+    let parent = site.state().job_entry(site.id).parent.and_then(|id| site.state().job(id));
+    group_name(parent.map_or(site.job, |job| job), &site.group.name)
 }
 
 /// Whether the problem is one of these groups', or that of a deployment which waits for them.
@@ -63,7 +84,7 @@ fn follows(session: &Session, problem: &Problem, groups: &BTreeSet<String>, jobs
         || is_of_rollout && (jobs.contains(&problem.subject) || job().is_some_and(|job| jobs.contains(&job)))
 }
 
-fn finding(session: &Session, mut causes: Vec<String>, unchecked: BTreeSet<String>) -> Finding {
+fn finding(session: &Session, mut causes: Vec<String>) -> Finding {
     let (source, file) = match &session.setup.machines {
         Machines::FromConfigs(names) => {
             (format!("from {}, one machine for each", list(names, 3)), names.first().cloned())
@@ -71,15 +92,14 @@ fn finding(session: &Session, mut causes: Vec<String>, unchecked: BTreeSet<Strin
         _ => ("to run all these jobs together".to_owned(), None),
     };
     let title = format!("the cluster was assumed {source}, and has no place for {}", count(causes.len(), "group"));
-    if causes.len() > MOST_LINES {
+    if causes.len() > MOST_LINES + 1 {
         let others = causes.split_off(MOST_LINES).len();
         causes.push(format!("and {others} more, which --json names"));
     }
-    let severity = if unchecked.is_empty() { Severity::Note } else { Severity::Warning };
     let help =
-        "A cluster.hcl describes the real machines, and what they lack is then an error. --print-cluster begins one.";
-    let finding = Finding::new(severity, Code::AssumedCluster, title).details(causes).detail(help);
-    Finding { file, not_checked: unchecked.into_iter().collect(), ..finding }
+        "To check them against the real machines, describe those in cluster.hcl. --print-cluster begins that file.";
+    let finding = Finding::new(Severity::Note, Code::AssumedCluster, title).details(causes).detail(help);
+    Finding { file, ..finding }
 }
 
 fn doubt(site: Site, code: Code) -> Option<Doubt> {
@@ -101,7 +121,8 @@ fn doubt(site: Site, code: Code) -> Option<Doubt> {
         }
         Code::DistinctHosts | Code::DistinctProperty if may_be_shared() => Doubt::Grave,
         Code::PortCollision if may_be_shared() && is_port_left_to_chance(site) => Doubt::Grave,
-        Code::PortCollision if may_be_shared() && site.group.count > 1 => Doubt::Slight,
+        Code::PortCollision if site.group.count > 1 || is_port_left_to_chance(site) => Doubt::Slight,
+        Code::DistinctHosts | Code::DistinctProperty => Doubt::Slight,
         _ => return None,
     };
     if !assume::can_be_suited(setup, site.job, site.group) {
