@@ -5,6 +5,7 @@ import { SandtableError } from "./error.js";
 import type {
   AllocDetail,
   Answer,
+  Attempt,
   Finding,
   Grid,
   NodeDetail,
@@ -56,6 +57,13 @@ export class Cluster {
     return step;
   }
 
+  /** As `exec`, for a console: a line that fails and changes nothing is not kept, and so raises no finding. */
+  attempt(line: string): Attempt {
+    const attempt = this.#ask<Attempt>((run) => run.attempt(text(line, "a step")));
+    if (attempt.is_kept) this.#lines.push(line);
+    return attempt;
+  }
+
   /** Lets virtual time pass, as in `advance("30s")`. */
   advance(duration: string): void {
     this.exec(call((engine) => engine.sleep_step(text(duration, "a duration"))));
@@ -81,7 +89,7 @@ export class Cluster {
     return this.#ask((run) => run.findings(fixes));
   }
 
-  /** Every node against every check, for one more copy of a group: `explain("web.app")` or `explain("web", "app")`. */
+  /** Every node against every check, for a group's next allocation: `explain("web.app")` or `explain("web", "app")`. */
   explain(name: string, group?: string): Grid {
     return this.#ask((run) => run.explain(text(name, "a group's name") + (group === undefined ? "" : `.${group}`)));
   }
@@ -120,6 +128,16 @@ export class Cluster {
   /** The `steps.txt` that plays this scenario and then `lines`. */
   withSteps(lines: string): Files {
     return this.#ask((run) => run.with_steps(text(lines, "steps")));
+  }
+
+  /** A next version of a group's jobspec, and the `steps.txt` that runs it last. */
+  withUpdate(group: string): Files {
+    return this.#ask((run) => run.with_update(text(group, "a group's name")));
+  }
+
+  /** The `cluster.hcl` in which a group's tasks crash: after an update of the group, only the new version's. */
+  withCrash(group: string): Files {
+    return this.#ask((run) => run.with_crash(text(group, "a group's name")));
   }
 
   /** A summary for a bug report. */

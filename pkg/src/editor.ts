@@ -1,7 +1,7 @@
 // What an editor needs to know about a scenario's files. All of it is synchronous, after `await load()`.
 
 import { ask, call, load, text } from "./engine.js";
-import type { FileKind, Key } from "./generated.js";
+import type { FileKind, Key, OwnFiles } from "./generated.js";
 import type { Files } from "./scenario.js";
 
 export { load };
@@ -47,10 +47,28 @@ export function keysAt(kind: FileKind, before: string): Key[] {
   return ask((engine) => engine.keys_at(kind, text(before, "a file")));
 }
 
-/** An HCL file with one of its top-level attributes set to an expression, and all else as it was. */
-export function setAttribute(name: string, content: string, attribute: string, expression: string): string {
-  const words = [text(attribute, "an attribute"), text(expression, "an expression")] as const;
+/** An HCL file with one of its top-level attributes set to an expression, or with null removed, and all else as it was. */
+export function setAttribute(name: string, content: string, attribute: string, expression: string | null): string {
+  const words = [
+    text(attribute, "an attribute"),
+    expression === null ? null : text(expression, "an expression"),
+  ] as const;
   return call((engine) => engine.set_attribute(text(name, "a name"), text(content, "a file"), ...words));
+}
+
+/** The names under which a scenario keeps, or would keep, its `cluster.hcl` and its `steps.txt`. */
+export function ownFiles(files: Files): OwnFiles {
+  return ask((engine) => engine.own_files(files));
+}
+
+/** The `steps.txt` that also applies `names`, which have just joined `files`. Nothing, if it needs no change. */
+export function withApplied(files: Files, names: string[]): Files {
+  return ask((engine) => engine.with_applied(files, names));
+}
+
+/** The texts that must change, under their present names, before a file is renamed or, with null, removed. */
+export function followRename(files: Files, from: string, to: string | null): Files {
+  return ask((engine) => engine.follow_rename(files, text(from, "a name"), to === null ? null : text(to, "a name")));
 }
 
 /** Text as an HCL string. */

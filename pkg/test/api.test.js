@@ -3,7 +3,17 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { Cluster, load, parseJob, SandtableError, simulate, whatIf } from "sandtable";
-import { fileKind, format, keysAt, readBundle, releases, setAttribute } from "sandtable/editor";
+import {
+  fileKind,
+  followRename,
+  format,
+  keysAt,
+  ownFiles,
+  readBundle,
+  releases,
+  setAttribute,
+  withApplied,
+} from "sandtable/editor";
 
 await load();
 const { files } = readBundle(readFileSync(new URL("../../examples/start.txtar", import.meta.url), "utf8"));
@@ -128,5 +138,13 @@ test("the editor's helpers", () => {
   assert.equal(fileKind("pasted", "client { enabled = true }"), "agent-config");
   assert.ok(keysAt("jobspec", 'job "a" {\n  ').some(({ name }) => name === "group"));
   assert.equal(setAttribute("cluster.hcl", "seed = 1\n", "seed", "2"), "seed = 2\n");
+  assert.equal(setAttribute("cluster.hcl", "seed = 1\n", "seed", null), "");
+  const stepped = { ...files, "play/steps.txt": "sleep 1s\n" };
+  assert.equal(ownFiles(stepped).steps, "play/steps.txt");
+  const applied = withApplied(stepped, ["shop.nomad.hcl"]);
+  assert.deepEqual(applied, { "play/steps.txt": "sleep 1s\napply ../shop.nomad.hcl\n" });
+  assert.deepEqual(followRename({ ...files, ...applied }, "shop.nomad.hcl", "play/a.hcl"), {
+    "play/steps.txt": "sleep 1s\napply a.hcl\n",
+  });
   assert.ok(releases().includes("1.11.3"));
 });

@@ -2,10 +2,12 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Place } from "sandtable";
+import type { Mark, Place } from "sandtable";
+import { engine, goTo } from "./run/outcome";
+import { attempt } from "./state/notices";
 import { dialog } from "./state/ui";
 import { reveal } from "./state/workspace";
-import { number } from "./words";
+import { clock, number } from "./words";
 
 /** Strokes on a 16 by 16 grid. Each state has a shape of its own, so colour is never the only sign. */
 const ICONS = {
@@ -50,7 +52,40 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
 }
 
 export function Empty({ children }: { children: ComponentChildren }) {
-  return <p class="empty">{children}</p>;
+  return <p class="empty">{typeof children === "string" ? <Prose text={children} /> : children}</p>;
+}
+
+/** One of the engine's sentences, in which backticks mark code. */
+export function Prose({ text }: { text: string }) {
+  // Splitting on a group leaves what it matched at the odd positions.
+  return (
+    <>
+      {text.split(/`([^`\n]+)`/).map((piece, index) =>
+        index % 2 ? (
+          <code key={index} class="quoted">
+            {piece}
+          </code>
+        ) : (
+          piece
+        ),
+      )}
+    </>
+  );
+}
+
+/** The time of an event, as a link that takes the slider to where the views first show it. */
+export function Moment({ mark, allocation }: { mark: Mark; allocation?: string }) {
+  const go = async () => goTo(allocation ? await engine().call("whenHeard", allocation, mark) : mark.time_ms);
+  return (
+    <button
+      type="button"
+      class="link"
+      title="Move the time slider here"
+      onClick={() => attempt("The slider could not be moved", go)}
+    >
+      <time>{clock(mark.time_ms)}</time>
+    </button>
+  );
 }
 
 /** A link into the editor. */
@@ -126,6 +161,7 @@ export function Tabs<T extends string>({ label, names, chosen, panel, onChoose, 
     if (!list.current || !(tab instanceof HTMLElement)) return;
     if (list.current.contains(document.activeElement)) tab.focus();
     list.current.scrollLeft = tab.offsetLeft - (list.current.clientWidth - tab.offsetWidth) / 2;
+    list.current.scrollTop = tab.offsetTop - (list.current.clientHeight - tab.offsetHeight) / 2;
   }, [chosen]);
   const step = (event: KeyboardEvent) => {
     const at = names.indexOf(chosen);
@@ -172,7 +208,9 @@ export function Dialog({ title, wide, children }: { title: string; wide?: boolea
       onClick={(event) => event.target === element.current && closeDialog()}
     >
       <div class="dialog-head">
-        <h2 id="dialog-title">{title}</h2>
+        <h2 id="dialog-title">
+          <Prose text={title} />
+        </h2>
         <button type="button" class="quiet" onClick={closeDialog}>
           <Icon name="error" label="Close" />
         </button>

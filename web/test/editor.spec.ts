@@ -1,6 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { expect, job, test } from "./site";
+import { expect, job, onDisk, test } from "./site";
 
 test("a broken file shows its error in place and keeps its text", async ({ site, page }) => {
   await site.open();
@@ -12,17 +10,12 @@ test("a broken file shows its error in place and keeps its text", async ({ site,
   await expect(site.editor).toContainText("cuont = 2");
 });
 
-test("pasted and dropped text is named for what it is", async ({ site, page }) => {
+test("pasted and dropped text is named for what it is", async ({ site }) => {
   await site.open("#new");
   await site.replace(job("web"));
   await site.button("New file").click();
   await site.replace('host_network "back" { cidr = "10.0.0.0/8" }');
-  await page.evaluate(() => {
-    const utf16 = Uint16Array.from("\ufeff2: eth1: <UP>\r\n inet 10.0.0.7/24\r\n", (letter) => letter.charCodeAt(0));
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([utf16], "net.txt"));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-  });
+  await site.drop(onDisk("net.txt", Buffer.from("\ufeff2: eth1: <UP>\r\n inet 10.0.0.7/24\r\n", "utf16le")));
   await expect(site.files).toHaveText(["web.nomad.hcl", "client.hcl", "net.txt"]);
   await site.tab("Ports").click();
   await expect(site.view).toContainText("10.0.0.7");
@@ -55,7 +48,7 @@ test("a bug report is taken apart into its files, or kept whole", async ({ site 
 });
 
 for (const way of ["picked", "dropped"]) {
-  test(`a folder that is ${way} opens as a scenario, without its hidden and binary files`, async ({ site, page }) => {
+  test(`a folder that is ${way} opens as a scenario, without its hidden and binary files`, async ({ site }) => {
     const folder = test.info().outputPath("infra");
     for (const [name, text] of Object.entries({
       "cluster.hcl": 'machine "own" {}',
@@ -65,19 +58,10 @@ for (const way of ["picked", "dropped"]) {
       "logo.png": "\x89PNG\0\0\0\rIHDR\0",
       ".git/old.hcl": job("old"),
     })) {
-      mkdirSync(dirname(join(folder, name)), { recursive: true });
-      writeFileSync(join(folder, name), text);
+      onDisk(`infra/${name}`, text);
     }
     await site.open("#example=lesson-spread");
-    if (way === "picked") {
-      await site.openFolder(folder);
-    } else {
-      const browser = await page.context().newCDPSession(page);
-      const data = { items: [], files: [folder], dragOperationsMask: 1 };
-      for (const type of ["dragEnter", "dragOver", "drop"] as const) {
-        await browser.send("Input.dispatchDragEvent", { type, x: 900, y: 600, data });
-      }
-    }
+    await (way === "picked" ? site.openFolder(folder) : site.drop(folder));
     await expect(site.files).toHaveText(["cluster.hcl", "jobs/web.hcl", "jobs/web-2.hcl", "jobs/web-10.hcl"]);
     await expect(site.view).toContainText("3 of 3 running");
   });
@@ -109,9 +93,9 @@ test("a file is formatted, renamed and removed, and each can be undone", async (
 });
 
 test("a variable without a default gets an input", async ({ site, page }) => {
-  await site.openWith(`variable "copies" { type = number }\n${job("web", "count = var.copies")}`);
+  await site.openWith(`variable "size" { type = number }\n${job("web", "count = var.size")}`);
   await site.expectVerdict("error");
-  await page.getByLabel("var.copies").fill("2");
+  await page.getByLabel("var.size").fill("2");
   await page.keyboard.press("Enter");
   await expect(site.view).toContainText("2 of 2 running");
 });

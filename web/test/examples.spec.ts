@@ -24,7 +24,7 @@ test("a poststart hook fails the deployment until 1.2.7", async ({ site }) => {
   await expect(site.view).toContainText("Deployment completed successfully");
 });
 
-test("scaling up turns the old copy unhealthy on 1.2.4", async ({ site }) => {
+test("scaling up turns the old allocation unhealthy on 1.2.4", async ({ site }) => {
   await site.open("#example=report-poststart-scale-up");
   await site.tab("Deployments").click();
   await expect(site.view.getByRole("article").first()).toContainText("1 unhealthy");
@@ -33,7 +33,7 @@ test("scaling up turns the old copy unhealthy on 1.2.4", async ({ site }) => {
   await expect(site.view.getByRole("article").first()).toContainText("2 of 2 healthy");
 });
 
-test("a sticky claim keeps a copy off the new volume, and the fix places it", async ({ site }) => {
+test("a sticky claim keeps an allocation off the new volume, and the fix places it", async ({ site }) => {
   await site.open("#example=report-sticky-volume");
   await expect(site.findings).toContainText("missing compatible host volumes");
   await expect(site.findings).toContainText("claim");

@@ -21,7 +21,7 @@ const PAST_A_LIMIT: Record<string, [bundle: string, refusal: RegExp]> = {
   "a deep agent config": [`-- client.hcl --\nclient {\n${"meta {\n".repeat(100_000)}`, /limit on nesting is 64/],
   "a large file": [`-- web.nomad.hcl --\n${job("web")}${"\n".repeat(20 * 2 ** 20)}`, /limit on one file is 4 MiB/],
   "four billion machines": ['-- cluster.hcl --\nmachine "m" { count = 4000000000 }', /limit.* 10,000\b/],
-  "four billion copies": [`-- web.nomad.hcl --\n${job("web", "count = 4000000000")}`, /limit|max_count/],
+  "four billion allocations": [`-- web.nomad.hcl --\n${job("web", "count = 4000000000")}`, /limit|max_count/],
   "a crash loop for three centuries": [
     `-- web.nomad.hcl --\n${job("web", 'restart { mode = "delay" }')}
 -- cluster.hcl --\nworkload "*" {\n run_for = "1s"\n exit_code = 1\n}

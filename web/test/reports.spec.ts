@@ -28,7 +28,7 @@ async function play(site: Site, release: string, files: Record<string, string>):
 
   await site.openWith(...Object.values(files));
   await site.pickRelease(release);
-  await expect(site.verdict.getByRole("status")).toHaveText(report.verdict.text);
+  await expect(site.verdict.getByRole("status")).toHaveText(report.verdict.text.replaceAll("`", ""));
   return report;
 }
 

@@ -14,15 +14,19 @@ test("a link carries the files, the release and the seed", async ({ site, page }
   await expect(page.getByLabel("Seed", { exact: true })).toHaveValue("42");
 });
 
-test("opening a link and editing it leaves saved work alone, and both survive a reload", async ({ site }) => {
+test("opening a link leaves saved work alone, and editing it keeps both", async ({ site }) => {
   await site.open();
   const link = await site.shareLink();
   await site.replace(job("mine"));
   await site.open(link);
-  await site.replace(job("theirs"));
-  await site.reload();
-  await expect(site.editor).toContainText("theirs");
   await site.open();
+  await expect(site.editor).toContainText("mine");
+  await site.open(link);
+  await site.replace(job("theirs"));
+  await site.open();
+  await expect(site.editor).toContainText("theirs");
+  await site.button("Examples").click();
+  await site.button("mine.nomad.hcl").click();
   await expect(site.editor).toContainText("mine");
 });
 

@@ -1,6 +1,9 @@
 // The page as a test sees it. Every test also checks that the page is quiet: no error, no breach of its content
 // security policy, and no request once it has loaded.
 
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { inflateSync } from "node:zlib";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 
 export class Site {
@@ -32,11 +35,18 @@ export class Site {
   }
 
   /** Loads the page afresh, on a fragment or a whole address. */
-  async open(address = ""): Promise<void> {
+  open(address = ""): Promise<void> {
+    return this.whileLoading(async () => {
+      await this.page.goto("about:blank");
+      await this.page.goto(new URL(address, process.env.SITE).href);
+      await this.settled();
+    });
+  }
+
+  /** Lets this tab, or another of the same browser, request the page's own files. */
+  async whileLoading(load: () => Promise<void>): Promise<void> {
     this.#isLoading = true;
-    await this.page.goto("about:blank");
-    await this.page.goto(new URL(address, process.env.SITE).href);
-    await this.settled();
+    await load();
     this.#isLoading = false;
   }
 
@@ -46,27 +56,51 @@ export class Site {
   }
 
   reload(): Promise<void> {
-    return this.open(this.page.url());
+    return this.whileLoading(async () => {
+      await this.page.reload();
+      await this.settled();
+    });
   }
 
   /** Opens a blank page, and pastes the texts on it one after another. */
   async openWith(...texts: string[]): Promise<void> {
     await this.open("#new");
-    for (const text of texts) {
-      await this.verdict.getByRole("status").click();
-      await this.paste(text);
+    for (const text of texts) await this.pasteOnPage(text);
+  }
+
+  /** With the browser's own clipboard and keys: a made-up event would miss what the editor does with a real one. */
+  async paste(text: string): Promise<void> {
+    await this.page.evaluate((pasted) => navigator.clipboard.writeText(pasted), text);
+    await this.page.keyboard.press("ControlOrMeta+v");
+    await this.settled();
+  }
+
+  /** Pastes with the focus outside the editor. */
+  async pasteOnPage(text: string): Promise<void> {
+    await this.verdict.getByRole("status").click();
+    await this.paste(text);
+  }
+
+  /** Drags files or folders from the disk on to the page. */
+  async drop(...files: string[]): Promise<void> {
+    const browser = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files, dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+      await browser.send("Input.dispatchDragEvent", { type, x: 900, y: 600, data });
     }
   }
 
-  async paste(text: string): Promise<void> {
-    // The system's clipboard is shared by tests that run at once.
-    await this.page.evaluate((pasted) => {
-      const clipboardData = new DataTransfer();
-      clipboardData.setData("text/plain", pasted);
-      const event = new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true });
-      document.activeElement?.dispatchEvent(event);
-    }, text);
+  /** Types at the end of the open file. */
+  async append(text: string): Promise<void> {
+    await this.editor.press("ControlOrMeta+End");
+    await this.page.keyboard.type(text);
     await this.settled();
+  }
+
+  /** All the files, as the page would share them. */
+  async bundle(): Promise<string> {
+    const packed = Buffer.from((await this.shareLink()).replace(/.*#v1=/, ""), "base64url");
+    return inflateSync(packed).toString();
   }
 
   async openFolder(path: string): Promise<void> {
@@ -130,6 +164,14 @@ export const test = base.extend<{ site: Site }>({
     expect(site.complaints).toEqual([]);
   },
 });
+
+/** Writes a file in the test's own folder, and gives its path. */
+export function onDisk(name: string, content: string | Buffer): string {
+  const path = test.info().outputPath(name);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+  return path;
+}
 
 export function job(name: string, group = "", task = ""): string {
   return `job "${name}" {\n  group "app" {\n    ${group}\n    task "main" {\n      driver = "docker"\n      ${task}\n    }\n  }\n}\n`;

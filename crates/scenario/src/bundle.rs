@@ -29,10 +29,7 @@ impl Bundle {
 
     /// Whether a text of unknown kind is a bundle. A jobspec may hold a marker in a heredoc, but only after a brace.
     pub fn is_one(text: &str) -> bool {
-        let mut lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
-        lines
-            .find(|line| marker(line).is_some() || line.trim_end().ends_with('{') || line.contains("<<"))
-            .is_some_and(|line| marker(line).is_some())
+        begins_with_marker(text) || within_markdown(text).is_some()
     }
 
     /// `name` is the bundle's own, for errors.
@@ -41,7 +38,9 @@ impl Bundle {
             return Err(Diagnostic::error(name, limits::SCENARIO_TOO_LARGE));
         }
         let with_newlines = (!text.contains('\n')).then(|| text.replace('\r', "\n"));
-        let text = without_fence(with_newlines.as_deref().unwrap_or(text).trim_start_matches('\u{feff}'));
+        let text = with_newlines.as_deref().unwrap_or(text).trim_start_matches('\u{feff}');
+        let fenced = within_markdown(text);
+        let text = fenced.as_deref().unwrap_or_else(|| without_fence(text));
         let mut starts = Vec::new();
         let mut offset = 0;
         for (index, line) in text.split_inclusive('\n').enumerate() {
@@ -105,6 +104,36 @@ fn marker(line: &str) -> Option<&str> {
     Some(name.trim()).filter(|name| is_spaced && !name.is_empty())
 }
 
+fn begins_with_marker(text: &str) -> bool {
+    let mut lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
+    lines
+        .find(|line| marker(line).is_some() || line.trim_end().ends_with('{') || line.contains("<<"))
+        .is_some_and(|line| marker(line).is_some())
+}
+
+/// The bundle in a code block after other text, as in the page's Markdown. Blank lines stand for that text, so that
+/// line numbers hold.
+fn within_markdown(text: &str) -> Option<String> {
+    if text.trim_start().starts_with("```") {
+        return None;
+    }
+    let ticks = |line: &str| line.len() - line.trim_start_matches('`').len();
+    let mut lines = text.split_inclusive('\n').enumerate();
+    while let Some((above, line)) = lines.next() {
+        if marker(line).is_some() || line.contains("<<") {
+            return None;
+        }
+        if ticks(line) >= 3 {
+            let inside = lines.by_ref().map(|(_, line)| line).take_while(|inner| ticks(inner) < ticks(line));
+            let block: String = inside.collect();
+            if begins_with_marker(&block) {
+                return Some("\n".repeat(above + 1) + &block);
+            }
+        }
+    }
+    None
+}
+
 /// A bundle copied out of a bug report ends with the Markdown fence that it began with.
 fn without_fence(text: &str) -> &str {
     match text.trim_end().rsplit_once('\n') {
@@ -137,6 +166,17 @@ mod tests {
     fn a_fence_around_the_bundle_is_not_part_of_its_last_file() {
         let bundle = Bundle::parse("b", "```text\n-- steps.txt --\nsleep 1s\n```\n").unwrap();
         assert_eq!((bundle.comment.as_str(), bundle.files.get("steps.txt")), ("", Some("sleep 1s\n")));
+    }
+
+    #[test]
+    fn a_bundle_is_found_in_a_report_about_it() {
+        let report = "### error\n\n```diff\n job \"a\" {\n```\n\n````\nTitle\n-- a.md --\n```\n````\n\n</details>\n";
+        for text in [report.to_owned(), report.replace('\n', "\r\n")] {
+            assert!(Bundle::is_one(&text));
+            let bundle = Bundle::parse("b", &text).unwrap();
+            assert_eq!((bundle.comment.as_str(), bundle.files.get("a.md").map(str::trim)), ("Title", Some("```")));
+            assert_eq!(bundle.line_offset("a.md"), Some(9));
+        }
     }
 
     #[test]

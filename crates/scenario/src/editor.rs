@@ -1,10 +1,18 @@
-//! What an editor asks about one file: the keys that fit at the cursor, and small edits.
+//! What an editor asks about a scenario's files: the keys that fit at the cursor, and small edits.
+
+mod arrivals;
+mod references;
 
 use sandtable_syntax::{Diagnostic, Source, hcl};
 use serde::Serialize;
 
-use crate::FileKind;
+pub(crate) use self::arrivals::closed_steps;
+pub use self::arrivals::with_applied;
+pub(crate) use self::references::relative;
+pub use self::references::{follow_removal, follow_rename};
 use crate::kind::token_length;
+use crate::setup::Setup;
+use crate::{FileKind, Files, Options};
 
 /// An attribute or a block that may be written somewhere.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -90,6 +98,30 @@ pub fn set_attribute(name: &str, text: &str, attribute: &str, expression: &str) 
     let edited = hcl::edit::set_attribute(text, &body, attribute, expression);
     hcl::parse(&Source::new(name, &edited))?;
     Ok(edited)
+}
+
+/// The file without a top-level attribute.
+pub fn remove_attribute(name: &str, text: &str, attribute: &str) -> Result<String, Diagnostic> {
+    let body = hcl::parse(&Source::new(name, text))?;
+    Ok(body.attribute(attribute).map_or_else(|| text.to_owned(), |found| hcl::edit::remove(text, found.span)))
+}
+
+/// The names under which a scenario keeps, or would keep, its `cluster.hcl` and its `steps.txt`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct OwnFiles {
+    pub cluster: String,
+    pub steps: String,
+}
+
+pub fn own_files(files: &Files) -> OwnFiles {
+    let setup = survey(files);
+    OwnFiles { cluster: setup.cluster_name().to_owned(), steps: setup.steps_name().to_owned() }
+}
+
+/// Which file is which, as far as they can be read. What is wrong with them is for a run to say.
+fn survey(files: &Files) -> Setup {
+    Setup::survey(files.clone(), Options::default())
 }
 
 #[cfg(test)]

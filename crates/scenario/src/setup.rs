@@ -77,6 +77,13 @@ impl Setup {
         inputs.into_iter().chain(self.options.var_files.iter().map(String::as_str)).collect()
     }
 
+    /// All the var files of a command that names `own` itself, the one that wins last. `inputs.vars.hcl` holds what the
+    /// user filled in, so it wins unless the caller has chosen var files.
+    pub fn var_files_with<T>(&self, shared: Vec<T>, own: Vec<T>) -> Vec<T> {
+        let (weaker, stronger) = if self.options.var_files.is_empty() { (own, shared) } else { (shared, own) };
+        weaker.into_iter().chain(stronger).collect()
+    }
+
     /// The text of `cluster.hcl` with what was assumed written after it.
     pub fn with_assumptions(&self, own: &str) -> String {
         if self.assumed.is_empty() { own.to_owned() } else { crate::fix::append_to_file(own, &self.assumed) }

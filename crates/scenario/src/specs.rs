@@ -88,7 +88,7 @@ impl Workspace<'_> {
             lenient: own.lenient || !var_files.is_empty(),
             vars: vars.chain(own.vars).collect(),
             env_vars: self.setup.options.env_vars.clone().into_iter().chain(own.env_vars).collect(),
-            var_files: [var_files, own.var_files].concat(),
+            var_files: self.setup.var_files_with(var_files, own.var_files),
             files: Some(beside),
             release: self.setup.release,
         };

@@ -99,7 +99,7 @@ fn first_line(text: &str, start: usize) -> std::ops::Range<usize> {
 }
 
 /// Each line's number, offset and text, with the lines that a closing backslash joins to it.
-fn logical_lines(text: &str) -> Vec<(u32, usize, String)> {
+pub(crate) fn logical_lines(text: &str) -> Vec<(u32, usize, String)> {
     let mut lines: Vec<(u32, usize, String)> = Vec::new();
     let (mut offset, mut is_continued) = (0, false);
     for (index, raw) in text.split_inclusive('\n').enumerate() {

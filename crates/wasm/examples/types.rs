@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use sandtable_scenario::view::{AllocDetail, Grid, NodeDetail, NodePorts, Picture, Timeline};
-use sandtable_scenario::{Finding, editor::Key, whatif::Answer};
+use sandtable_scenario::editor::{Key, OwnFiles};
+use sandtable_scenario::view::{AllocDetail, Attempt, Grid, NodeDetail, NodePorts, Picture, Timeline};
+use sandtable_scenario::{Finding, whatif::Answer};
 use sandtable_wasm::{Overview, Problem};
 use ts_rs::{Config, TS, TypeVisitor};
 
@@ -29,8 +30,8 @@ impl TypeVisitor for Declarations {
 fn main() {
     // `JSON.parse` gives plain numbers.
     let mut all = Declarations { config: Config::new().with_large_int("number"), by_name: BTreeMap::new() };
-    all.visit::<(Overview, Finding, Answer, Key, Problem)>();
-    all.visit::<(Picture, NodeDetail, AllocDetail, Grid, NodePorts, Timeline)>();
+    all.visit::<(Overview, Finding, Answer, Key, OwnFiles, Problem)>();
+    all.visit::<(Picture, NodeDetail, AllocDetail, Grid, NodePorts, Timeline, Attempt)>();
     println!("// Generated from the Rust types by `cargo xtask dist`.");
     all.by_name.values().for_each(|declaration| println!("\n{declaration}"));
 }

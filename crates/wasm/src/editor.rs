@@ -1,4 +1,4 @@
-//! Exports about single files.
+//! Exports about files, apart from any run.
 
 use sandtable_model::Release;
 use sandtable_scenario::{Bundle, FileKind, Files, editor};
@@ -45,8 +45,30 @@ pub fn keys_at(kind: JsValue, before: &str) -> Result<String, Refusal> {
 }
 
 #[wasm_bindgen]
-pub fn set_attribute(name: &str, text: &str, attribute: &str, expression: &str) -> Result<String, Refusal> {
-    Ok(editor::set_attribute(name, text, attribute, expression)?)
+pub fn set_attribute(name: &str, text: &str, attribute: &str, expression: Option<String>) -> Result<String, Refusal> {
+    Ok(match expression {
+        Some(expression) => editor::set_attribute(name, text, attribute, &expression)?,
+        None => editor::remove_attribute(name, text, attribute)?,
+    })
+}
+
+#[wasm_bindgen]
+pub fn own_files(files: JsValue) -> Result<String, Refusal> {
+    json(&editor::own_files(&given(files, "`files`")?))
+}
+
+#[wasm_bindgen]
+pub fn with_applied(files: JsValue, names: JsValue) -> Result<String, Refusal> {
+    json(&editor::with_applied(&given(files, "`files`")?, &given::<Vec<String>>(names, "`names`")?))
+}
+
+#[wasm_bindgen]
+pub fn follow_rename(files: JsValue, from: &str, to: Option<String>) -> Result<String, Refusal> {
+    let files = given(files, "`files`")?;
+    json(&match to {
+        Some(to) => editor::follow_rename(&files, from, &to),
+        None => editor::follow_removal(&files, from),
+    })
 }
 
 #[wasm_bindgen]

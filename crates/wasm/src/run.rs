@@ -22,6 +22,8 @@ pub struct Overview {
     variables: Vec<Variable>,
     /// What each file was taken for.
     kinds: Vec<(String, FileKind)>,
+    /// The jobspecs and specs that `steps.txt` does not name.
+    left_out: Vec<String>,
 }
 
 #[wasm_bindgen]
@@ -36,6 +38,10 @@ impl Run {
 
     pub fn exec(&mut self, line: &str) -> Result<String, Refusal> {
         json(&self.0.exec(line))
+    }
+
+    pub fn attempt(&mut self, line: &str) -> Result<String, Refusal> {
+        json(&self.0.attempt(line))
     }
 
     pub fn at(&self, ms: f64) -> Run {
@@ -61,6 +67,7 @@ impl Run {
             step_spans: session.step_spans(),
             variables: session.variables(),
             kinds: session.kinds(),
+            left_out: session.left_out(),
         })
     }
 
@@ -102,6 +109,14 @@ impl Run {
 
     pub fn with_steps(&self, lines: &str) -> Result<String, Refusal> {
         json(&self.0.with_steps(lines))
+    }
+
+    pub fn with_update(&self, group: &str) -> Result<String, Refusal> {
+        json(&self.0.with_update(group).map_err(Refusal::argument)?)
+    }
+
+    pub fn with_crash(&self, group: &str) -> Result<String, Refusal> {
+        json(&self.0.with_crash(group).map_err(Refusal::argument)?)
     }
 
     pub fn markdown(&self) -> String {

@@ -17,9 +17,10 @@ import {
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { FileKind, Finding, Place } from "sandtable";
 import { findings, phase } from "../run/outcome";
-import { nameAfterPaste, takePaste } from "../state/intake";
+import { afterPasteOver, takePaste } from "../state/intake";
 import { activeFile, type File, target, type } from "../state/workspace";
 import { languageOf } from "./language";
+import { proseElement } from "./prose";
 import { highlighting } from "./styles";
 
 /** Marks a change that comes from the workspace, and so need not be told to it. */
@@ -92,16 +93,14 @@ function extensions(onFormat: () => void) {
 
 function onUpdate({ docChanged, transactions, startState, state }: ViewUpdate): void {
   if (!docChanged || transactions.every((transaction) => transaction.annotation(fromOutside))) return;
-  const { name, text: before } = activeFile.peek();
-  const text = state.doc.toString();
-  type(name, text);
+  type(activeFile.peek().name, state.doc.toString());
   if (replacesAll(startState) && transactions.some((transaction) => transaction.isUserEvent("input.paste"))) {
-    nameAfterPaste(name, before, text);
+    afterPasteOver();
   }
 }
 
-function onPaste(event: ClipboardEvent, view: EditorView): boolean {
-  return takePaste(event.clipboardData?.getData("text/plain") ?? "", replacesAll(view.state));
+function onPaste({ clipboardData }: ClipboardEvent, view: EditorView): boolean {
+  return clipboardData !== null && takePaste(clipboardData, replacesAll(view.state));
 }
 
 function replacesAll({ selection: { main }, doc }: EditorState): boolean {
@@ -125,7 +124,8 @@ function replaceText(view: EditorView | null, text: string): void {
 
 function mark(doc: Text, { place, severity, title, details }: Finding): Diagnostic[] {
   if (!place || severity === "note") return [];
-  return [{ ...range(doc, place), severity, message: [title, ...details].join("\n") }];
+  const message = [title, ...details].join("\n");
+  return [{ ...range(doc, place), severity, message, renderMessage: () => proseElement("span", message) }];
 }
 
 /** The place's first line: a whole block underlined says less than its heading. Columns count characters. */

@@ -7,7 +7,7 @@ import { fromPicker } from "../state/disk";
 import { addFiles } from "../state/intake";
 import { MIB, MOST_EDITED } from "../state/limits";
 import { attempt, notice } from "../state/notices";
-import { activeFile, add, remove, rename, select, UNTITLED, workspace, write } from "../state/workspace";
+import { activeFile, add, addStepFor, remove, rename, select, UNTITLED, workspace, write } from "../state/workspace";
 import { number } from "../words";
 import { Editor } from "./Editor";
 import { Variables } from "./Variables";
@@ -39,7 +39,7 @@ export function EditorPane() {
     [known, file.name, known ?? file.text],
   );
   const newTab = () => {
-    add([{ name: UNTITLED, text: "" }], null);
+    add([{ name: UNTITLED, text: "" }]);
     setTimeout(() => document.querySelector<HTMLElement>(".cm-content")?.focus());
   };
   return (
@@ -64,6 +64,7 @@ export function EditorPane() {
           <Empty>This file has {number(file.text.length / MIB)} MiB, which is too much to show here.</Empty>
         </div>
       )}
+      <LeftOut name={file.name} />
       <Variables />
       <div class="file-tools">
         {isRenaming ? (
@@ -84,6 +85,20 @@ export function EditorPane() {
         <Picker label="Open folder…" ofFolder />
       </div>
     </section>
+  );
+}
+
+/** A jobspec that was typed into a scenario with steps of its own does nothing until one of them names it. */
+function LeftOut({ name }: { name: string }) {
+  if (!outcome.value?.left_out.includes(name)) return null;
+  return (
+    <p class="callout tone-warning left-out">
+      <Icon name="warning" />
+      <span>No step applies this file.</span>
+      <button type="button" onClick={() => addStepFor(name)}>
+        Add a step for it
+      </button>
+    </p>
   );
 }
 
@@ -121,7 +136,7 @@ function formatActive(): void {
   void attempt(`${name} cannot be formatted`, () => {
     const formatted = format(name, text);
     if (formatted === text) notice.value = { text: `${name} is already formatted.` };
-    else write({ [name]: formatted }, null);
+    else write({ [name]: formatted });
   });
 }
 
@@ -133,7 +148,7 @@ function Rename({ name, onDone }: { name: string; onDone: () => void }) {
       .replaceAll("\\", "/")
       .replace(/^(\.\/)+/, "");
     input.value = name;
-    if (wanted !== "" && wanted !== name) rename(name, wanted);
+    if (wanted !== "" && wanted !== name) void attempt(`${name} could not be renamed`, () => rename(name, wanted));
     onDone();
   };
   return (

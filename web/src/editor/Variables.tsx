@@ -2,7 +2,7 @@ import { quote } from "sandtable/editor";
 import { outcome } from "../run/outcome";
 import { workspace, writeAttribute } from "../state/workspace";
 
-/** A var file like any other, so the values travel with the scenario. */
+/** The values travel with the scenario in this var file, which wins over its others. */
 const INPUTS = "inputs.vars.hcl";
 
 /** An input for each job variable that has no default. */
@@ -22,7 +22,7 @@ export function Variables() {
           <code>var.{name}</code>
           <input
             key={written(name)}
-            defaultValue={written(name).replace(/^"([^"\\$%]*)"$/, "$1")}
+            defaultValue={written(name).replace(/^"([^"\\$%]+)"$/, "$1")}
             placeholder="a value, then Enter"
             spellcheck={false}
             onChange={({ currentTarget: { value } }) => writeAttribute(INPUTS, name, expression(value))}
@@ -33,7 +33,8 @@ export function Variables() {
   );
 }
 
-/** As with `-var`, plain text is a string, which Nomad converts to the variable's type. */
-function expression(value: string): string {
+/** As with `-var`, plain text is a string, which Nomad converts to the variable's type. An empty field sets nothing. */
+function expression(value: string): string | null {
+  if (value === "") return null;
   return /^\s*["[{]/.test(value) ? value : quote(value);
 }

@@ -1,12 +1,19 @@
 // Highlighting, completion and hover. What a file may hold is the engine's knowledge, not this module's.
 
-import { autocompletion, type CompletionContext, snippetCompletion } from "@codemirror/autocomplete";
+import {
+  autocompletion,
+  type Completion,
+  type CompletionContext,
+  insertCompletionText,
+  snippet,
+} from "@codemirror/autocomplete";
 import { StreamLanguage, syntaxTree } from "@codemirror/language";
 import type { EditorState, Extension } from "@codemirror/state";
 import { type EditorView, hoverTooltip, type Tooltip } from "@codemirror/view";
 import type { FileKind, Key } from "sandtable";
 import { keysAt } from "sandtable/editor";
 import { hcl } from "./hcl";
+import { proseElement } from "./prose";
 
 const steps = StreamLanguage.define({
   token(stream) {
@@ -41,10 +48,23 @@ function keysStartingAt(kind: FileKind, state: EditorState, position: number): K
 function complete(kind: FileKind, context: CompletionContext) {
   const word = context.matchBefore(/\w*/);
   if (!word || (word.text === "" && !context.explicit)) return null;
-  const options = keysStartingAt(kind, context.state, word.from).map(({ name, takes, about }) =>
-    snippetCompletion(name + afterKey(takes), { label: name, detail: takes, info: about ?? undefined }),
+  const options = keysStartingAt(kind, context.state, word.from).map(
+    (key): Completion => ({
+      label: key.name,
+      detail: key.takes,
+      info: key.about ? () => proseElement("span", key.about ?? "") : undefined,
+      apply: (view, completion, from, to) => accept(key, view, completion, from, to),
+    }),
   );
   return { from: word.from, options, validFor: /^\w*$/ };
+}
+
+/** The key replaces the whole word at the cursor. It brings a value or a body only where the line has none. */
+function accept({ name, takes }: Key, view: EditorView, completion: Completion, from: number, to: number): void {
+  const rest = view.state.sliceDoc(to, view.state.doc.lineAt(to).to);
+  const end = to + rest.search(/\W|$/);
+  if (/^\w*\s*["={]/.test(rest)) view.dispatch(insertCompletionText(view.state, name, from, end));
+  else snippet(name + afterKey(takes))(view, completion, from, end);
 }
 
 function afterKey(takes: string): string {
@@ -58,8 +78,8 @@ function hover(kind: FileKind, { state }: EditorView, position: number): Tooltip
   if (!word) return null;
   const key = keysStartingAt(kind, state, word.from).find(({ name }) => name === state.sliceDoc(word.from, word.to));
   if (!key) return null;
-  const element = (tag: string, textContent: string) => Object.assign(document.createElement(tag), { textContent });
   const dom = Object.assign(document.createElement("div"), { className: "key-hover" });
-  dom.append(element("b", key.name), element("i", key.takes), ...(key.about ? [element("p", key.about)] : []));
+  dom.append(proseElement("b", key.name), proseElement("i", key.takes));
+  if (key.about) dom.append(proseElement("p", key.about));
   return { pos: word.from, end: word.to, above: true, create: () => ({ dom }) };
 }

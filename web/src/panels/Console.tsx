@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { Badge, Icon, Scroller } from "../parts";
-import { clearTyped, engine, exec, outcome, phase, typed } from "../run/outcome";
+import { Badge, Icon, Prose, Scroller } from "../parts";
+import { clearTyped, engine, exec, keptLines, outcome, phase, typed } from "../run/outcome";
 import { attempt } from "../state/notices";
 import { write } from "../state/workspace";
 import { count } from "../words";
@@ -8,13 +8,11 @@ import { count } from "../words";
 /** A long `steps.txt` shows only its end. */
 const MOST_STEPS = 200;
 
-/** Adds lines to `steps.txt`, after those typed at the console, since they were played first. */
+/** Adds lines to `steps.txt`, after those typed at the console that worked, since they were played first. */
 export function appendSteps(lines: string[], said: string): Promise<void> {
   return attempt("steps.txt could not be written", async () => {
-    const all = [...typed.peek(), ...lines].join("\n");
-    // Without the typed lines, in case the run would count them among its own steps.
-    await (typed.peek().length > 0 ? clearTyped() : undefined);
-    write(await engine().call("withSteps", all), said);
+    write(await engine().call("withSteps", [...keptLines.peek(), ...lines].join("\n")), said);
+    typed.value = [];
   });
 }
 
@@ -22,9 +20,13 @@ export function Console() {
   const [line, setLine] = useState("");
   const [isOpen, setOpen] = useState(false);
   const [choices, setChoices] = useState<string[]>([]);
+  const toggle = useRef<HTMLButtonElement>(null);
+  /** Tab has asked for the endings of the line as it stands. */
+  const hasAsked = useRef(false);
   const history = useRef({ lines: [] as string[], back: 0, unsent: "" }).current;
 
   const edit = (text: string) => {
+    hasAsked.current = false;
     setLine(text);
     setChoices([]);
   };
@@ -43,16 +45,22 @@ export function Console() {
     edit(history.back === 0 ? history.unsent : (history.lines.at(-history.back) ?? ""));
   };
   const complete = async () => {
+    hasAsked.current = true;
     const words = await engine()
       .call("complete", line)
       .catch(() => []);
-    if (words.length === 0) return;
+    // More may have been typed meanwhile.
+    if (!hasAsked.current) return;
+    if (words.length === 0) {
+      toggle.current?.focus();
+      return;
+    }
     setLine(line.replace(/\S*$/, () => (words.length === 1 ? `${words[0]} ` : commonStart(words))));
     setChoices(words.length > 1 ? words : []);
   };
   const onKey = (event: KeyboardEvent) => {
-    // Tab moves on, as everywhere, unless a word is half typed.
-    const completes = event.key === "Tab" && !event.shiftKey && /\S$/.test(line) && choices.length === 0;
+    // Tab moves on, as everywhere, unless a word is half typed and has an ending.
+    const completes = event.key === "Tab" && !event.shiftKey && /\S$/.test(line) && !hasAsked.current;
     if (completes) void complete();
     else if (event.key === "ArrowUp" || event.key === "ArrowDown") recall(event.key === "ArrowUp" ? 1 : -1);
     else if (event.key === "Escape") setOpen(false);
@@ -75,9 +83,10 @@ export function Console() {
           value={line}
           onInput={(event) => edit(event.currentTarget.value)}
           onKeyDown={onKey}
+          onBlur={() => setChoices([])}
         />
-        <button type="button" class="quiet toggle" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-          {typed.value.length > 0 ? `Output · ${typed.value.length} typed` : "Output"} <Icon name="down" />
+        <button type="button" class="quiet toggle" ref={toggle} aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {keptLines.value.length > 0 ? `Output · ${keptLines.value.length} typed` : "Output"} <Icon name="down" />
         </button>
       </form>
     </>
@@ -85,33 +94,34 @@ export function Console() {
 }
 
 function Transcript() {
-  const steps = outcome.value?.steps ?? [];
+  const run = outcome.value;
+  const steps = run ? [...run.steps.map((step) => ({ step, is_kept: true })), ...run.attempts] : [];
+  const kept = keptLines.value.length;
   const last = useRef<HTMLDivElement>(null);
   useEffect(() => {
     const scroller = last.current?.parentElement;
     if (scroller && last.current) scroller.scrollTop = last.current.offsetTop - 8;
-  }, [steps]);
+  }, [run]);
   return (
     <div class="transcript">
       <Scroller label="Console output" kind="output">
         {steps.length === 0 && <p class="faint">Type a nomad command, or a step such as sleep 30s or stop NODE.</p>}
-        {steps.slice(-MOST_STEPS).map((step, index, shown) => (
+        {steps.slice(-MOST_STEPS).map(({ step, is_kept }, index, shown) => (
           <div key={index} class="step" ref={index === shown.length - 1 ? last : undefined}>
             <p>
               <b>$ {step.command}</b> {step.exit_code !== 0 && <Badge tone="error">exit {step.exit_code}</Badge>}
+              {!is_kept && <span class="faint"> changed nothing, and is left out</span>}
             </p>
-            {step.output && <pre>{step.output}</pre>}
+            {step.output && <pre>{is_kept ? step.output : <Prose text={step.output} />}</pre>}
           </div>
         ))}
       </Scroller>
       {typed.value.length > 0 && (
         <div class="actions">
-          <span class="faint">
-            {count(typed.value.length, "typed step runs", "typed steps run")} after the scenario.
-          </span>
+          <span class="faint">{count(kept, "typed step runs", "typed steps run")} after the scenario.</span>
           <button
             type="button"
-            disabled={phase.value === "running"}
+            disabled={phase.value === "running" || kept === 0}
             onClick={() => appendSteps([], "Added the typed steps to steps.txt.")}
           >
             Add to steps.txt

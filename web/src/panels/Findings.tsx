@@ -1,8 +1,8 @@
 import type { Finding } from "sandtable";
-import { Icon, Scroller, Source, usePage } from "../parts";
-import { crash, engine, findings, outcome, phase } from "../run/outcome";
+import { Icon, Prose, Scroller, Source, usePage } from "../parts";
+import { crash, engine, findings, goTo, outcome, phase } from "../run/outcome";
 import { attempt } from "../state/notices";
-import { dialog, explain, view } from "../state/ui";
+import { dialog, explain, show } from "../state/ui";
 import { files, write } from "../state/workspace";
 import { count } from "../words";
 import { pickRelease } from "./Header";
@@ -27,7 +27,9 @@ export function Findings() {
         <details key={`${index} ${finding.code}`} class="finding" open={index === 0}>
           <summary>
             <Icon name={finding.severity} label={finding.severity} />
-            <span class="finding-title">{index === 0 && isVerdict(finding) ? "The cause" : finding.title}</span>
+            <span class="finding-title">
+              {index === 0 && isVerdict(finding) ? "The cause" : <Prose text={finding.title} />}
+            </span>
             <Icon name="down" />
           </summary>
           <Body finding={finding} />
@@ -63,6 +65,12 @@ function isVerdict(finding: Finding): boolean {
   return outcome.value?.verdict.text.startsWith(finding.title) ?? false;
 }
 
+/** A problem that has passed can be seen only at its own moment. */
+function lookAt({ time_ms }: Finding, openView: () => void): void {
+  goTo(time_ms ?? Number.POSITIVE_INFINITY);
+  openView();
+}
+
 function writeAssumptions(): Promise<void> {
   return attempt("The assumptions could not be written out", async () => {
     const written = await engine().call("writtenAssumptions");
@@ -76,9 +84,15 @@ function Body({ finding, hasTitle }: { finding: Finding; hasTitle?: boolean }) {
   const offersRelease = release && !fixes.some((fix) => fix.nomad_version === release);
   return (
     <div class="finding-body">
-      {hasTitle && <p class="note-title">{finding.title}</p>}
+      {hasTitle && (
+        <p class="note-title">
+          <Prose text={finding.title} />
+        </p>
+      )}
       {finding.details.map((detail) => (
-        <p key={detail}>{detail}</p>
+        <p key={detail}>
+          <Prose text={detail} />
+        </p>
       ))}
       <div class="fixes">
         {fixes.map((fix) => (
@@ -90,7 +104,10 @@ function Body({ finding, hasTitle }: { finding: Finding; hasTitle?: boolean }) {
             disabled={phase.value === "running"}
             onClick={() => (dialog.value = { fix })}
           >
-            <b>Fix</b> {fix.title}
+            <b>Fix</b>{" "}
+            <span>
+              <Prose text={fix.title} />
+            </span>
           </button>
         ))}
       </div>
@@ -107,12 +124,12 @@ function Body({ finding, hasTitle }: { finding: Finding; hasTitle?: boolean }) {
           </button>
         )}
         {group && !hasTitle && !IN_DEPLOYMENTS.includes(finding.code) && (
-          <button type="button" class="link" onClick={() => explain(group)}>
+          <button type="button" class="link" onClick={() => lookAt(finding, () => explain(group))}>
             Node by node
           </button>
         )}
         {IN_DEPLOYMENTS.includes(finding.code) && (
-          <button type="button" class="link" onClick={() => (view.value = "Deployments")}>
+          <button type="button" class="link" onClick={() => lookAt(finding, () => show("Deployments"))}>
             Timeline
           </button>
         )}

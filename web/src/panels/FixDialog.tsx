@@ -1,5 +1,5 @@
 import type { Fix } from "sandtable";
-import { closeDialog, Dialog, Scroller } from "../parts";
+import { closeDialog, Dialog, Prose, Scroller } from "../parts";
 import { write } from "../state/workspace";
 
 export function FixDialog({ fix }: { fix: Fix }) {
@@ -12,7 +12,7 @@ export function FixDialog({ fix }: { fix: Fix }) {
       <p>The scenario was run again with this change. The problem went, and no new one came.</p>
       {fix.gives_up && (
         <p>
-          <strong>The cost:</strong> {fix.gives_up}
+          <strong>The cost:</strong> <Prose text={fix.gives_up} />
         </p>
       )}
       <Scroller label="The change" kind="diff">

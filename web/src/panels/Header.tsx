@@ -4,14 +4,14 @@ import { Icon } from "../parts";
 import { outcome } from "../run/outcome";
 import { go } from "../state/address";
 import { dialog, isDark, switchTheme } from "../state/ui";
-import { future, past, redo, undo, writeAttribute } from "../state/workspace";
+import { future, ownFile, past, redo, undo, writeAttribute } from "../state/workspace";
 
 export function pickRelease(release: string): Promise<void> {
-  return writeAttribute("cluster.hcl", "nomad_version", quote(release));
+  return writeAttribute(ownFile("cluster"), "nomad_version", quote(release));
 }
 
 export function pickSeed(seed: number): Promise<void> {
-  return writeAttribute("cluster.hcl", "seed", String(seed));
+  return writeAttribute(ownFile("cluster"), "seed", String(seed));
 }
 
 export function ReleaseOptions() {

@@ -1,5 +1,5 @@
 import { useEffect } from "preact/hooks";
-import { Icon } from "../parts";
+import { Icon, Prose } from "../parts";
 import { isUnsaved } from "../state/address";
 import { notice } from "../state/notices";
 import { download } from "./Share";
@@ -9,7 +9,7 @@ const SHOWN_MS = 10_000;
 export function Notices() {
   const shown = notice.value;
   useEffect(() => {
-    if (!shown || shown.isProblem) return;
+    if (!shown || shown.stays) return;
     const timer = setTimeout(dismiss, SHOWN_MS);
     return () => clearTimeout(timer);
   }, [shown]);
@@ -27,12 +27,14 @@ export function Notices() {
       {shown && (
         <div class="notice" role={shown.isProblem ? "alert" : undefined}>
           {shown.isProblem && <Icon name="warning" />}
-          <span>{shown.text}</span>
-          {shown.action && (
-            <button type="button" onClick={shown.action.run}>
-              {shown.action.label}
+          <span>
+            <Prose text={shown.text} />
+          </span>
+          {shown.actions?.map(({ label, run }) => (
+            <button key={label} type="button" onClick={run}>
+              {label}
             </button>
-          )}
+          ))}
           <button type="button" class="quiet" onClick={dismiss}>
             <Icon name="error" label="Dismiss" />
           </button>

@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { writeBundle } from "sandtable/editor";
 import { closeDialog, Dialog, Icon } from "../parts";
-import { engine, typed } from "../run/outcome";
+import { engine, keptLines } from "../run/outcome";
 import { withoutFragment } from "../state/address";
 import { pack } from "../state/link";
 import { findSecrets, type Suspect } from "../state/secrets";
@@ -86,7 +86,7 @@ function Ways() {
       {link.length > LONG_LINK && (
         <p class="faint">This link is long, and some programs will cut it. The file is safer.</p>
       )}
-      {typed.value.length > 0 && (
+      {keptLines.value.length > 0 && (
         <p class="faint">Steps typed at the console are left out until you add them to steps.txt.</p>
       )}
       <div class="actions">

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { Icon } from "../parts";
-import { outcome } from "../run/outcome";
+import { goTo, outcome } from "../run/outcome";
 import { time } from "../state/ui";
 import { clock, percent } from "../words";
 
@@ -12,14 +12,11 @@ export function TimeBar() {
   const end = outcome.value?.now_ms ?? 0;
   const now = time.value ?? end;
   const [isPlaying, setPlaying] = useState(false);
-  const moveTo = (ms: number) => {
-    time.value = ms >= end ? null : Math.max(0, Math.round(ms));
-  };
   useEffect(() => {
     if (!isPlaying) return;
     time.value ??= 0;
     const timer = setInterval(() => {
-      if (time.peek() !== null) moveTo((time.peek() ?? 0) + Math.max(FRAME_MS, (end * FRAME_MS) / PLAY_MS));
+      if (time.peek() !== null) goTo((time.peek() ?? 0) + Math.max(FRAME_MS, (end * FRAME_MS) / PLAY_MS));
       if (time.peek() === null) setPlaying(false);
     }, FRAME_MS);
     return () => clearInterval(timer);
@@ -28,7 +25,7 @@ export function TimeBar() {
     const seconds = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
     if (seconds === undefined) return;
     event.preventDefault();
-    moveTo((Math.round(now / 1000) + seconds) * 1000);
+    goTo((Math.round(now / 1000) + seconds) * 1000);
   };
   const spans = outcome.value?.step_spans ?? [];
   const step = time.value === null ? undefined : spans.findLast((span) => span.start_ms <= now);
@@ -49,11 +46,11 @@ export function TimeBar() {
           value={now}
           disabled={end === 0}
           style={{ "--filled": percent(now, end) }}
-          onInput={(event) => moveTo(event.currentTarget.valueAsNumber)}
+          onInput={(event) => goTo(event.currentTarget.valueAsNumber)}
           onKeyDown={nudge}
         />
       </div>
-      <button type="button" class="quiet" disabled={time.value === null} onClick={() => moveTo(end)}>
+      <button type="button" class="quiet" disabled={time.value === null} onClick={() => goTo(end)}>
         <Icon name="end" label="Go to the end" />
       </button>
       <span class="clock">

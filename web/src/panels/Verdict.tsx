@@ -1,4 +1,5 @@
-import { Icon, type Tone } from "../parts";
+import type { Finding } from "sandtable";
+import { Icon, Prose, type Tone } from "../parts";
 import { clearTyped, crash, findings, outcome, phase, typed } from "../run/outcome";
 import { describe } from "../state/examples";
 import { dialog } from "../state/ui";
@@ -7,7 +8,7 @@ import { files, workspace } from "../state/workspace";
 /** The one line that answers the question. */
 export function Verdict() {
   const [tone, text] = wording();
-  const fix = findings.value.find((finding) => finding.severity !== "note" && finding.fixes.length > 0)?.fixes[0];
+  const fix = findings.value.find(isOfVerdict)?.fixes[0];
   const { title, blurb } = describe(workspace.value.comment);
   return (
     <section class={`verdict tone-${tone} is-${phase.value}`} aria-label="Verdict" data-phase={phase.value}>
@@ -15,7 +16,9 @@ export function Verdict() {
         <span class="verdict-icon">
           <Icon name={tone} label={tone} />
         </span>
-        <p role="status">{text}</p>
+        <p role="status">
+          <Prose text={text} />
+        </p>
         {crash.value ? (
           <button type="button" onClick={clearTyped}>
             {typed.value.length > 0 ? "Run again without the console's steps" : "Run again"}
@@ -36,11 +39,16 @@ export function Verdict() {
       </div>
       {title && (
         <p class="blurb">
-          <strong>{title.replace(/(?<![.?!])$/, ".")}</strong> {blurb}
+          <strong>{title.replace(/(?<![.?!])$/, ".")}</strong> <Prose text={blurb} />
         </p>
       )}
     </section>
   );
+}
+
+/** The verdict tells of the first of the gravest findings. Where files cannot be read, there is nothing to fix yet. */
+function isOfVerdict({ severity }: Finding): boolean {
+  return severity === outcome.value?.verdict.status;
 }
 
 function wording(): [Tone, string] {

@@ -1,11 +1,12 @@
 // Runs the scenario again whenever its files change.
 
-import { batch, effect, signal } from "@preact/signals";
+import { batch, computed, effect, signal } from "@preact/signals";
 import type { Finding } from "sandtable";
 import { time } from "../state/ui";
 import { files, opening } from "../state/workspace";
 import { messageOf } from "../words";
 import { Engine, type Result, Stopped } from "./engine";
+import type { Typed } from "./worker";
 
 /** The pause in typing after which a run starts. */
 const PAUSE_MS = 120;
@@ -19,7 +20,11 @@ export const findings = signal<Finding[]>([]);
 export const phase = signal<"running" | "fixing" | "done">("running");
 export const crash = signal<string | null>(null);
 /** The lines typed at the console. They are played after the scenario's own steps. */
-export const typed = signal<string[]>([]);
+export const typed = signal<Typed[]>([]);
+/** Those of them that are part of the run. The others failed and changed nothing, and only the console shows them. */
+export const keptLines = computed(() =>
+  typed.value.flatMap(({ line }, index) => (outcome.value?.attempts[index]?.is_kept ? [line] : [])),
+);
 
 let compiled: WebAssembly.Module;
 let current: Engine | undefined;
@@ -56,18 +61,33 @@ export function engine(): Engine {
 }
 
 function rerun(): Promise<void> {
+  return settle(reopen());
+}
+
+function reopen(): Promise<Outcome> {
   // A worker in the middle of a run cannot be interrupted, only replaced.
   if (current && !current.isIdle) {
     current.stop();
     current = undefined;
   }
-  return settle(engine().call("open", files.peek(), typed.peek()));
+  return engine().call("open", files.peek(), typed.peek());
 }
 
-export function exec(line: string): Promise<void> {
-  typed.value = [...typed.value, line];
+export async function exec(line: string): Promise<void> {
+  const entry: Typed = { line };
+  const position = typed.peek().length;
+  typed.value = [...typed.value, entry];
   time.value = null;
-  return phase.peek() === "running" || crash.peek() ? rerun() : settle(engine().call("exec", line));
+  const pending = phase.peek() === "running" || crash.peek() ? reopen() : engine().call("exec", line);
+  void settle(pending);
+  // Whatever stops the run is `settle`'s to tell.
+  const attempt = (await pending.catch(() => null))?.attempts[position];
+  if (attempt && !attempt.is_kept) entry.failure = attempt.step;
+}
+
+/** Moves the slider. From the end of the run on, it stays at the end wherever an edit takes that. */
+export function goTo(ms: number): void {
+  time.value = ms >= (outcome.peek()?.now_ms ?? 0) ? null : Math.max(0, Math.round(ms));
 }
 
 export function clearTyped(): Promise<void> {

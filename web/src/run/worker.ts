@@ -1,9 +1,18 @@
 // The engine's side of the page: it holds one run, and answers questions about it at any time in it.
 
-import { Cluster, type Files, load, type Question } from "sandtable";
+import { type Attempt, Cluster, type Files, load, type Mark, type Question, type Step } from "sandtable";
 import { messageOf } from "../words";
+import { whenHeard } from "./heard";
+
+/** A line from the console. One that failed when it was typed is only shown, and never played again. */
+export interface Typed {
+  line: string;
+  failure?: Step;
+}
 
 let latest: Cluster | undefined;
+/** What `latest` has played: the files with their own steps, and then one attempt for each typed line. */
+let played = { files: {} as Files, ownSteps: 0, attempts: [] as Attempt[] };
 let earlier: { time: number; cluster: Cluster } | undefined;
 
 function at(time: number | null): Cluster {
@@ -24,7 +33,23 @@ function forgetEarlier(): void {
 function outcome() {
   const cluster = at(null);
   const hasAssumptions = cluster.writtenAssumptions() !== null;
-  return { ...cluster.overview(), findings: cluster.findings({ fixes: false }), hasAssumptions };
+  const overview = cluster.overview();
+  const findings = cluster.findings({ fixes: false });
+  const steps = overview.steps.slice(0, played.ownSteps);
+  return { ...overview, steps, attempts: played.attempts, findings, hasAssumptions };
+}
+
+function attempt({ line, failure }: Typed): void {
+  played.attempts.push(failure ? { step: failure, is_kept: false } : at(null).attempt(line));
+}
+
+/** Typed lines are not among the files that go with a summary. */
+async function markdown(): Promise<string> {
+  if (!played.attempts.some(({ is_kept }) => is_kept)) return at(null).markdown();
+  const untyped = await Cluster.open({ files: played.files });
+  const summary = untyped.markdown();
+  untyped.close();
+  return summary;
 }
 
 const service = {
@@ -32,23 +57,27 @@ const service = {
     await load(engine);
   },
   /** Plays the files, and then the lines typed at the console. */
-  async open(files: Files, typed: string[]) {
+  async open(files: Files, typed: Typed[]) {
     forgetEarlier();
     latest?.close();
     latest = await Cluster.open({ files });
-    for (const line of typed) latest.exec(line);
+    played = { files, ownSteps: latest.overview().steps.length, attempts: [] };
+    for (const each of typed) attempt(each);
     return outcome();
   },
   exec(line: string) {
     forgetEarlier();
-    at(null).exec(line);
+    attempt({ line });
     return outcome();
   },
   fixes: () => at(null).findings(),
   complete: (line: string) => at(null).complete(line),
   writtenAssumptions: () => at(null).writtenAssumptions(),
   withSteps: (lines: string) => at(null).withSteps(lines),
-  markdown: () => at(null).markdown(),
+  withUpdate: (group: string) => at(null).withUpdate(group),
+  withCrash: (group: string) => at(null).withCrash(group),
+  markdown,
+  whenHeard: (allocation: string, mark: Mark) => whenHeard(at(null), allocation, mark),
   whatIf: (question: Question) =>
     at(null).whatIf(question, { onProgress: (done, total) => reply({ progress: { done, total } }) }),
 

@@ -1,12 +1,13 @@
 // Which scenario the address names, and saving it once it has been edited.
 //
-// No fragment is the latest work. `#example=ID`, `#new` and a share link open untouched, and become a new draft at the
-// first edit. A draft made from a link is reached by `#saved=ID` and never becomes the latest work.
+// No fragment is the work that was edited last. `#example=ID`, `#new` and a share link open untouched, and become a new
+// draft at the first edit. From then on the tab's history entry names that draft, so a reload comes back to it whatever
+// other tabs have saved. `#saved=ID` opens a draft from the gallery.
 
 import { effect, signal } from "@preact/signals";
 import { fileKind, readBundle } from "sandtable/editor";
 import { messageOf } from "../words";
-import { type Draft, latestDraft, readDraft, saveDraft } from "./drafts";
+import { type Draft, isOvertaken, latestDraft, readDraft, saveDraft } from "./drafts";
 import { examples } from "./examples";
 import { checkBundle, FILE_BYTES } from "./limits";
 import { LINK_PREFIX, unpack } from "./link";
@@ -15,7 +16,8 @@ import { BLANK, fromFiles, open, type Workspace, workspace } from "./workspace";
 
 interface Origin {
   workspace: Workspace;
-  draftId?: string;
+  /** As this tab last read or saved it. */
+  draft?: Draft;
   isBorrowed?: boolean;
   isSample?: boolean;
 }
@@ -37,7 +39,7 @@ export async function followAddress(): Promise<void> {
 
 /** Whether the page shows the sample, untouched. */
 export function isSample(): boolean {
-  return origin.isSample === true && origin.draftId === undefined;
+  return origin.isSample === true && origin.workspace === workspace.peek();
 }
 
 export function go(fragment: string): void {
@@ -61,7 +63,8 @@ export function openNew(next: Workspace): boolean {
 async function visit(isFirst: boolean): Promise<void> {
   if (!mayLeave()) return;
   try {
-    show(await resolve(location.hash));
+    const own = readDraft(history.state?.draft ?? "");
+    show(own ? ofDraft(own) : await resolve(location.hash));
   } catch (error) {
     if (isFirst) show(await resolve(""));
     complain(`This link cannot be opened: ${messageOf(error)}.`);
@@ -77,28 +80,32 @@ function show(next: Origin): void {
   isUnsaved.value = false;
   notice.value = null;
   open(next.workspace, firstJob(next.workspace));
-  if (next.isBorrowed && !next.draftId && latestDraft()) {
+  if (next.draft) history.replaceState({ draft: next.draft.id }, "");
+  if (next.isBorrowed && latestDraft()) {
     const action = { label: "Back to my work", run: () => go(withoutFragment()) };
-    notice.value = { text: "Opened from a link. Your own work is still saved.", action };
+    notice.value = { text: "Opened from a link. Your own work is still saved.", actions: [action] };
   }
 }
 
 async function resolve(fragment: string): Promise<Origin> {
   const [, kind = "", id = ""] = /^#([^=]*)=?(.*)$/.exec(fragment) ?? [];
-  const ofDraft = ({ id, comment, files }: Draft): Origin => ({ workspace: { comment, files }, draftId: id });
   if (fragment.startsWith(LINK_PREFIX)) return { workspace: parse(await unpack(fragment)), isBorrowed: true };
   if (/^v\d+$/.test(kind)) throw new Error("it was made by a newer sandtable");
   if (kind === "new") return { workspace: BLANK };
   if (kind === "saved") {
     const draft = readDraft(id);
     if (!draft) throw new Error("it names work that is saved in another browser. Ask for a link from Share");
-    return { ...ofDraft(draft), isBorrowed: true };
+    return ofDraft(draft);
   }
   const latest = kind === "example" ? null : latestDraft();
   if (latest) return ofDraft(latest);
   const example = examples.find((each) => each.id === (kind === "example" ? id : SAMPLE));
   if (!example) throw new Error(`there is no example named ${id}`);
   return { workspace: parse(example.bundle), isSample: example.id === SAMPLE };
+}
+
+function ofDraft(draft: Draft): Origin {
+  return { workspace: { comment: draft.comment, files: draft.files }, draft };
 }
 
 function parse(text: string): Workspace {
@@ -113,12 +120,20 @@ function firstJob({ files }: Workspace): string | undefined {
 }
 
 function save(current: Workspace): void {
-  if (current === origin.workspace) return;
-  const draftId = origin.draftId ?? Date.now().toString(36) + Math.random().toString(36).slice(2, 6);
-  origin = { ...origin, workspace: current, draftId };
-  isUnsaved.value = !saveDraft(draftId, current, !origin.isBorrowed);
-  const fragment = origin.isBorrowed ? `#saved=${draftId}` : "";
-  if (!isUnsaved.peek() && location.hash !== fragment) history.replaceState(null, "", withoutFragment() + fragment);
+  const isEmpty = current.files.every(({ text }) => text === "");
+  if (current === origin.workspace || (isEmpty && !origin.draft)) return;
+  const isForked = origin.draft !== undefined && isOvertaken(origin.draft);
+  const id =
+    origin.draft && !isForked ? origin.draft.id : Date.now().toString(36) + Math.random().toString(36).slice(2, 6);
+  const draft = saveDraft(id, current);
+  origin = { workspace: current, draft: draft ?? origin.draft };
+  isUnsaved.value = draft === null;
+  if (!draft) return;
+  if (history.state?.draft !== id || location.hash !== "") history.replaceState({ draft: id }, "", withoutFragment());
+  if (isForked) {
+    const text = "Another tab has changed this scenario too. Both are kept, each on its own, under Examples.";
+    notice.value = { text, stays: true };
+  }
 }
 
 export function withoutFragment(): string {

@@ -1,5 +1,6 @@
-// Files and folders from the user's disk, taken as `sandtable run` takes them.
+// Files and folders from the user's disk, as texts.
 
+import { SandtableError } from "sandtable";
 import { decode } from "sandtable/editor";
 import { checkCount, checkSizes, FILE_BYTES } from "./limits";
 import type { File as Text } from "./workspace";
@@ -53,8 +54,15 @@ export async function read(picked: Picked[]): Promise<Text[]> {
   checkSizes(wanted.map(({ path, file }) => ({ name: path, size: file.size })));
   const texts: Text[] = [];
   for (const { path, file, isSure } of wanted) {
-    const text = decode(new Uint8Array(await file.arrayBuffer()));
-    if (isSure || !text.includes("\0")) texts.push({ name: folder ? path.slice(folder.length + 1) : path, text });
+    const bytes = new Uint8Array(await file.arrayBuffer());
+    try {
+      const text = decode(bytes);
+      if (isSure || !text.includes("\0")) texts.push({ name: folder ? path.slice(folder.length + 1) : path, text });
+    } catch (cause) {
+      const [problem] = cause instanceof SandtableError ? cause.problems : [];
+      if (!problem) throw cause;
+      if (isSure) throw new Error(`${path}:${problem.line}: ${problem.message}`, { cause });
+    }
   }
   return texts;
 }

@@ -41,15 +41,21 @@ export function readDraft(id: string): Draft | null {
   }
 }
 
-/** The draft that the page opens on. */
+/** The draft that was edited last, which the page opens on. */
 export function latestDraft(): Draft | null {
-  return readDraft(stored(LATEST) ?? "");
+  return readDraft(stored(LATEST) ?? "") ?? allDrafts()[0] ?? null;
 }
 
-export function saveDraft(id: string, workspace: Workspace, asLatest: boolean): boolean {
-  if (workspace.files.reduce((sum, { text }) => sum + text.length, 0) > MOST_SAVED) return false;
+/** Gives the draft as it was saved, or null if it could not be. */
+export function saveDraft(id: string, workspace: Workspace): Draft | null {
+  if (workspace.files.reduce((sum, { text }) => sum + text.length, 0) > MOST_SAVED) return null;
   const draft: Draft = { format: 1, id, savedAt: Date.now(), comment: workspace.comment, files: workspace.files };
-  return store(DRAFT + id, JSON.stringify(draft)) && (!asLatest || store(LATEST, id));
+  return store(DRAFT + id, JSON.stringify(draft)) && store(LATEST, id) ? draft : null;
+}
+
+/** Whether another tab has saved over this draft. */
+export function isOvertaken(draft: Draft): boolean {
+  return (readDraft(draft.id) ?? draft).savedAt !== draft.savedAt;
 }
 
 export function deleteDraft(id: string): void {

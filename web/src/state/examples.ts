@@ -26,3 +26,9 @@ export const examples: Example[] = Object.entries(sources).map(([path, bundle]) 
   bundle,
   ...describe(bundle.slice(0, bundle.search(/^-- /m))),
 }));
+
+/** The example that a scenario began as. Nothing on the page changes a comment, so that tells. */
+export function exampleOf(comment: string): Example | undefined {
+  const { title } = describe(comment);
+  return examples.find((example) => example.title === title);
+}

@@ -3,17 +3,23 @@
 import { signal } from "@preact/signals";
 import { messageOf } from "../words";
 
+export interface Action {
+  label: string;
+  run: () => void;
+}
+
 interface Notice {
   text: string;
-  /** It stays until it is dismissed. */
   isProblem?: boolean;
-  action?: { label: string; run: () => void };
+  /** Until it is dismissed, or another takes its place. */
+  stays?: boolean;
+  actions?: Action[];
 }
 
 export const notice = signal<Notice | null>(null);
 
 export function complain(text: string): void {
-  notice.value = { text, isProblem: true };
+  notice.value = { text, isProblem: true, stays: true };
 }
 
 /** Runs what the user asked for. If it fails they are told, after the words `failure`. */

@@ -16,10 +16,14 @@ export const explained = signal<string | null>(null);
 export const inspected = signal<{ node: string } | { allocation: string } | null>(null);
 export const dialog = signal<"gallery" | "share" | { fix: Fix } | null>(null);
 
+export function show(name: View): void {
+  inspected.value = null;
+  view.value = name;
+}
+
 export function explain(group: string): void {
   explained.value = group;
-  inspected.value = null;
-  view.value = "Why";
+  show("Why");
 }
 
 effect(() => {

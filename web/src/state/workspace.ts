@@ -2,7 +2,9 @@
 
 import { batch, computed, signal } from "@preact/signals";
 import type { Files, Place } from "sandtable";
-import { setAttribute } from "sandtable/editor";
+import { followRename, ownFiles, setAttribute, withApplied } from "sandtable/editor";
+import { type Change, reverse } from "./history";
+import { FILE_BYTES } from "./limits";
 import { attempt, notice } from "./notices";
 
 export interface File {
@@ -37,8 +39,8 @@ export const files = computed<Files>(() => {
   return Object.fromEntries(written.map((file) => [file.name, file.text]));
 });
 
-export const past = signal<Workspace[]>([]);
-export const future = signal<Workspace[]>([]);
+export const past = signal<Change[]>([]);
+export const future = signal<Change[]>([]);
 
 export function fromFiles(comment: string, texts: Files): Workspace {
   const list = Object.entries(texts).map(([name, text]) => ({ name, text }));
@@ -71,62 +73,98 @@ export function textOf(name: string): string | undefined {
   return workspace.peek().files.find((file) => file.name === name)?.text;
 }
 
+/** The name under which the scenario keeps, or would keep, its `cluster.hcl` or its `steps.txt`. */
+export function ownFile(which: "cluster" | "steps"): string {
+  return ownFiles(readable(workspace.peek().files))[which];
+}
+
 /** Typing. The editor keeps its own history of it. */
 export function type(name: string, text: string): void {
-  batch(() => {
-    workspace.value = withTexts({ [name]: text });
-    future.value = [];
-  });
+  setFiles(withTexts(workspace.peek().files, { [name]: text }));
 }
 
 /** A change that the page makes for the user, and that Undo takes back. */
-function change(next: Workspace, said: string | null, tab?: string): void {
+function change(
+  after: File[],
+  { said, tab, renamed }: { said?: string; tab?: string; renamed?: Change["renamed"] },
+): void {
   batch(() => {
-    past.value = [...past.value.slice(-99), workspace.value];
+    past.value = [...past.value.slice(-99), { before: workspace.value.files, after, renamed }];
     future.value = [];
-    workspace.value = next;
+    setFiles(after);
     if (tab !== undefined) select(tab);
-    if (said) notice.value = { text: said, action: { label: "Undo", run: undo } };
+    // An earlier message's Undo would now take back this change instead.
+    notice.value = said ? { text: said, actions: [{ label: "Undo", run: undo }] } : null;
   });
+}
+
+function setFiles(list: File[]): void {
+  workspace.value = { comment: workspace.peek().comment, files: list.length > 0 ? list : BLANK.files };
 }
 
 /** Replaces or adds files, and shows the first of them. */
-export function write(texts: Files, said: string | null): void {
-  change(withTexts(texts), said, Object.keys(texts)[0]);
+export function write(texts: Files, said?: string): void {
+  change(withTexts(workspace.peek().files, texts), { said, tab: Object.keys(texts)[0] });
 }
 
-/** Sets a top-level attribute of an HCL file, which is made if need be. The tab does not change. */
-export function writeAttribute(name: string, attribute: string, expression: string): Promise<void> {
+/** Sets a top-level attribute of an HCL file, which is made if need be, or with null removes it. The tab stays. */
+export function writeAttribute(name: string, attribute: string, expression: string | null): Promise<void> {
   return attempt(`${attribute} could not be written to ${name}`, () => {
-    change(withTexts({ [name]: setAttribute(name, textOf(name) ?? "", attribute, expression) }), null);
+    const text = setAttribute(name, textOf(name) ?? "", attribute, expression);
+    change(withTexts(workspace.peek().files, { [name]: text }), {});
   });
 }
 
-/** A scenario reads only one of each, so a second would go unread. */
-export function isSingular(name: string): boolean {
-  return name === "cluster.hcl" || name === "steps.txt";
+/**
+ * Adds files, each in the place of the one that it `replaces` or else under a name that is free, and has the steps
+ * play the new ones. Empty new tabs go. Gives the files under the names that they got.
+ */
+export function add(arrivals: (File & { replaces?: string })[]): File[] {
+  let list = workspace.peek().files.filter(({ name }) => Object.hasOwn(files.peek(), name));
+  const added = arrivals.map(({ name, text, replaces }) => {
+    const file = { name: replaces ?? freeName(name, list), text };
+    list = replaces ? withTexts(list, { [replaces]: text }) : [...list, file];
+    return file;
+  });
+  // Steps that come with the files are taken as they are.
+  const { steps } = ownFiles(readable(list));
+  const fresh = added.some(({ name }) => name === steps) ? [] : added.filter(({ name }) => !textOf(name));
+  change(
+    withTexts(
+      list,
+      withApplied(
+        readable(list),
+        fresh.map(({ name }) => name),
+      ),
+    ),
+    { tab: added.at(-1)?.name },
+  );
+  return added;
 }
 
-/** Adds files under names that are free. They take the place of empty new tabs, and of singular namesakes. */
-export function add(added: File[], said: string | null): void {
-  const { comment } = workspace.peek();
-  const isReplaced = (name: string) => isSingular(name) && added.some((file) => file.name === name);
-  const list = workspace.peek().files.filter(({ name }) => Object.hasOwn(files.peek(), name) && !isReplaced(name));
-  for (const { name, text } of added) list.push({ name: freeName(name, list), text });
-  change({ comment, files: list }, said, list.at(-1)?.name);
+/** Adds a step for a file that `steps.txt` leaves out. */
+export function addStepFor(name: string): void {
+  write(withApplied(readable(workspace.peek().files), [name]), `Added a step that applies ${name}.`);
 }
 
-export function rename(from: string, to: string, said: string | null = null): void {
-  const { comment, files: list } = workspace.peek();
-  const others = list.filter((file) => file.name !== from);
-  const name = freeName(to, others);
-  change({ comment, files: list.map((file) => (file.name === from ? { ...file, name } : file)) }, said, name);
+/** What refers to the file follows it. */
+export function rename(from: string, to: string): void {
+  const list = workspace.peek().files;
+  const name = freeName(
+    to,
+    list.filter((file) => file.name !== from),
+  );
+  const followed = followRename(readable(list), from, name);
+  const others = Object.keys(followed).filter((each) => each !== from);
+  const said = others.length > 0 ? `Renamed to ${name}, also in ${others.join(" and ")}.` : undefined;
+  const after = withTexts(list, followed).map((file) => (file.name === from ? { ...file, name } : file));
+  change(after, { said, tab: name, renamed: { from, to: name } });
 }
 
 export function remove(name: string): void {
-  const { comment, files: list } = workspace.peek();
-  const rest = list.filter((file) => file.name !== name);
-  change({ comment, files: rest.length > 0 ? rest : BLANK.files }, textOf(name) ? `Removed ${name}.` : null);
+  const list = workspace.peek().files;
+  const rest = withTexts(list, followRename(readable(list), name, null)).filter((file) => file.name !== name);
+  change(rest, { said: textOf(name) ? `Removed ${name}.` : undefined });
 }
 
 export function undo(): void {
@@ -138,20 +176,27 @@ export function redo(): void {
 }
 
 function move(from: typeof past, to: typeof past): void {
-  const next = from.peek().at(-1);
-  if (!next) return;
+  const last = from.peek().at(-1);
+  if (!last) return;
+  const { change: reversal, typedOver } = reverse(last, workspace.peek().files);
   batch(() => {
     from.value = from.value.slice(0, -1);
-    to.value = [...to.value, workspace.value];
-    workspace.value = next;
-    notice.value = null;
+    to.value = [...to.value, reversal];
+    if (activeFile.value.name === reversal.renamed?.from) select(reversal.renamed.to);
+    setFiles(reversal.after);
+    const text = `Left ${typedOver.join(" and ")} as you typed it, since you have changed the same lines.`;
+    notice.value = typedOver.length > 0 ? { text } : null;
   });
 }
 
-function withTexts(texts: Files): Workspace {
-  const { comment, files: list } = workspace.peek();
+function withTexts(list: File[], texts: Files): File[] {
   const changed = new Map([...list.map((file) => [file.name, file.text] as const), ...Object.entries(texts)]);
-  return { comment, files: [...changed].map(([name, text]) => ({ name, text })) };
+  return [...changed].map(([name, text]) => ({ name, text }));
+}
+
+/** For questions about which file is which, asked on the page's own thread: the largest go by their names alone. */
+function readable(list: File[]): Files {
+  return Object.fromEntries(list.map(({ name, text }) => [name, text.length <= FILE_BYTES ? text : ""]));
 }
 
 /** `web.nomad.hcl`, or else `web-2.nomad.hcl`. */

@@ -3,7 +3,7 @@
 import type { ComponentChildren } from "preact";
 import type { Answer, Comparison, Headroom, Loss, SeedOutcome } from "sandtable";
 import { pickSeed } from "../panels/Header";
-import { Badge, Icon, Table, usePage } from "../parts";
+import { Badge, Icon, Prose, Table, usePage } from "../parts";
 import { clock, count, number } from "../words";
 
 export function AnswerView({ answer }: { answer: Answer }) {
@@ -12,7 +12,9 @@ export function AnswerView({ answer }: { answer: Answer }) {
     <>
       <p class={`callout tone-${tone}`} role="status">
         <Icon name={tone} label={tone} />
-        {answer.summary}
+        <span>
+          <Prose text={answer.summary} />
+        </span>
       </p>
       {answer.kind === "loss" && <Losses outcomes={answer.outcomes} />}
       {answer.kind === "headroom" && <Room headroom={answer} />}
@@ -33,7 +35,7 @@ function Rows({ heads, rows }: { heads: string[]; rows: ComponentChildren[][] })
           <tr key={row}>
             <th scope="row">{name}</th>
             {cells.map((cell, column) => (
-              <td key={column}>{cell}</td>
+              <td key={column}>{typeof cell === "string" ? <Prose text={cell} /> : cell}</td>
             ))}
           </tr>
         ))}
@@ -50,11 +52,13 @@ function Losses({ outcomes }: { outcomes: Loss[] }) {
     .toSorted((a, b) => harm(b) - harm(a))
     .map((loss) => [
       loss.nodes.length > 1 ? `${loss.name} (${count(loss.nodes.length, "node")})` : loss.name,
-      // Batch work that a drain kills has a cause, and no copy that waits for a place.
+      // Batch work that a drain kills has a cause, and no allocation that waits for a place.
       orNothing({ ...loss.causes, ...loss.unplaced }, (group) => (
         <>
           <Badge tone="error">{loss.unplaced[group] ? `${loss.unplaced[group]} of ${group}` : group}</Badge>
-          <small>{loss.causes[group]}</small>
+          <small>
+            <Prose text={loss.causes[group] ?? ""} />
+          </small>
           {group in loss.unplaced_before && <small>{loss.unplaced_before[group]} had no place before</small>}
         </>
       )),
@@ -76,13 +80,13 @@ function orNothing<T>(byGroup: Record<string, T>, show: (group: string, value: T
 
 function Room({ headroom }: { headroom: Headroom }) {
   const rows = headroom.nodes.map(({ node, more, stopped_by }) => [node, number(more), stopped_by.join("; ")]);
-  return <Rows heads={["Node", "More copies", "Then stopped by"]} rows={rows} />;
+  return <Rows heads={["Node", "More allocations", "Then stopped by"]} rows={rows} />;
 }
 
 function Seeds({ outcomes }: { outcomes: SeedOutcome[] }) {
   const total = outcomes.reduce((sum, { seeds }) => sum + seeds.length, 0);
   const rows = outcomes.map(({ seeds, unplaced, problems }) => {
-    const short = Object.entries(unplaced).map(([group, copies]) => `${copies} of ${group} not placed`);
+    const short = Object.entries(unplaced).map(([group, missing]) => `${missing} of ${group} not placed`);
     const troubles = problems.length > 0 ? problems : short;
     const [seed = 1] = seeds;
     return [
@@ -94,7 +98,7 @@ function Seeds({ outcomes }: { outcomes: SeedOutcome[] }) {
       ) : (
         troubles.map((trouble) => (
           <p key={trouble}>
-            <Icon name="error" /> {trouble}
+            <Icon name="error" /> <Prose text={trouble} />
           </p>
         ))
       ),

@@ -1,10 +1,14 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Datacenter, GroupSummary, Picture } from "sandtable";
 import { Badge, Empty, Icon, Source, usePage } from "../parts";
+import { engine, phase } from "../run/outcome";
 import { useView } from "../run/useView";
-import { explain, inspected } from "../state/ui";
+import { attempt } from "../state/notices";
+import { explain, inspected, show, time } from "../state/ui";
+import { write } from "../state/workspace";
 import { count, number } from "../words";
 import { type Colours, NodeCard, NodeTile } from "./Node";
+import { allocationsFound, isFound } from "./search";
 
 /** With more nodes than this, each is a small tile. */
 const MOST_CARDS = 36;
@@ -31,7 +35,7 @@ function Topology({ picture }: { picture: Picture }) {
   );
   const total = picture.datacenters.reduce((sum, { nodes }) => sum + nodes.length, 0);
   const datacenters = picture.datacenters
-    .map(({ name, nodes }) => ({ name, nodes: nodes.filter((node) => node.name.includes(filter)) }))
+    .map(({ name, nodes }) => ({ name, nodes: nodes.filter((node) => isFound(node, filter)) }))
     .filter(({ nodes }) => nodes.length > 0);
   const isDense = datacenters.reduce((sum, { nodes }) => sum + nodes.length, 0) > MOST_CARDS;
   const [shown, more] = usePage(datacenters, 24);
@@ -43,18 +47,18 @@ function Topology({ picture }: { picture: Picture }) {
   return (
     <div class="topology" ref={root}>
       <div class="machines">
-        {(total > MOST_CARDS || filter !== "") && (
-          <input
-            type="search"
-            aria-label="Find a node"
-            placeholder={`Find among ${number(total)} nodes`}
-            value={filter}
-            onInput={(event) => setFilter(event.currentTarget.value)}
-          />
+        <input
+          type="search"
+          aria-label="Find a node or an allocation"
+          placeholder="Find a node or an allocation, by name or id"
+          value={filter}
+          onInput={(event) => setFilter(event.currentTarget.value)}
+        />
+        {shown.length === 0 && (
+          <Empty>{total === 0 ? "There are no machines." : "No node or allocation has that name or id."}</Empty>
         )}
-        {shown.length === 0 && <Empty>{total === 0 ? "There are no machines." : "No node has that name."}</Empty>}
         {shown.map((datacenter) => (
-          <Site key={datacenter.name} datacenter={datacenter} colours={colours} isDense={isDense} />
+          <Site key={datacenter.name} datacenter={datacenter} colours={colours} isDense={isDense} filter={filter} />
         ))}
         {more}
       </div>
@@ -110,14 +114,21 @@ function useSiblingHighlight(picture: Picture) {
   return root;
 }
 
-function Site({ datacenter, colours, isDense }: { datacenter: Datacenter; colours: Colours; isDense: boolean }) {
+interface SiteProps {
+  datacenter: Datacenter;
+  colours: Colours;
+  isDense: boolean;
+  filter: string;
+}
+
+function Site({ datacenter, colours, isDense, filter }: SiteProps) {
   const [nodes, more] = usePage(datacenter.nodes, 1000);
   const ready = datacenter.nodes.filter((node) => node.status === "ready");
   const share = (resource: "cpu" | "memory") => {
     const sum = (part: "used" | "capacity") => ready.reduce((total, node) => total + node[resource][part], 0);
     return `${Math.round((100 * sum("used")) / Math.max(1, sum("capacity")))}%`;
   };
-  const Node = isDense ? NodeTile : NodeCard;
+  const longestName = nodes.reduce((longest, { name }) => Math.max(longest, name.length), 0);
   return (
     <section class="site">
       <h2>
@@ -126,10 +137,14 @@ function Site({ datacenter, colours, isDense }: { datacenter: Datacenter; colour
           {count(datacenter.nodes.length, "node")} · CPU {share("cpu")} · memory {share("memory")}
         </span>
       </h2>
-      <div class={isDense ? "tiles" : "cards"}>
-        {nodes.map((node) => (
-          <Node key={node.name} node={node} colours={colours} />
-        ))}
+      <div class={isDense ? "tiles" : "cards"} style={{ "--letters": longestName }}>
+        {nodes.map((node) =>
+          isDense ? (
+            <NodeTile key={node.name} node={node} colours={colours} />
+          ) : (
+            <NodeCard key={node.name} node={node} colours={colours} listed={allocationsFound(node, filter)} />
+          ),
+        )}
       </div>
       {more}
     </section>
@@ -159,6 +174,37 @@ function Group({ group, colour }: { group: GroupSummary; colour: string | undefi
           <span>Why?</span>
         </button>
       )}
+      {group.place && (
+        <div class="actions">
+          {EXPERIMENTS.map((experiment) => (
+            <button
+              key={experiment.label}
+              type="button"
+              class="link"
+              aria-label={`${experiment.label}: ${group.name}`}
+              disabled={phase.value === "running"}
+              onClick={() => tryOut(experiment, group.name)}
+            >
+              {experiment.label}
+            </button>
+          ))}
+        </div>
+      )}
     </div>
   );
+}
+
+const EXPERIMENTS = [
+  { label: "Try an update", method: "withUpdate", said: "is the job's next version. Edit it to try another change." },
+  { label: "Make it crash", method: "withCrash", said: "now ends with a `workload` block that makes the tasks exit." },
+] as const;
+
+/** Each writes files that show how it is done, and that the user can go on from. */
+function tryOut({ label, method, said }: (typeof EXPERIMENTS)[number], group: string): Promise<void> {
+  return attempt(`“${label}” does not work for ${group}`, async () => {
+    const written = await engine().call(method, group);
+    write(written, `${Object.keys(written)[0]} ${said}`);
+    time.value = null;
+    if (method === "withUpdate") show("Deployments");
+  });
 }

@@ -1,5 +1,5 @@
 import type { Lane, Mark, Rollout, Timeline } from "sandtable";
-import { Badge, Empty, Icon, type IconName, type Tone, usePage } from "../parts";
+import { Badge, Empty, Icon, type IconName, Moment, Prose, type Tone, usePage } from "../parts";
 import { outcome } from "../run/outcome";
 import { useView } from "../run/useView";
 import { inspected, time } from "../state/ui";
@@ -16,6 +16,8 @@ const MARKS: Record<string, [IconName, Tone]> = {
   paused: ["pause", "note"],
   resumed: ["play", "note"],
   cancelled: ["stop", "note"],
+  replaced: ["redo", "note"],
+  stopped: ["stop", "warning"],
 };
 const STATUS: Record<string, Tone> = { successful: "ok", failed: "error", cancelled: "note", paused: "warning" };
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400];
@@ -49,7 +51,8 @@ export function Deployments() {
 function Deployment({ timeline }: { timeline: Timeline }) {
   const [lanes, more] = usePage(timeline.lanes, 20);
   const now = time.value ?? outcome.value?.now_ms ?? 0;
-  const last = Math.max(timeline.end_ms ?? now, ...timeline.marks.map((mark) => mark.time_ms));
+  const marks = [...timeline.marks, ...timeline.lanes.flatMap((lane) => lane.marks)];
+  const last = marks.reduce((latest, mark) => Math.max(latest, mark.time_ms), timeline.end_ms ?? now);
   const axis = { start: timeline.start_ms, end: last + Math.max(500, (last - timeline.start_ms) * 0.06), now };
   const name = timeline.namespace === "default" ? timeline.job : `${timeline.namespace}:${timeline.job}`;
   return (
@@ -95,7 +98,7 @@ function Deployment({ timeline }: { timeline: Timeline }) {
 function tally(group: Rollout): string {
   const canaries = `${count(group.canaries, "canary", "canaries")}, ${group.promoted ? "promoted" : "not promoted"}`;
   return [
-    // A system job wants fewer copies once a node has left.
+    // A system job wants fewer allocations once a node has left.
     group.healthy > group.desired ? `${group.healthy} healthy` : `${group.healthy} of ${group.desired} healthy`,
     group.unhealthy > 0 && `${group.unhealthy} unhealthy`,
     `${group.placed} placed`,
@@ -110,7 +113,7 @@ function Allocation({ lane, axis }: { lane: Lane; axis: Axis }) {
   return (
     <div class="lanes">
       <div class="lane">
-        <span class="lane-name" title={`${lane.name} on ${lane.node}`}>
+        <span class="lane-name">
           <button type="button" class="link" onClick={() => (inspected.value = { allocation: lane.allocation })}>
             {lane.name}
           </button>
@@ -163,29 +166,23 @@ function Marks({ axis, marks }: { axis: Axis; marks: Mark[] }) {
 function Story({ timeline }: { timeline: Timeline }) {
   const ofLanes = timeline.lanes.flatMap((lane) =>
     lane.marks
-      .filter((mark) => mark.kind === "unhealthy")
-      .map((mark) => ({ ...mark, text: `${lane.name}: ${mark.text}` })),
+      .filter((mark) => ["unhealthy", "replaced", "stopped"].includes(mark.kind))
+      .map((mark) => ({ ...mark, allocation: lane.allocation, text: `${lane.name}: ${mark.text}` })),
   );
-  const [marks, more] = usePage(
+  const [marks, more] = usePage<Mark & { allocation?: string }>(
     [...ofLanes, ...timeline.marks].sort((a, b) => a.time_ms - b.time_ms),
     8,
   );
-  const end = outcome.value?.now_ms ?? 0;
   return (
     <>
       <ol class="events">
         {marks.map((mark, index) => (
           <li key={index} class={`tone-${MARKS[mark.kind]?.[1] ?? "note"}`}>
-            <button
-              type="button"
-              class="link"
-              title="Move the time slider here"
-              onClick={() => (time.value = mark.time_ms + 1 < end ? mark.time_ms + 1 : null)}
-            >
-              <time>{clock(mark.time_ms)}</time>
-            </button>
+            <Moment mark={mark} allocation={mark.allocation} />
             <Icon name={MARKS[mark.kind]?.[0] ?? "note"} label={mark.kind} />
-            <span>{mark.text}</span>
+            <span>
+              <Prose text={mark.text} />
+            </span>
           </li>
         ))}
       </ol>

@@ -1,12 +1,12 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import type { ServiceDetail, TaskDetail } from "sandtable";
+import type { Action, ServiceDetail, TaskDetail } from "sandtable";
 import { appendSteps } from "../panels/Console";
-import { Badge, Empty, Icon, Scroller, Source, type Tone, usePage } from "../parts";
+import { Badge, Empty, Icon, Moment, Scroller, Source, type Tone, usePage } from "../parts";
 import { phase } from "../run/outcome";
 import { useView } from "../run/useView";
 import { inspected, time } from "../state/ui";
-import { clock, count, number } from "../words";
+import { count, number } from "../words";
 import { Chip } from "./Node";
 import { allocState, nodeState } from "./states";
 
@@ -87,20 +87,7 @@ function Node({ name }: { name: string }) {
         </pre>
       )}
       <div class="actions">
-        {node.actions.map(({ label, steps }) => (
-          <button
-            key={label}
-            type="button"
-            title={`Adds to steps.txt:\n${steps}`}
-            disabled={phase.value === "running"}
-            onClick={() => {
-              time.value = null;
-              void appendSteps([steps], `Added to steps.txt: ${steps.split("\n")[0]}`);
-            }}
-          >
-            {label}
-          </button>
-        ))}
+        <Actions actions={node.actions} />
         <Source place={node.place} />
       </div>
       <Facts
@@ -138,13 +125,40 @@ function Node({ name }: { name: string }) {
   );
 }
 
+/** Steps are added at the end of the run, so earlier in it there are none to offer. */
+function Actions({ actions }: { actions: Action[] }) {
+  const act = ({ currentTarget }: Event, steps: string) => {
+    // The button gives way to its opposite, and the focus would go with it.
+    if (currentTarget instanceof Element) currentTarget.closest<HTMLElement>(".inspector")?.focus();
+    if (steps === "") time.value = null;
+    else void appendSteps([steps], `Added to steps.txt: \`${steps.split("\n")[0]}\``);
+  };
+  const offered = time.value === null ? actions : [{ label: "Go to the end of the run to act on it", steps: "" }];
+  return offered.map(({ label, steps }) => (
+    <button
+      key={label}
+      type="button"
+      title={steps && `Adds to steps.txt:\n${steps}`}
+      disabled={phase.value === "running"}
+      onClick={(event) => act(event, steps)}
+    >
+      {label}
+    </button>
+  ));
+}
+
 function Allocation({ id }: { id: string }) {
   const { value: allocation, error } = useView("allocation", id);
   if (!allocation) {
     const absence = error ?? (allocation === null && "This allocation does not exist at this point of the run.");
     return <Frame title="Allocation">{absence && <Empty>{absence}</Empty>}</Frame>;
   }
-  const { summary, node } = allocation;
+  const { summary, node, replacement } = allocation;
+  const replacementLink = replacement && (
+    <button type="button" class="link" onClick={() => (inspected.value = { allocation: replacement.id })}>
+      on {replacement.node}
+    </button>
+  );
   const nodeLink = (
     <button type="button" class="link" onClick={() => (inspected.value = { node })}>
       {node}
@@ -158,6 +172,7 @@ function Allocation({ id }: { id: string }) {
           ["Version", `${summary.version}${summary.canary ? ", a canary" : ""}`],
           ["Status", `${summary.status}; desired: ${summary.desired}`],
           ["Reason", allocation.description],
+          ["Replaced", replacementLink],
           ["Health", allocation.health_reason],
           ["Size", `${number(summary.cpu)} MHz, ${number(summary.memory)} MB`],
           ["Ports", allocation.ports.join("\n")],
@@ -166,7 +181,7 @@ function Allocation({ id }: { id: string }) {
       />
       <h3>Tasks</h3>
       {allocation.tasks.map((task) => (
-        <Task key={task.name} task={task} />
+        <Task key={task.name} task={task} allocation={id} />
       ))}
       {allocation.services.length > 0 && <h3>Services</h3>}
       {allocation.services.map((service, index) => (
@@ -176,7 +191,7 @@ function Allocation({ id }: { id: string }) {
   );
 }
 
-function Task({ task }: { task: TaskDetail }) {
+function Task({ task, allocation }: { task: TaskDetail; allocation: string }) {
   const tone = task.failed ? "error" : task.state === "running" ? "ok" : task.state === "dead" ? "note" : "waiting";
   const size = `${number(task.cpu)} MHz · ${number(task.memory)} MB`;
   const about = [task.lifecycle, task.driver, size, task.restarts > 0 && count(task.restarts, "restart")];
@@ -189,7 +204,7 @@ function Task({ task }: { task: TaskDetail }) {
       <ol class="events">
         {task.events.map((event, index) => (
           <li key={index}>
-            <time>{clock(event.time_ms)}</time>
+            <Moment mark={event} allocation={allocation} />
             <span>
               <b>{event.kind}</b> {event.text}
             </span>

@@ -19,9 +19,10 @@ const RESOURCES = [
   ["memory", "Memory", "MB"],
 ] as const;
 
-export function NodeCard({ node, colours }: Props) {
+/** `listed` are the allocations that get a chip. */
+export function NodeCard({ node, colours, listed }: Props & { listed: AllocSummary[] }) {
   const [tone, words] = nodeState(node);
-  const rest = node.allocations.length - MOST_CHIPS;
+  const rest = listed.length - MOST_CHIPS;
   const open = () => (inspected.value = { node: node.name });
   return (
     <article class={`card is-${tone}`}>
@@ -48,7 +49,7 @@ export function NodeCard({ node, colours }: Props) {
         ))
       )}
       <div class="chips">
-        {node.allocations.slice(0, MOST_CHIPS).map((allocation) => (
+        {listed.slice(0, MOST_CHIPS).map((allocation) => (
           <Chip key={allocation.id} allocation={allocation} colour={colours.get(allocation.group)} />
         ))}
         {rest > 0 && (
@@ -73,7 +74,7 @@ export function NodeTile({ node, colours }: Props) {
     >
       <span class="tile-name">
         {tone !== "ok" && <Icon name={tone} label={words} />}
-        <bdi>{node.name}</bdi>
+        {node.name}
       </span>
       <Bar node={node} colours={colours} resource="cpu" mostSlices={0} />
       <Bar node={node} colours={colours} resource="memory" mostSlices={0} />

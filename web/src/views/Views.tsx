@@ -1,6 +1,6 @@
 import { Tabs } from "../parts";
 import { crash, outcome } from "../run/outcome";
-import { inspected, time, VIEWS, view } from "../state/ui";
+import { inspected, show, time, VIEWS, view } from "../state/ui";
 import { files } from "../state/workspace";
 import { clock } from "../words";
 import { Cluster } from "./Cluster";
@@ -20,16 +20,7 @@ export function Views() {
   return (
     <section class="views" aria-label="Views">
       <div class="tab-row">
-        <Tabs
-          label="Views"
-          panel="view"
-          names={VIEWS}
-          chosen={view.value}
-          onChoose={(name) => {
-            view.value = name;
-            inspected.value = null;
-          }}
-        />
+        <Tabs label="Views" panel="view" names={VIEWS} chosen={view.value} onChoose={show} />
         {isStale ? <span class="when">Waiting for files that run</span> : <When />}
       </div>
       <div class="stage">

@@ -13,7 +13,7 @@ import { AnswerView } from "./Answer";
 const QUESTIONS = {
   lose_each: ["Lose", "Cuts the power to each in turn, and shows what is stranded and what goes down."],
   drain_each: ["Drain", "Drains each in turn, and shows how long it takes and what has nowhere to go."],
-  headroom: ["Headroom", "Finds how many more copies fit, and what stops the next one."],
+  headroom: ["Headroom", "Finds how many more allocations fit, and what stops the next one."],
   seeds: ["Seeds", "Nomad shuffles its nodes. This runs the scenario on many seeds, to tell luck from rule."],
   against_version: ["Release", "Runs the scenario on another release of Nomad too, and compares."],
 } as const;

@@ -1,5 +1,5 @@
 import type { GridRow, HealthAccount } from "sandtable";
-import { Badge, Empty, Icon, Scroller, Source, usePage } from "../parts";
+import { Badge, Empty, Icon, Prose, Scroller, Source, usePage } from "../parts";
 import { useView } from "../run/useView";
 import { explained, inspected } from "../state/ui";
 import { count } from "../words";
@@ -8,7 +8,7 @@ const HEALTHY = ["ok", "healthy"] as const;
 const UNHEALTHY = ["error", "unhealthy"] as const;
 const UNDECIDED = ["waiting", "not decided yet"] as const;
 
-/** Every node against every check, for one more copy of a group. */
+/** Every node against every check, for the next allocation of a group. */
 export function Why() {
   const groups = useView("picture").value?.groups;
   if (!groups) return null;
@@ -17,8 +17,12 @@ export function Why() {
   return (
     <div class="stack">
       <label class="picker">
-        One more copy of
-        <select value={chosen.name} onChange={(event) => (explained.value = event.currentTarget.value)}>
+        Group
+        <select
+          aria-label="Group to explain"
+          value={chosen.name}
+          onChange={(event) => (explained.value = event.currentTarget.value)}
+        >
           {groups.map(({ name, unplaced }) => (
             <option key={name} value={name}>
               {unplaced > 0 ? `${name} (${unplaced} not placed)` : name}
@@ -42,7 +46,9 @@ function Grid({ group }: { group: string }) {
     .sort((a, b) => Number(b.failing > 0) - Number(a.failing > 0));
   return (
     <>
-      <p class="lead">{grid.summary}</p>
+      <p class="lead">
+        <Prose text={grid.summary} />
+      </p>
       <Scroller label="Nodes against checks" kind="table grid">
         <table>
           <thead>
@@ -67,7 +73,7 @@ function Grid({ group }: { group: string }) {
                   </button>
                   <small>{row.copies > 0 ? `${row.datacenter} · has ${row.copies}` : row.datacenter}</small>
                 </th>
-                <Outcome row={row} />
+                <Outcome row={row} isPerNode={grid.is_per_node} />
                 {columns.map(({ index }) => (
                   <Cell key={index} failure={row.failures[index]} />
                 ))}
@@ -88,7 +94,7 @@ function Grid({ group }: { group: string }) {
   );
 }
 
-/** What decided each copy's health. */
+/** What decided each allocation's health, and where it is now. */
 function Health({ account: { version, status, copies } }: { account: HealthAccount }) {
   const [shown, more] = usePage(copies, 10);
   if (copies.length === 0) return null;
@@ -98,13 +104,14 @@ function Health({ account: { version, status, copies } }: { account: HealthAccou
         Health in the deployment of version {version} ({status})
       </p>
       <ul class="events">
-        {shown.map(({ name, node, healthy, reason }, index) => {
+        {shown.map(({ name, node, healthy, reason, since }, index) => {
           const [tone, word] = healthy === null ? UNDECIDED : healthy ? HEALTHY : UNHEALTHY;
           return (
             <li key={index} class={`tone-${tone}`}>
               <Icon name={tone} />
               <span>
-                <b>{name}</b> on {node}: {[word, reason].filter(Boolean).join(" ")}
+                <b>{name}</b> on {node}: <Prose text={[word, reason].filter(Boolean).join(" ")} />
+                {since && <small class="since">{since}</small>}
               </span>
             </li>
           );
@@ -115,8 +122,16 @@ function Health({ account: { version, status, copies } }: { account: HealthAccou
   );
 }
 
-function Outcome({ row: { score, scores, failures } }: { row: GridRow }) {
+function Outcome({ row: { score, scores, failures, copies }, isPerNode }: { row: GridRow; isPerNode: boolean }) {
   const fits = !failures.some(Boolean);
+  // A system job takes every node that fits, so no score decides anything.
+  if (isPerNode) {
+    return (
+      <td class="outcome">
+        <Badge tone={copies > 0 || fits ? "ok" : "error"}>{copies > 0 ? "runs here" : fits ? "fits" : "no"}</Badge>
+      </td>
+    );
+  }
   return (
     <td class="outcome">
       <Badge tone={fits ? "ok" : "error"}>
@@ -134,7 +149,9 @@ function Cell({ failure }: { failure: string | null | undefined }) {
     <td class="failure">
       <span>
         <Icon name="error" label="fails:" />
-        {failure}
+        <span>
+          <Prose text={failure} />
+        </span>
       </span>
     </td>
   ) : (

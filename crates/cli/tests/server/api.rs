@@ -172,7 +172,10 @@ fn the_clock_and_the_machines_obey() {
     assert_eq!(ids(&server.get("nodes?filter=Status==down")).len(), 0);
     assert_eq!(server.put("sandtable/clock/advance", &json!({ "Duration": "1m" }))["Paused"], true);
     assert_eq!(server.get("nodes?filter=Status==down").json()[0]["Name"], "app-1");
-    assert_eq!(server.get("sandtable/explain/web.app").json()["summary"], "2 of 3 nodes could take one more copy");
+    assert_eq!(
+        server.get("sandtable/explain/web.app").json()["summary"],
+        "2 of 3 nodes could take one more allocation"
+    );
     assert_eq!(server.put("sandtable/machine/app-1/start", &Value::Null)["On"], true);
 
     // Now nothing but the wall moves the clock.

@@ -172,7 +172,8 @@ impl<'a> Editor<'a> {
             let is_plain = steps::quote(pair) == pair && steps::quote(&new) == new && self.text(steps).contains(pair);
             return is_plain.then(|| self.put(steps, &replace_word(self.text(steps), pair, &new)));
         }
-        let var_files = self.setup.var_files().into_iter().chain(flag_values(&origin.words, "var-file")).rev();
+        let var_files =
+            self.setup.var_files_with(self.setup.var_files(), flag_values(&origin.words, "var-file")).into_iter().rev();
         for (var_file, _) in var_files.filter_map(|path| self.setup.files.resolve(self.setup.steps_name(), path)) {
             if let Some(text) =
                 parse(self.text(var_file)).and_then(|body| set_in(self.text(var_file), vec![&body], name))

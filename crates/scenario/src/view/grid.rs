@@ -1,8 +1,10 @@
 //! Every node against every check.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 
-use sandtable_model::alloc::Alloc;
+use sandtable_model::AllocId;
+use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_scheduler::{Explanation, NodeVerdict};
 
 use super::{Check, CopyHealth, Grid, GridRow, HealthAccount};
@@ -17,7 +19,7 @@ use crate::words::count;
 const MOST_ROWS: usize = 40;
 
 impl Session {
-    /// Where one more copy of a group could go, and what stops each other node.
+    /// Where the next allocation of a group could go, and what stops each other node.
     pub fn explain(&self, group: &str) -> Result<Grid, String> {
         let site = Site::named(self, group)?;
         let deployment = health_account(site);
@@ -35,7 +37,15 @@ impl Session {
         });
         let fitting = rows.iter().filter(|row| failures(row) == 0).count();
         let when = if then.is_some() { " when the deployment failed" } else { "" };
-        let room = format!("{fitting} of {} could take one more copy{when}", count(rows.len(), "node"));
+        let (kind, nodes) = (site.job.kind, count(rows.len(), "node"));
+        let room = if !kind.is_per_node() {
+            format!("{fitting} of {nodes} could take one more allocation{when}")
+        } else if kind.is_batch() {
+            format!("{fitting} of {nodes} fit{when}, and a {kind} job runs once on each that does")
+        } else {
+            let hosts = rows.iter().filter(|row| row.copies > 0).count();
+            format!("it is on {hosts} of {nodes}{when}, and a {kind} job has one allocation on each that fits")
+        };
         let check = |check: &sandtable_scheduler::Check| Check {
             label: check_label(check),
             implied_by: match check {
@@ -50,7 +60,8 @@ impl Session {
             group: site.name(),
             summary: unplaced
                 .as_ref()
-                .map_or(room.clone(), |it| format!("{} not placed; {room}", count(it.count, "copy"))),
+                .map_or(room.clone(), |it| format!("{} not placed; {room}", count(it.count, "allocation"))),
+            is_per_node: kind.is_per_node(),
             nomad: unplaced.map(|it| nomad_words(&it.failure)),
             checks: explanation.checks.iter().map(check).collect(),
             rows,
@@ -61,23 +72,49 @@ impl Session {
 
 fn health_account(site: Site) -> Option<HealthAccount> {
     let deployment = intended_deployment(site.state(), site.id).filter(|it| it.group(site.slot()).is_some())?;
-    let copy = |alloc: &Alloc| CopyHealth {
-        name: alloc.name(),
-        node: site.session.machine_name(alloc.node),
-        healthy: alloc.is_healthy(),
-        reason: reason(alloc)
-            .zip(alloc.health.as_ref())
-            .map(|((why, _), it)| format!("at {}, {why}", site.session.clock(it.at))),
+    let own = || site.state().allocs_of(site.id).filter(|it| site.owns(it));
+    let replacements: BTreeMap<AllocId, &Alloc> = own().filter_map(|it| Some((it.previous?, it))).collect();
+    let is_member = |alloc: &Alloc| alloc.deployment == Some(deployment.id);
+    // One that was healthy and has handed over to another in this deployment has nothing left to explain.
+    let has_handed_over =
+        |alloc: &Alloc| alloc.is_healthy() == Some(true) && replacements.get(&alloc.id).is_some_and(|it| is_member(it));
+    let account = |alloc: &Alloc| {
+        let mut latest = alloc;
+        while let Some(next) = replacements.get(&latest.id).filter(|next| next.deployment.is_none()) {
+            latest = next;
+        }
+        CopyHealth {
+            name: alloc.name(),
+            node: site.session.machine_name(latest.node),
+            healthy: alloc.is_healthy(),
+            reason: reason(alloc)
+                .zip(alloc.health.as_ref())
+                .map(|((why, _), it)| format!("at {}, {why}", site.session.clock(it.at))),
+            since: since(site.session, alloc, latest),
+        }
     };
-    let own = site.state().allocs_of(site.id).filter(|it| site.owns(it) && it.deployment == Some(deployment.id));
-    let mut copies: Vec<CopyHealth> = own.map(copy).collect();
-    copies.sort_by_key(|copy| copy.healthy == Some(true));
+    let mut copies: Vec<CopyHealth> = own().filter(|it| is_member(it) && !has_handed_over(it)).map(account).collect();
+    copies.sort_by_key(|it| it.healthy == Some(true));
     Some(HealthAccount {
         version: deployment.job_version,
         status: deployment.status().to_string(),
         fewest_serving: fewest_serving(site.session, deployment, site.slot()),
         copies,
     })
+}
+
+/// What has become of an allocation. `latest` is the last of its replacements, or itself.
+fn since(session: &Session, alloc: &Alloc, latest: &Alloc) -> Option<String> {
+    let status = match latest.stop_reason {
+        StopReason::Unstated => format!("now {}", latest.client),
+        _ => format!("now {}: {}", latest.client, latest.desired_description(session.cluster.state())),
+    };
+    if latest.id != alloc.id {
+        let (from, at) = (session.machine_name(alloc.node), session.clock(latest.stamp.create_time));
+        return Some(format!("that was on {from}; its replacement came at {at}, and is {status}"));
+    }
+    let is_on_course = matches!(alloc.client, ClientStatus::Pending | ClientStatus::Running) && !alloc.is_stopped();
+    (!is_on_course).then_some(status)
 }
 
 fn row(site: Site, explanation: &Explanation, verdict: &NodeVerdict) -> GridRow {
@@ -115,10 +152,18 @@ impl Grid {
         for row in self.rows.iter().take(MOST_ROWS) {
             let parts: Vec<String> =
                 row.scores.iter().filter(|it| *it.1 != 0.0).map(|(name, score)| format!("{name} {score:.3}")).collect();
-            let verdict = row
-                .score
-                .map_or("does not fit".to_owned(), |score| format!("fits, score {score:.3} ({})", parts.join(", ")));
-            lines.push(format!("{} ({}, has {}): {verdict}", row.node, row.datacenter, count(row.copies, "copy")));
+            let verdict = match row.score {
+                _ if self.is_per_node && row.copies > 0 => "runs here".to_owned(),
+                Some(_) if self.is_per_node => "fits".to_owned(),
+                Some(score) => format!("fits, score {score:.3} ({})", parts.join(", ")),
+                None => "does not fit".to_owned(),
+            };
+            lines.push(format!(
+                "{} ({}, has {}): {verdict}",
+                row.node,
+                row.datacenter,
+                count(row.copies, "allocation")
+            ));
             let failures = self.checks.iter().zip(&row.failures);
             lines.extend(
                 failures.filter_map(|(check, failure)| Some(format!("  {}: {}", check.label, failure.as_ref()?))),
@@ -135,14 +180,19 @@ impl Grid {
 impl HealthAccount {
     fn lines(&self) -> Vec<String> {
         let HealthAccount { version, status, fewest_serving, copies } = self;
-        let heading = format!("\nDeployment of version {version}: {status}; fewest copies serving: {fewest_serving}");
-        let line = |CopyHealth { name, node, healthy, reason }: &CopyHealth| match (healthy, reason) {
-            (Some(true), Some(reason)) => format!("  {name} on {node}: healthy: {reason}"),
-            (_, Some(reason)) => format!("  {name} on {node}: unhealthy: {reason}"),
-            (_, None) => format!("  {name} on {node}: not decided yet"),
+        let heading =
+            format!("\nDeployment of version {version}: {status}; fewest allocations serving: {fewest_serving}");
+        let line = |CopyHealth { name, node, healthy, reason, since }: &CopyHealth| {
+            let health = match (healthy, reason) {
+                (Some(true), Some(reason)) => format!("healthy: {reason}"),
+                (_, Some(reason)) => format!("unhealthy: {reason}"),
+                (_, None) => "not decided yet".to_owned(),
+            };
+            let since = since.as_ref().map(|since| format!(" ({since})")).unwrap_or_default();
+            format!("  {name} on {node}: {health}{since}")
         };
         let hidden =
-            copies.len().checked_sub(MOST_ROWS + 1).map(|more| format!("  and {}", count(more + 1, "more copy")));
+            copies.len().checked_sub(MOST_ROWS + 1).map(|more| format!("  and {}", count(more + 1, "more allocation")));
         [heading].into_iter().chain(copies.iter().take(MOST_ROWS).map(line)).chain(hidden).collect()
     }
 }

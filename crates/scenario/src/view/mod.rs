@@ -1,5 +1,7 @@
 //! Views of a session, complete enough that whatever draws them needs no rule of its own.
 
+mod attempt;
+mod experiments;
 mod grid;
 mod nodes;
 mod ports;

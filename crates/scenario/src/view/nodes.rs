@@ -11,7 +11,7 @@ use sandtable_model::state::NodeEntry;
 use super::{
     Action, AllocDetail, AllocSummary, Datacenter, GroupSummary, Mark, Meter, NodeDetail, NodeSummary, Picture,
 };
-use super::{ServiceDetail, TaskDetail};
+use super::{Replacement, ServiceDetail, TaskDetail};
 use crate::Session;
 use crate::diagnose::{Site, group_name, health};
 use crate::steps::quote;
@@ -217,6 +217,10 @@ impl Session {
             summary: self.alloc_summary(alloc),
             node: self.machine_name(alloc.node),
             description: format!("{}{}", alloc.stop_reason, preemptor.unwrap_or_default()),
+            replacement: state
+                .allocs_of(alloc.job_id)
+                .rfind(|it| it.previous == Some(alloc.id))
+                .map(|it| Replacement { id: state.uuid(it.id).to_string(), node: self.machine_name(it.node) }),
             health_reason: health::reason(alloc).map(|(text, _)| text),
             ports: alloc
                 .resources

@@ -2,25 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use sandtable_model::alloc::Alloc;
+use sandtable_model::alloc::{Alloc, StopReason};
 use sandtable_model::deployment::{Deployment, GroupRollout, Progress, Revert};
 use sandtable_model::task_state::{EventKind, TaskState};
-use sandtable_model::{DeploymentId, SimTime};
+use sandtable_model::{AllocId, DeploymentId, SimTime};
 
 use super::{Lane, Mark, Rollout, TaskLane, TaskRun, Timeline};
 use crate::Session;
 use crate::diagnose::health::{fewest_serving, reason};
 
 impl Session {
-    /// Oldest first. An allocation that was updated in place appears in the last deployment that it joined.
+    /// Oldest first. An allocation that was updated in place appears in the last deployment that it joined. One that
+    /// moved, as in a drain, is followed there by its replacement.
     pub fn timelines(&self) -> Vec<Timeline> {
         let state = self.cluster.state();
-        let mut lanes: BTreeMap<DeploymentId, Vec<Lane>> = BTreeMap::new();
-        for alloc in state.allocs().iter() {
-            if let Some(deployment) = alloc.deployment.and_then(|id| state.deployments().get(id)) {
-                lanes.entry(deployment.id).or_default().push(self.lane(alloc, deployment));
-            }
-        }
+        let mut lanes = self.lanes();
         let timeline = |deployment: &Deployment| {
             let entry = state.job_entry(deployment.job);
             let rollout = |group: &GroupRollout| Rollout {
@@ -47,6 +43,53 @@ impl Session {
             }
         };
         state.deployments().iter().map(|it| &**it).map(timeline).collect()
+    }
+
+    fn lanes(&self) -> BTreeMap<DeploymentId, Vec<Lane>> {
+        let state = self.cluster.state();
+        // For each allocation, the deployment that shows it and the first allocation of its line there.
+        let mut homes: BTreeMap<AllocId, (&Deployment, AllocId)> = BTreeMap::new();
+        let mut replacements: BTreeMap<AllocId, &Alloc> = BTreeMap::new();
+        let mut shown = Vec::new();
+        for alloc in state.allocs().iter() {
+            let own = alloc.deployment.and_then(|id| state.deployments().get(id)).map(|it| (&**it, alloc.id));
+            let inherited = alloc.previous.and_then(|id| homes.get(&id).copied()).filter(|(deployment, _)| {
+                alloc.deployment.map_or(deployment.is_of(&alloc.job), |id| id == deployment.id)
+            });
+            if let Some(previous) = alloc.previous
+                && inherited.is_some()
+            {
+                replacements.insert(previous, alloc);
+            }
+            if let Some((deployment, first)) = inherited.or(own) {
+                homes.insert(alloc.id, (deployment, first));
+                shown.push((first, alloc, deployment));
+            }
+        }
+        shown.sort_by_key(|(first, ..)| *first);
+        let mut lanes: BTreeMap<DeploymentId, Vec<Lane>> = BTreeMap::new();
+        for (_, alloc, deployment) in shown {
+            let mut lane = self.lane(alloc, deployment);
+            lane.marks.extend(self.departure(alloc, replacements.get(&alloc.id).copied()));
+            lanes.entry(deployment.id).or_default().push(lane);
+        }
+        lanes
+    }
+
+    /// That an allocation was replaced, or that it had to leave its node and has not been.
+    fn departure(&self, alloc: &Alloc, replacement: Option<&Alloc>) -> Option<Mark> {
+        let why = alloc.desired_description(self.cluster.state());
+        let why = if why.is_empty() { String::new() } else { format!(" ({why})") };
+        let node = self.machine_name(alloc.node);
+        if let Some(next) = replacement {
+            let text = format!("replaced on {}, after {node}{why}", self.machine_name(next.node));
+            return Some(self.mark(next.stamp.create_time, "replaced", text));
+        }
+        let had_to_leave = matches!(
+            alloc.stop_reason,
+            StopReason::Migrating | StopReason::NodeTainted | StopReason::Lost | StopReason::Preempted
+        );
+        had_to_leave.then(|| self.mark(alloc.stamp.modify_time, "stopped", format!("gone from {node}{why}")))
     }
 
     fn mark(&self, at: SimTime, kind: &str, text: impl Into<String>) -> Mark {

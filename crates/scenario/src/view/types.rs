@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::Place;
+use crate::{Place, Step};
 
 macro_rules! view {
     ($($item:item)*) => {
@@ -80,7 +80,7 @@ view! {
         pub complete: u32,
         pub failed: u32,
         pub unplaced: u32,
-        /// The size of one copy.
+        /// The size of one allocation.
         pub cpu: u64,
         pub memory: u64,
         pub place: Option<Place>,
@@ -116,12 +116,19 @@ view! {
         pub node: String,
         /// Why the servers stopped it, in Nomad's words.
         pub description: String,
+        /// The allocation that took its place.
+        pub replacement: Option<Replacement>,
         /// Which task, check or timer decided its health.
         pub health_reason: Option<String>,
         /// A line each, as in `http: 10.0.1.249:8080`.
         pub ports: Vec<String>,
         pub tasks: Vec<TaskDetail>,
         pub services: Vec<ServiceDetail>,
+    }
+
+    pub struct Replacement {
+        pub id: String,
+        pub node: String,
     }
 
     pub struct TaskDetail {
@@ -147,18 +154,21 @@ view! {
     }
 
     /// Something that happened at one moment. In a timeline, `kind` is `healthy`, `unhealthy`, `deadline`,
-    /// `promoted`, `reverted`, `paused`, `resumed`, `successful`, `failed` or `cancelled`; for a task, Nomad's event type.
+    /// `promoted`, `reverted`, `paused`, `resumed`, `successful`, `failed`, `cancelled`, `replaced` or `stopped`; for a
+    /// task, Nomad's event type.
     pub struct Mark {
         pub time_ms: u64,
         pub kind: String,
         pub text: String,
     }
 
-    /// Every node against every check, for one more copy of a group.
+    /// Every node against every check, for the next allocation of a group.
     pub struct Grid {
         pub group: String,
         pub summary: String,
-        /// Nomad's own account, when the group has unplaced copies.
+        /// A system or sysbatch job has one allocation on each node that fits, so no score decides anything.
+        pub is_per_node: bool,
+        /// Nomad's own account, when the group has allocations that are not placed.
         pub nomad: Option<String>,
         pub checks: Vec<Check>,
         /// Nodes that fit come first, best score first; then those that fail the fewest checks.
@@ -170,7 +180,7 @@ view! {
     pub struct HealthAccount {
         pub version: u64,
         pub status: String,
-        /// The fewest copies, of any version, that were serving at any moment of the deployment.
+        /// The fewest allocations, of any version, that were serving at any moment of the deployment.
         pub fewest_serving: u32,
         /// Those that are not healthy come first.
         pub copies: Vec<CopyHealth>,
@@ -178,11 +188,14 @@ view! {
 
     pub struct CopyHealth {
         pub name: String,
+        /// Where it is now, which is where its replacement is if it has moved.
         pub node: String,
         /// Null until it has been decided.
         pub healthy: Option<bool>,
         /// The task, check or timer that decided it, and when.
         pub reason: Option<String>,
+        /// What has become of it, if it has moved or no longer runs.
+        pub since: Option<String>,
     }
 
     pub struct Check {
@@ -195,7 +208,7 @@ view! {
     pub struct GridRow {
         pub node: String,
         pub datacenter: String,
-        /// The copies of the group that it has now.
+        /// The allocations of the group that it has now.
         pub copies: u32,
         /// One for each check: null where the node passes, else why it does not.
         pub failures: Vec<Option<String>>,
@@ -224,7 +237,7 @@ view! {
         pub holder: String,
         pub label: String,
         pub allocation: Option<String>,
-        /// Groups with unplaced copies that want this port here.
+        /// Groups with unplaced allocations that want this port here.
         pub wanted_by: Vec<String>,
         pub place: Option<Place>,
     }
@@ -258,11 +271,11 @@ view! {
         pub unhealthy: u32,
         pub canaries: u32,
         pub promoted: bool,
-        /// The fewest copies, of any version, that were serving at any moment of the deployment.
+        /// The fewest allocations, of any version, that were serving at any moment of the deployment.
         pub fewest_serving: u32,
     }
 
-    /// One allocation in a deployment.
+    /// One allocation in a deployment, or one that later took the place of such an allocation.
     pub struct Lane {
         pub allocation: String,
         pub name: String,
@@ -290,6 +303,13 @@ view! {
         pub command: String,
         pub start_ms: u64,
         pub end_ms: u64,
+    }
+
+    /// A line that was typed at a console.
+    pub struct Attempt {
+        pub step: Step,
+        /// False if it failed and changed nothing. It is then no part of the run.
+        pub is_kept: bool,
     }
 
     /// A job's input variable.

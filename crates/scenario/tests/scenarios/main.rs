@@ -1,5 +1,6 @@
 //! Whole scenarios, text in and text out: findings, fixes, what-if, the founding reports and pasted input.
 
+mod editing;
 mod findings;
 mod fixes;
 mod pasted;
