@@ -9,7 +9,9 @@ use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Context, Editor, Helper, Highlighter, Hinter, Validator};
-use sandtable_scenario::{Session, Status, printable};
+use sandtable_advice::{Session, Status};
+use sandtable_report::printable;
+use sandtable_report::view;
 
 use crate::load::{self, Origins, ScenarioArgs};
 use crate::run::{fail, finish, print, refuse};
@@ -50,10 +52,15 @@ impl Console {
             "exit" | "quit" => return None,
             "help" => HELP.to_owned(),
             "report" => {
-                session.overview()
-                    + &session.account(&|file, line| self.origins.locate(file, line), sandtable_scenario::Notes::Folded)
+                sandtable_report::text::overview(&session)
+                    + &sandtable_report::text::account(
+                        &session,
+                        &|file, line| self.origins.locate(file, line),
+                        sandtable_report::Notes::Folded,
+                    )
             }
-            "why" => session.explain(rest.trim()).map_or_else(|message| printable(&message) + "\n", |grid| grid.text()),
+            "why" => view::explain(session.run(), rest.trim())
+                .map_or_else(|message| printable(&message) + "\n", |grid| grid.text()),
             _ => {
                 let step = session.exec(line);
                 let exit =
@@ -65,7 +72,7 @@ impl Console {
     }
 
     fn prompt(&self) -> String {
-        let seconds = self.session.borrow().now_ms() / 1000;
+        let seconds = self.session.borrow().run().now_ms() / 1000;
         format!("{:02}:{:02} $ ", seconds / 60, seconds % 60)
     }
 }
@@ -78,11 +85,11 @@ impl Completer for Console {
         let start = line.rfind(' ').map_or(0, |space| space + 1);
         let mut words: Vec<String> = match line[..start].trim() {
             "" => OWN_WORDS.map(String::from).into(),
-            "why" => session.picture().groups.into_iter().map(|group| group.name).collect(),
+            "why" => view::picture(session.run()).groups.into_iter().map(|group| group.name).collect(),
             _ => Vec::new(),
         };
         words.retain(|word| word.starts_with(&line[start..]));
-        words.extend(session.complete(line));
+        words.extend(view::complete(session.run(), line));
         Ok((start, words.into_iter().map(|word| word + " ").collect()))
     }
 }

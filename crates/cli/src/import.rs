@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use sandtable_scenario::printable;
+use sandtable_report::printable;
 use sandtable_server::import::{Imported, Source, import};
 use sandtable_server::tls::{self, Identity};
 

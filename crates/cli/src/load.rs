@@ -6,9 +6,11 @@ use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
+use sandtable_advice::Session;
+use sandtable_report::printable;
 use sandtable_scenario::{
-    Bundle, Excerpt, Files, Options, PassedOver, Session, excerpts, is_named_as_ours, limits, looks_like_ours,
-    may_matter, missing_files, printable,
+    Bundle, Excerpt, Files, Options, PassedOver, excerpts, is_named_as_ours, limits, looks_like_ours, may_matter,
+    missing_files,
 };
 use sandtable_syntax::{Diagnostic, paste};
 

@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use sandtable_scenario::{Watcher, printable};
+use sandtable_report::printable;
+use sandtable_scenario::Watcher;
 
 const QUIET_START: Duration = Duration::from_millis(500);
 const INTERVAL: Duration = Duration::from_millis(100);

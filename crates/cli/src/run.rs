@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use sandtable_scenario::{Notes, Session, Status};
+use sandtable_advice::{Session, Status};
+use sandtable_report::Notes;
+use sandtable_report::view;
 use serde::Serialize;
 
 use crate::load::{self, Origins, ScenarioArgs};
@@ -53,26 +55,27 @@ pub fn main(args: &Args) -> ExitCode {
     let notes = if args.verbose { Notes::Listed } else { Notes::Folded };
     let is_readable = verdict.status != Status::Unreadable;
     let written = match (&args.why, args.format) {
-        (Some(group), _) if is_readable => match session.explain(group) {
+        (Some(group), _) if is_readable => match view::explain(session.run(), group) {
             Ok(grid) if args.json => print_json(&grid),
             Ok(grid) => print(&grid.text()),
             Err(message) => return fail(&message),
         },
-        _ if args.json => print_json(&session.report()),
-        (_, Format::Markdown) => print(&session.markdown_at(&locate, notes)),
-        (_, Format::Github) => print(&session.annotations(&locate, notes)),
+        _ if args.json => print_json(&sandtable_report::json::report(&session)),
+        (_, Format::Markdown) => print(&sandtable_report::markdown::markdown_at(&session, &locate, notes)),
+        (_, Format::Github) => print(&sandtable_report::github::annotations(&session, &locate, notes)),
         _ if !is_readable => return refuse(&session, &origins),
-        _ if args.print_cluster => match session.written_assumptions() {
+        _ if args.print_cluster => match session.run().written_assumptions() {
             Some(files) => return finish(print(&files.iter().map(|(_, text)| text).collect::<String>()), 0),
             None => return fail("nothing was assumed: the scenario describes its machines"),
         },
         _ => {
-            let transcript = if args.transcript { session.transcript() + "\n" } else { String::new() };
-            print(&(transcript + &session.overview())).and_then(|()| {
+            let transcript =
+                if args.transcript { sandtable_report::text::transcript(&session) + "\n" } else { String::new() };
+            print(&(transcript + &sandtable_report::text::overview(&session))).and_then(|()| {
                 // Trying fixes means more runs, for which the verdict does not wait.
                 let progress = Progress::on_terminal();
-                progress.announce(&session.conclusion());
-                let account = session.account(&locate, notes);
+                progress.announce(&sandtable_report::conclusion(&session));
+                let account = sandtable_report::text::account(&session, &locate, notes);
                 drop(progress);
                 print(&account)
             })
@@ -85,12 +88,13 @@ pub fn main(args: &Args) -> ExitCode {
 
 /// Tells why the input cannot be read.
 pub fn refuse(session: &Session, origins: &Origins) -> ExitCode {
-    let _ = io::stderr().write_all(session.refusal(&|file, line| origins.locate(file, line)).as_bytes());
+    let _ = io::stderr()
+        .write_all(sandtable_report::text::refusal(&session, &|file, line| origins.locate(file, line)).as_bytes());
     ExitCode::FAILURE
 }
 
 pub fn fail(message: &str) -> ExitCode {
-    let _ = writeln!(io::stderr(), "error: {}", sandtable_scenario::printable(message));
+    let _ = writeln!(io::stderr(), "error: {}", sandtable_report::printable(message));
     ExitCode::FAILURE
 }
 

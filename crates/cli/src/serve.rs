@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use sandtable_advice::{Session, Status};
 use sandtable_fingerprint::AgentConfig;
 use sandtable_model::{Dur, SimTime};
-use sandtable_scenario::{Files, Options, Session, Status};
+use sandtable_scenario::{Files, Options};
 use sandtable_server::tls::{self, Identity, Pem};
 use sandtable_server::{Server, Settings, check_speed};
 
@@ -43,8 +44,8 @@ pub fn main(mut args: Args) -> ExitCode {
     args.scenario.start = Some(wall_time());
     let (mut session, origins) = open(&args);
     // Clients compare times with their own clock, so the scenario must end now, not begin now.
-    if session.cluster().now() > wall_time() + Dur::secs(1) {
-        let length = session.cluster().elapsed();
+    if session.run().cluster.now() > wall_time() + Dur::secs(1) {
+        let length = session.run().cluster.elapsed();
         session = session.begun_at(wall_time() - length);
     }
     let verdict = session.verdict();
@@ -55,7 +56,7 @@ pub fn main(mut args: Args) -> ExitCode {
         let _ = writeln!(
             io::stderr(),
             "warning: {}; `sandtable run` tells more",
-            sandtable_scenario::printable(&verdict.text)
+            sandtable_report::printable(&verdict.text)
         );
     }
     serve(session, &origins, args).map_or_else(|message| fail(&message), |()| ExitCode::SUCCESS)
@@ -72,17 +73,18 @@ fn open(args: &Args) -> (Session, Origins) {
 }
 
 fn serve(session: Session, origins: &Origins, Args { bind, speed, .. }: Args) -> Result<(), String> {
-    let config = session.server_agent();
-    let tls = config.flag("tls.http").then(|| secure(&config, session.files(), origins)).transpose()?;
-    let (scheme, state) = (if tls.is_some() { "https" } else { "http" }, session.cluster().state());
+    let config = session.run().server_agent();
+    let tls = config.flag("tls.http").then(|| secure(&config, &session.run().setup.files, origins)).transpose()?;
+    let (scheme, state) = (if tls.is_some() { "https" } else { "http" }, session.run().cluster.state());
     let cluster = format!("Nomad {}; nodes: {}, jobs: {}", state.release, state.nodes().count(), state.jobs().count());
-    let server =
-        Server::bind(session, Settings { bind: bind.clone(), speed, tls }).map_err(|error| match error.kind() {
+    let server = Server::bind(session.into_run(), Settings { bind: bind.clone(), speed, tls }).map_err(|error| {
+        match error.kind() {
             io::ErrorKind::AddrInUse => {
                 format!("cannot listen on {bind}: it is in use; choose another port with --bind")
             }
             _ => format!("cannot listen on {bind}: {error}"),
-        })?;
+        }
+    })?;
     let url = format!("{scheme}://{}", server.address());
     if !server.address().ip().to_canonical().is_loopback() && !config.acl_enabled() {
         let _ = writeln!(

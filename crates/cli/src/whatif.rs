@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clap::ArgGroup;
 use rayon::prelude::*;
-use sandtable_scenario::Status;
-use sandtable_scenario::whatif::{Answer, Question, Sweep};
+use sandtable_advice::Status;
 use sandtable_syntax::paste;
+use sandtable_whatif::{Answer, Question, Sweep};
 
 use crate::load::{self, ScenarioArgs};
 use crate::progress::Progress;
@@ -80,7 +80,7 @@ pub fn main(args: &Args) -> ExitCode {
     };
     match answer {
         Ok(answer) => {
-            let written = if args.json { print_json(&answer) } else { print(&answer.text()) };
+            let written = if args.json { print_json(&answer) } else { print(&sandtable_report::answer::text(&answer)) };
             finish(written, if args.check && answer.has_problem { 2 } else { 0 })
         }
         Err(message) => fail(&message),

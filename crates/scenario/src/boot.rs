@@ -29,13 +29,13 @@ const CSI_MODES: [&str; 5] = [
 
 /// What became of the agents: the server's, and that of each `machine` block in order.
 #[derive(Debug, Default)]
-pub(crate) struct Agents {
+pub struct Agents {
     pub server: Started,
     pub clients: Vec<Started>,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Started {
+pub struct Started {
     pub config: Arc<AgentConfig>,
     pub error: Option<StartupError>,
 }
@@ -92,7 +92,7 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
 }
 
 /// For each block of a layout, its config and the node of its first machine, if that starts.
-pub(crate) fn nodes(setup: &Setup, layout: &Layout) -> Vec<(Arc<AgentConfig>, Option<Node>)> {
+pub fn nodes(setup: &Setup, layout: &Layout) -> Vec<(Arc<AgentConfig>, Option<Node>)> {
     let mut configs = Configs::new(setup);
     let node = |(machine, ordinal): (&Machine, u32)| {
         let (config, fingerprinter) = configs.client(machine);

@@ -6,13 +6,14 @@ mod references;
 use sandtable_syntax::{Diagnostic, Source, hcl};
 use serde::Serialize;
 
-pub(crate) use self::arrivals::closed_steps;
-pub use self::arrivals::with_applied;
-pub(crate) use self::references::relative;
-pub use self::references::{follow_removal, follow_rename};
 use crate::kind::token_length;
 use crate::setup::Setup;
 use crate::{FileKind, Files, Options};
+
+pub use self::arrivals::closed_steps;
+pub use self::arrivals::with_applied;
+pub use self::references::relative;
+pub use self::references::{follow_removal, follow_rename};
 
 /// An attribute or a block that may be written somewhere.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -38,13 +38,13 @@ impl Files {
     }
 
     /// The name as the scenario spells it, and the text.
-    pub(crate) fn entry(&self, name: &str) -> Option<(&str, &str)> {
+    pub fn entry(&self, name: &str) -> Option<(&str, &str)> {
         let (name, text) = &self.entries[*self.positions.get(normalize(name).as_str())?];
         Some((name, text))
     }
 
     /// The file that `path` means when the file `from` names it: beside `from`, or else from the top.
-    pub(crate) fn resolve(&self, from: &str, path: &str) -> Option<(&str, &str)> {
+    pub fn resolve(&self, from: &str, path: &str) -> Option<(&str, &str)> {
         self.entry(&beside(from, path)).or_else(|| self.entry(path))
     }
 
@@ -117,11 +117,11 @@ pub(crate) fn above(from: &str, path: &str) -> Vec<String> {
     holders.map(|name| beside(name, path)).collect()
 }
 
-pub(crate) fn parent(name: &str) -> &str {
+pub fn parent(name: &str) -> &str {
     name.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-pub(crate) fn base_name(name: &str) -> &str {
+pub fn base_name(name: &str) -> &str {
     name.rsplit_once('/').map_or(name, |(_, base)| base)
 }
 
@@ -134,6 +134,21 @@ pub(crate) fn stem(name: &str) -> &str {
 pub(crate) fn shared_folders(one: &str, other: &str) -> usize {
     let pairs = parent(one).split('/').zip(parent(other).split('/'));
     pairs.take_while(|(one, other)| one == other && !one.is_empty()).count()
+}
+
+pub fn line_ending(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+/// Adds lines at the end, or before the Markdown fence with which the text was pasted.
+pub fn append_to_file(text: &str, lines: &str) -> String {
+    let last_line = text.trim_end().rfind('\n').map_or(0, |offset| offset + 1);
+    let is_fenced = last_line > 0 && text[last_line..].trim_start().starts_with("```");
+    let (before, after) = text.split_at(if is_fenced { last_line } else { text.len() });
+    let ending = line_ending(text);
+    let lines = if before.trim().is_empty() { lines.trim_start() } else { lines };
+    let lines = lines.trim_end().replace('\n', ending);
+    [before, if before.is_empty() || before.ends_with('\n') { "" } else { ending }, &lines, ending, after].concat()
 }
 
 impl Serialize for Files {

@@ -16,6 +16,16 @@ pub enum Severity {
     Note,
 }
 
+impl Severity {
+    pub fn word(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        }
+    }
+}
+
 macro_rules! codes {
     ($($variant:ident = $text:literal,)*) => {
         /// The kind of a finding. Each has an entry in `docs/findings.md`.
@@ -107,12 +117,12 @@ pub struct Place {
 }
 
 impl Place {
-    pub(crate) fn new(file: &str, at: Location) -> Place {
+    pub fn new(file: &str, at: Location) -> Place {
         let Location { line, column, end_line, end_column, .. } = at;
         Place { file: file.to_owned(), line, column, end_line, end_column }
     }
 
-    pub(crate) fn line(file: &str, line: u32) -> Place {
+    pub fn line(file: &str, line: u32) -> Place {
         Place { file: file.to_owned(), line, column: 1, end_line: line + 1, end_column: 1 }
     }
 }
@@ -160,7 +170,7 @@ pub struct Fix {
 }
 
 impl Finding {
-    pub(crate) fn new(severity: Severity, code: Code, title: impl Into<String>) -> Finding {
+    pub fn new(severity: Severity, code: Code, title: impl Into<String>) -> Finding {
         let title = title.into();
         Finding {
             severity,
@@ -180,12 +190,12 @@ impl Finding {
         }
     }
 
-    pub(crate) fn not_checked(title: impl Into<String>, names: impl IntoIterator<Item = impl Into<String>>) -> Finding {
+    pub fn not_checked(title: impl Into<String>, names: impl IntoIterator<Item = impl Into<String>>) -> Finding {
         let not_checked = names.into_iter().map(Into::into).collect();
         Finding { not_checked, ..Finding::new(Severity::Warning, Code::NotChecked, title) }
     }
 
-    pub(crate) fn from_diagnostic(code: Code, diagnostic: &Diagnostic) -> Finding {
+    pub fn from_diagnostic(code: Code, diagnostic: &Diagnostic) -> Finding {
         let severity = match diagnostic.severity {
             sandtable_syntax::Severity::Error => Severity::Error,
             sandtable_syntax::Severity::Warning => Severity::Warning,
@@ -198,27 +208,27 @@ impl Finding {
         }
     }
 
-    pub(crate) fn at(self, place: Option<Place>) -> Finding {
+    pub fn at(self, place: Option<Place>) -> Finding {
         // What was assumed stands in no file.
         let Some(place) = place.filter(|place| !place.file.is_empty()) else { return self };
         Finding { file: Some(place.file.clone()), line: Some(place.line), place: Some(place), ..self }
     }
 
-    pub(crate) fn details(mut self, lines: impl IntoIterator<Item = String>) -> Finding {
+    pub fn details(mut self, lines: impl IntoIterator<Item = String>) -> Finding {
         self.details.extend(lines);
         self.worded()
     }
 
-    pub(crate) fn detail(self, line: impl Into<String>) -> Finding {
+    pub fn detail(self, line: impl Into<String>) -> Finding {
         self.details([line.into()])
     }
 
-    pub(crate) fn nomad_says(self, words: &str) -> Finding {
+    pub fn nomad_says(self, words: &str) -> Finding {
         Finding { nomad: Some(words.trim().to_owned()).filter(|words| !words.is_empty()), ..self }.worded()
     }
 
     /// Brings `message` up to date with the parts.
-    pub(crate) fn worded(self) -> Finding {
+    pub fn worded(self) -> Finding {
         let nomad = self.nomad.iter().map(|words| format!("Nomad says: {words}"));
         let lines: Vec<String> = [self.title.clone()].into_iter().chain(self.details.clone()).chain(nomad).collect();
         Finding { message: lines.join("\n"), ..self }

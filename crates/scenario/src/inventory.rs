@@ -13,7 +13,7 @@ use crate::steps::{Action, Line};
 use crate::{FileKind, Files, Options, limits};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Inventory {
+pub struct Inventory {
     kinds: BTreeMap<String, FileKind>,
     referred_to: BTreeSet<String>,
     aside: BTreeMap<String, Aside>,
@@ -174,7 +174,7 @@ impl Inventory {
 }
 
 /// The file at `path` or, for a folder, its configs in the order in which Nomad merges them.
-pub(crate) fn configs_at<'a>(files: &'a Files, from: &str, path: &str) -> Vec<&'a str> {
+pub fn configs_at<'a>(files: &'a Files, from: &str, path: &str) -> Vec<&'a str> {
     let is_config = |name: &&str| {
         (name.ends_with(".hcl") || name.ends_with(".json")) && *name != from && !base_name(name).starts_with(['.', '#'])
     };

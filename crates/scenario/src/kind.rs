@@ -12,7 +12,7 @@ pub(crate) const CLUSTER: &str = "cluster.hcl";
 pub(crate) const STEPS: &str = "steps.txt";
 pub(crate) const STATE: &str = "state.json";
 /// The var file that every job reads, whatever the steps say.
-pub(crate) const INPUTS: &str = "inputs.vars.hcl";
+pub const INPUTS: &str = "inputs.vars.hcl";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
@@ -55,7 +55,7 @@ impl FileKind {
         }
     }
 
-    pub(crate) fn reserved(name: &str) -> Option<FileKind> {
+    pub fn reserved(name: &str) -> Option<FileKind> {
         match base_name(name) {
             CLUSTER => Some(FileKind::Cluster),
             STEPS => Some(FileKind::Steps),

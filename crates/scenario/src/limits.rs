@@ -6,7 +6,7 @@ pub use sandtable_syntax::limits::{FILE_BYTES, Limit};
 pub const SCENARIO_BYTES: usize = 64 << 20;
 pub const STATE_BYTES: usize = 512 << 20;
 /// The most seeds in one sweep.
-pub(crate) const SEEDS: u32 = 100_000;
+pub const SEEDS: u32 = 100_000;
 
 pub(crate) const FILE_TOO_LARGE: Limit = Limit("the file is too large: the limit on one file is 4 MiB");
 pub const SCENARIO_TOO_LARGE: Limit = Limit("the scenario is too large: the limit on all files together is 64 MiB");

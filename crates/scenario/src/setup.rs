@@ -6,11 +6,11 @@ use sandtable_syntax::{Diagnostic, did_you_mean};
 use crate::inventory::Inventory;
 use crate::kind::{CLUSTER, INPUTS, STEPS};
 use crate::layout::Layout;
-use crate::steps::{self, Line};
-use crate::{Code, FileKind, Files, Finding, Options, assume, limits, references, specs};
+use crate::steps::Line;
+use crate::{Code, FileKind, Files, Finding, Options, assume, limits, references, specs, steps};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Setup {
+pub struct Setup {
     pub files: Files,
     pub options: Options,
     pub inventory: Inventory,
@@ -86,7 +86,7 @@ impl Setup {
 
     /// The text of `cluster.hcl` with what was assumed written after it.
     pub fn with_assumptions(&self, own: &str) -> String {
-        if self.assumed.is_empty() { own.to_owned() } else { crate::fix::append_to_file(own, &self.assumed) }
+        if self.assumed.is_empty() { own.to_owned() } else { crate::files::append_to_file(own, &self.assumed) }
     }
 
     /// `steps.txt` or, without one, the steps that were assumed.
@@ -157,7 +157,7 @@ impl Setup {
     }
 }
 
-pub(crate) fn unreadable(diagnostic: &Diagnostic) -> Finding {
+pub fn unreadable(diagnostic: &Diagnostic) -> Finding {
     let is_limit = diagnostic.cause == sandtable_syntax::Cause::Limit;
     Finding::from_diagnostic(if is_limit { Code::Limit } else { Code::Unreadable }, diagnostic)
 }

@@ -17,7 +17,7 @@ const POLICY_BLOCKS: [&str; 8] =
 
 /// Why a file that looks like ours has no part in the run.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Aside {
+pub enum Aside {
     Template,
     Broken(Diagnostic),
     /// The job is inside a file of some other language.
@@ -46,7 +46,7 @@ pub(crate) fn is_named_as_job(name: &str) -> bool {
 }
 
 /// The kind of a file that was found in a folder.
-pub(crate) fn kind(name: &str, text: &str) -> FileKind {
+pub fn kind(name: &str, text: &str) -> FileKind {
     let guess = FileKind::of_text(text);
     let text = paste::clean(text);
     match FileKind::reserved(name) {
@@ -151,7 +151,7 @@ pub fn looks_like_ours(name: &str, text: &str) -> bool {
 }
 
 /// What to say of a file that is neither ours nor a template.
-pub(crate) fn aside(name: &str, text: &str) -> Option<Aside> {
+pub fn aside(name: &str, text: &str) -> Option<Aside> {
     let is_hcl = name.ends_with(".hcl");
     if looks_like_job(name, text) {
         let is_meant_as_one = is_hcl || hcl::is_json(text) || FileKind::begins_as_job(text);

@@ -101,7 +101,7 @@ fn owned((key, value): (&str, &str)) -> (String, String) {
 }
 
 /// The jobspec `name` of `files`, as the command with these `words` would read it.
-pub(crate) fn parse(setup: &Setup, files: &Files, name: &str, words: &[String]) -> Option<Parsed> {
+pub fn parse(setup: &Setup, files: &Files, name: &str, words: &[String]) -> Option<Parsed> {
     let workspace = Workspace { setup, files };
     let (name, text) = workspace.read(name)?;
     workspace.parse_job(name, text, flag_options(&workspace, words)).ok()
@@ -147,7 +147,7 @@ pub fn read_job(name: &str, text: &str, files: &Files, options: &Options) -> Res
 }
 
 /// The job as a cluster that has all it needs would store it. What is wrong with it is for its step to report.
-pub(crate) fn job(setup: &Setup, name: &str, words: &[String]) -> Option<Job> {
+pub fn job(setup: &Setup, name: &str, words: &[String]) -> Option<Job> {
     let mut written = parse(setup, &setup.files, name, words)?.job;
     written.namespace = flag_values(words, "namespace").last().map(|it| (*it).to_owned()).or(written.namespace);
     written.region = flag_values(words, "region").last().map(|it| (*it).to_owned()).or(written.region);
@@ -168,12 +168,12 @@ pub(crate) fn jobs_of_steps(setup: &Setup) -> Vec<Job> {
     commands.filter(|words| seen.insert(*words)).filter_map(read).collect()
 }
 
-pub(crate) fn volume(setup: &Setup, path: &str) -> Option<VolumeSpec> {
+pub fn volume(setup: &Setup, path: &str) -> Option<VolumeSpec> {
     let (name, text) = setup.files.resolve(setup.steps_name(), path)?;
     parse_volume(name, text).ok()
 }
 
-pub(crate) fn variables(name: &str, text: &str) -> Vec<Variable> {
+pub fn variables(name: &str, text: &str) -> Vec<Variable> {
     sandtable_jobspec::variables(name, text)
 }
 

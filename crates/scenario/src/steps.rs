@@ -9,11 +9,11 @@ const MOST_ERRORS: usize = 30;
 /// The steps of a scenario that has none.
 pub(crate) const ASSUMED: &str = "apply\n";
 
-pub(crate) const VERBS: [&str; 10] =
+pub const VERBS: [&str; 10] =
     ["nomad", "apply", "expect", "sleep", "settle", "start", "stop", "partition", "heal", "snapshot"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Line {
+pub struct Line {
     pub text: String,
     /// Its number in `steps.txt`; none for a step that was assumed or typed at the console.
     pub number: Option<u32>,
@@ -21,7 +21,7 @@ pub(crate) struct Line {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Action {
+pub enum Action {
     /// The words after `nomad`.
     Nomad(Vec<String>),
     /// Files, folders and globs. It is played as the steps that it stands for.
@@ -34,7 +34,7 @@ pub(crate) enum Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum MachineVerb {
+pub enum MachineVerb {
     Start,
     Stop,
     Partition,
@@ -56,7 +56,7 @@ impl Line {
 }
 
 /// The steps, or every line that is not one.
-pub(crate) fn parse(file: &str, text: &str) -> Result<Vec<Line>, Vec<Diagnostic>> {
+pub fn parse(file: &str, text: &str) -> Result<Vec<Line>, Vec<Diagnostic>> {
     let source = Source::new(file, &paste::clean(text));
     let (mut lines, mut errors) = (Vec::<Line>::new(), Vec::new());
     let mut has_command = false;
@@ -163,7 +163,7 @@ fn duration(word: &str) -> Result<Dur, String> {
 }
 
 /// A word as a step must spell it.
-pub(crate) fn quote(word: &str) -> String {
+pub fn quote(word: &str) -> String {
     let is_plain = |character: char| character.is_alphanumeric() || "-_./:=@[],+".contains(character);
     if !word.is_empty() && word.chars().all(is_plain) {
         word.to_owned()
@@ -173,7 +173,7 @@ pub(crate) fn quote(word: &str) -> String {
 }
 
 /// The values of a flag in either of Nomad's spellings, `-name=value` and `-name value`.
-pub(crate) fn flag_values<'a>(words: &'a [String], name: &str) -> Vec<&'a str> {
+pub fn flag_values<'a>(words: &'a [String], name: &str) -> Vec<&'a str> {
     let mut values = Vec::new();
     let mut words = words.iter();
     while let Some(word) = words.next() {
@@ -188,7 +188,7 @@ pub(crate) fn flag_values<'a>(words: &'a [String], name: &str) -> Vec<&'a str> {
 
 /// What a command does with the file that it names last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FileUse {
+pub enum FileUse {
     Run,
     Plan,
     Validate,
@@ -198,7 +198,7 @@ pub(crate) enum FileUse {
 }
 
 /// The use of a command's last word, that word, and the number of words before the command's flags.
-pub(crate) fn file_use(words: &[String]) -> Option<(FileUse, &str, usize)> {
+pub fn file_use(words: &[String]) -> Option<(FileUse, &str, usize)> {
     let word = |index: usize| words.get(index).map_or("", String::as_str);
     let (usage, length) = match (word(0), word(1), word(2)) {
         ("run", ..) => (FileUse::Run, 1),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use sandtable_model::Dur;
 
 /// `1 node`, `2 nodes`, `3 copies`.
-pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     match (number.try_into().unwrap_or(0), noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),
         (number, Some(stem)) => format!("{} {stem}ies", thousands(number)),
@@ -13,7 +13,7 @@ pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
-pub(crate) fn thousands(number: u64) -> String {
+pub fn thousands(number: u64) -> String {
     match number / 1000 {
         0 => number.to_string(),
         high => format!("{},{:03}", thousands(high), number % 1000),
@@ -21,12 +21,12 @@ pub(crate) fn thousands(number: u64) -> String {
 }
 
 /// `a, b and c`, or `a, b, c and 4 more` when there are more than `most`.
-pub(crate) fn list(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+pub fn list(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     joined(items, most, "and")
 }
 
 /// The same with `or`.
-pub(crate) fn choice(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+pub fn choice(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     joined(items, most, "or")
 }
 
@@ -44,12 +44,12 @@ fn joined(items: impl IntoIterator<Item = impl Display>, most: usize, conjunctio
 }
 
 /// The text with one space for each run of white space.
-pub(crate) fn spaced(text: &str) -> String {
+pub fn spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A duration to a tenth of a second, without Go's trailing zeros: `5m`, `1m30s`, `2.5s`.
-pub(crate) fn duration(duration: Dur) -> String {
+pub fn duration(duration: Dur) -> String {
     let unit = if duration < Dur::secs(10) { Dur::millis(100) } else { Dur::secs(1) };
     let text = duration.truncated(unit).to_string();
     let text = text.strip_suffix("m0s").map_or(text.clone(), |head| format!("{head}m"));

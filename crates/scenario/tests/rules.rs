@@ -6,11 +6,11 @@
 use std::fs;
 use std::path::Path;
 
-use sandtable_scenario::{Bundle, Options, Session, Step};
+use sandtable_scenario::{Bundle, Options, Run, Step};
 
 fn steps(bundle: &Bundle, release: Option<&str>, seed: u64) -> Vec<Step> {
     let options = Options { seed: Some(seed), nomad_version: release.map(str::to_owned), ..Options::default() };
-    let steps = Session::open(bundle.files.clone(), options).steps().to_vec();
+    let steps = Run::open(bundle.files.clone(), options).unwrap().steps;
     assert!(!steps.is_empty(), "{}: nothing was played", bundle.comment);
     steps
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::serve::{Listener, ListenerExt};
-use sandtable_scenario::Session;
+use sandtable_scenario::Run;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
@@ -39,14 +39,14 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn bind(session: Session, settings: Settings) -> io::Result<Server> {
+    pub fn bind(run: Run, settings: Settings) -> io::Result<Server> {
         // Every request needs the one cluster, so more threads would only add hand-overs.
         // Once glibc has seen a block this large freed, it keeps the memory of one request for the next.
         drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(TcpListener::bind(&settings.bind))?;
         let address = listener.local_addr()?;
-        let world = World::new(session, settings.speed, address, settings.tls.is_some());
+        let world = World::new(run, settings.speed, address, settings.tls.is_some());
         let shared = Arc::new(Shared::new(world, address.ip().to_canonical().is_loopback()));
         let tls = settings.tls.map(|config| TlsAcceptor::from(Arc::new(config)));
         Ok(Server { runtime, listener, address, tls, shared })

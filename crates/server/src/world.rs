@@ -9,7 +9,7 @@ use sandtable_cluster::{Cluster, Halt};
 use sandtable_model::job::Meta;
 use sandtable_model::state::Object;
 use sandtable_model::{JobId, NodeId, SimTime};
-use sandtable_scenario::Session;
+use sandtable_scenario::Run;
 
 use crate::acl::Acl;
 use crate::clock::Clock;
@@ -22,7 +22,7 @@ use crate::routes::{Submission, Variable};
 const LONGEST_CATCHING_UP: Duration = Duration::from_millis(100);
 
 pub(crate) struct World {
-    pub session: Session,
+    pub run: Run,
     pub clock: Clock,
     pub last_indexes: LastIndexes,
     pub events: Events,
@@ -41,9 +41,9 @@ pub(crate) struct World {
 }
 
 impl World {
-    pub fn new(mut session: Session, speed: f64, address: SocketAddr, is_secure: bool) -> World {
-        let acl = Acl::new(&session.server_agent());
-        let cluster = session.cluster_mut();
+    pub fn new(mut run: Run, speed: f64, address: SocketAddr, is_secure: bool) -> World {
+        let acl = Acl::new(&run.server_agent());
+        let cluster = &mut run.cluster;
         cluster.take_changes();
         let mut registry = Registry::default();
         for alloc in cluster.state().allocs().iter() {
@@ -54,7 +54,7 @@ impl World {
         cluster.reserve_index();
         let (submissions, variables, node_meta) = Default::default();
         World {
-            session,
+            run,
             clock,
             last_indexes,
             events,
@@ -70,11 +70,11 @@ impl World {
     }
 
     pub fn cluster(&self) -> &Cluster {
-        self.session.cluster()
+        &self.run.cluster
     }
 
     pub fn cluster_mut(&mut self) -> &mut Cluster {
-        self.session.cluster_mut()
+        &mut self.run.cluster
     }
 
     /// Does all that has fallen due, in no more than half of the wall's time.
@@ -118,7 +118,7 @@ impl World {
         for write in changes.chunk_by(|one, next| one.index == next.index) {
             let (index, cause, mut seen) = (write[0].index, write[0].cause, BTreeSet::new());
             for object in write.iter().map(|change| &change.object).filter(|&object| seen.insert(object)) {
-                let cluster = self.session.cluster();
+                let cluster = &self.run.cluster;
                 self.last_indexes.note(Kind::of(object), index);
                 self.events.follow(cluster.state(), index, cause, object);
                 match *object {

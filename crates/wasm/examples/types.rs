@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use sandtable_scenario::editor::{Key, OwnFiles};
-use sandtable_scenario::view::{AllocDetail, Attempt, Grid, NodeDetail, NodePorts, Picture, Timeline};
-use sandtable_scenario::{Finding, whatif::Answer};
+use sandtable_report::{
+    view::AllocDetail, view::Attempt, view::Grid, view::NodeDetail, view::NodePorts, view::Picture, view::Timeline,
+};
+use sandtable_scenario::Finding;
+use sandtable_scenario::{editor::Key, editor::OwnFiles};
 use sandtable_wasm::{Overview, Problem};
+use sandtable_whatif::Answer;
 use ts_rs::{Config, TS, TypeVisitor};
 
 struct Declarations {

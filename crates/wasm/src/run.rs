@@ -1,9 +1,12 @@
 //! Exports about a run.
 
+use sandtable_advice::{Session, Verdict};
 use sandtable_model::Dur;
-use sandtable_scenario::view::{StepSpan, Variable};
-use sandtable_scenario::whatif::{self, Trial};
-use sandtable_scenario::{FileKind, Session, Step, Verdict};
+use sandtable_report::view;
+use sandtable_report::{view::StepSpan, view::Variable};
+use sandtable_scenario::{FileKind, Step};
+use sandtable_whatif as whatif;
+use sandtable_whatif::Trial;
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -41,7 +44,7 @@ impl Run {
     }
 
     pub fn attempt(&mut self, line: &str) -> Result<String, Refusal> {
-        json(&self.0.attempt(line))
+        json(&view::attempt(&mut self.0, line))
     }
 
     pub fn at(&self, ms: f64) -> Run {
@@ -49,25 +52,25 @@ impl Run {
     }
 
     pub fn report(&self) -> Result<String, Refusal> {
-        json(&self.0.report())
+        json(&sandtable_report::json::report(&self.0))
     }
 
     pub fn snapshot(&self) -> Result<String, Refusal> {
-        json(&self.0.snapshot())
+        json(&self.0.run().snapshot())
     }
 
     pub fn overview(&self) -> Result<String, Refusal> {
         let session = &self.0;
         json(&Overview {
             verdict: session.verdict(),
-            now_ms: session.now_ms(),
-            seed: session.seed(),
-            nomad_version: session.nomad_version().to_string(),
-            steps: session.steps().to_vec(),
-            step_spans: session.step_spans(),
-            variables: session.variables(),
-            kinds: session.kinds(),
-            left_out: session.left_out(),
+            now_ms: session.run().now_ms(),
+            seed: session.run().setup.seed,
+            nomad_version: session.run().setup.release.to_string(),
+            steps: session.run().steps.to_vec(),
+            step_spans: view::step_spans(session.run()),
+            variables: view::variables(session.run()),
+            kinds: session.run().kinds(),
+            left_out: session.run().left_out(),
         })
     }
 
@@ -76,51 +79,51 @@ impl Run {
     }
 
     pub fn explain(&self, group: &str) -> Result<String, Refusal> {
-        json(&self.0.explain(group).map_err(Refusal::argument)?)
+        json(&view::explain(self.0.run(), group).map_err(Refusal::argument)?)
     }
 
     pub fn picture(&self) -> Result<String, Refusal> {
-        json(&self.0.picture())
+        json(&view::picture(self.0.run()))
     }
 
     pub fn node(&self, name: &str) -> Result<String, Refusal> {
-        json(&self.0.node(name))
+        json(&view::node(self.0.run(), name))
     }
 
     pub fn allocation(&self, id: &str) -> Result<String, Refusal> {
-        json(&self.0.allocation(id))
+        json(&view::allocation(self.0.run(), id))
     }
 
     pub fn ports(&self) -> Result<String, Refusal> {
-        json(&self.0.ports())
+        json(&view::ports(self.0.run()))
     }
 
     pub fn timelines(&self) -> Result<String, Refusal> {
-        json(&self.0.timelines())
+        json(&view::timelines(self.0.run()))
     }
 
     pub fn complete(&self, line: &str) -> Result<String, Refusal> {
-        json(&self.0.complete(line))
+        json(&view::complete(self.0.run(), line))
     }
 
     pub fn written_assumptions(&self) -> Result<String, Refusal> {
-        json(&self.0.written_assumptions())
+        json(&self.0.run().written_assumptions())
     }
 
     pub fn with_steps(&self, lines: &str) -> Result<String, Refusal> {
-        json(&self.0.with_steps(lines))
+        json(&self.0.run().with_steps(lines))
     }
 
     pub fn with_update(&self, group: &str) -> Result<String, Refusal> {
-        json(&self.0.with_update(group).map_err(Refusal::argument)?)
+        json(&view::with_update(self.0.run(), group).map_err(Refusal::argument)?)
     }
 
     pub fn with_crash(&self, group: &str) -> Result<String, Refusal> {
-        json(&self.0.with_crash(group).map_err(Refusal::argument)?)
+        json(&view::with_crash(self.0.run(), group).map_err(Refusal::argument)?)
     }
 
     pub fn markdown(&self) -> String {
-        self.0.markdown()
+        sandtable_report::markdown::markdown(&self.0)
     }
 
     pub fn sweep(&self, question: JsValue) -> Result<Sweep, Refusal> {

@@ -1,5 +1,6 @@
 //! Exit codes, formats and ways to name the input.
 
+use sandtable_report::view;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -130,7 +131,7 @@ fn piped_steps_fail_by_their_expectations() {
 #[test]
 fn the_console_completes_commands_flags_and_names() {
     let files = [SMALL.1, &job("")];
-    let session = sandtable_scenario::Session::open(
+    let session = sandtable_advice::Session::open(
         ["cluster.hcl", "web.hcl"].into_iter().zip(files).collect(),
         Default::default(),
     );
@@ -142,6 +143,6 @@ fn the_console_completes_commands_flags_and_names() {
         ("nomad node drain -en", "-enable"),
         ("stop ", "a"),
     ] {
-        assert_eq!(session.complete(line), [word]);
+        assert_eq!(view::complete(session.run(), line), [word]);
     }
 }

@@ -17,7 +17,7 @@ use crate::{Code, FileKind, Finding, Severity, specs};
 
 const APPLIED: [FileKind; 4] = [FileKind::Namespace, FileKind::NodePool, FileKind::Volume, FileKind::Jobspec];
 
-pub(crate) struct Applied {
+pub struct Applied {
     pub lines: Vec<Line>,
     pub notes: Vec<Finding>,
 }
@@ -31,7 +31,7 @@ struct Run<'a> {
 }
 
 /// The steps for these files, folders and globs or, with none, for the whole scenario.
-pub(crate) fn apply(setup: &Setup, paths: &[String]) -> Result<Applied, String> {
+pub fn apply(setup: &Setup, paths: &[String]) -> Result<Applied, String> {
     let chosen = chosen(setup, paths)?;
     let of_kind = |kind| chosen.iter().copied().filter(move |name| setup.inventory.kind(name) == kind);
     let sorted = |kind| {
@@ -79,7 +79,7 @@ fn chosen<'a>(setup: &'a Setup, paths: &[String]) -> Result<Vec<&'a str>, String
 }
 
 /// The file at `path`, or else the files that it matches as a glob, and those in the folders that it matches.
-pub(crate) fn matching<'a>(setup: &'a Setup, path: &str) -> Result<Vec<&'a str>, String> {
+pub fn matching<'a>(setup: &'a Setup, path: &str) -> Result<Vec<&'a str>, String> {
     if let Some((name, _)) = setup.files.resolve(setup.steps_name(), path) {
         return Ok(vec![name]);
     }

@@ -56,7 +56,7 @@ fn datacenters(jobs: &[Job]) -> Vec<String> {
 }
 
 /// Whether the config says which drivers run, or whether `raw_exec` does.
-pub(crate) fn speaks_of_drivers(config: &AgentConfig) -> bool {
+pub fn speaks_of_drivers(config: &AgentConfig) -> bool {
     let options = ["raw_exec.enable", "allowlist", "denylist", "whitelist", "blacklist"];
     config.place("plugin.raw_exec").is_some()
         || options.iter().any(|option| config.place(&format!("client.options.driver.{option}")).is_some())

@@ -101,7 +101,7 @@ pub(super) fn write(drafts: &[Draft], stem: &str) -> Written {
     out
 }
 
-pub(crate) fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     format!("[{}]", items.into_iter().map(|item| quote(item.as_ref())).collect::<Vec<_>>().join(", "))
 }
 
@@ -109,7 +109,7 @@ pub(super) fn interface(name: &str, addresses: &[String]) -> String {
     format!("interface {} {{ addresses = {} }}", quote(name), list(addresses))
 }
 
-pub(crate) fn volume(kind: &str, name: &str, namespace: &str) -> String {
+pub fn volume(kind: &str, name: &str, namespace: &str) -> String {
     let body = if namespace == "default" { String::new() } else { format!(" namespace = {} ", quote(namespace)) };
     format!("{kind} {} {{{body}}}", quote(name))
 }

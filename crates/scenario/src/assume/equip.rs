@@ -91,7 +91,7 @@ fn volume_names(request: &VolumeRequest, count: u32) -> impl Iterator<Item = Str
     (0..numbered).map(|index| request.source_for(index).into_owned())
 }
 
-pub(crate) fn static_volume(name: &str) -> String {
+pub fn static_volume(name: &str) -> String {
     format!("host_volume {} {{ path = {} }}", quote(name), quote(&format!("/srv/{name}")))
 }
 

@@ -1,7 +1,7 @@
 //! What is assumed where the files are silent. Each assumption becomes a note.
 
 mod agents;
-mod apply;
+pub mod apply;
 mod configs;
 mod draft;
 mod equip;
@@ -21,27 +21,27 @@ use sandtable_model::spec::VolumeSpec;
 use sandtable_syntax::Diagnostic;
 use sandtable_syntax::hcl::quote;
 
-pub(crate) use apply::{apply, matching};
-pub(crate) use configs::speaks_of_drivers;
-pub(crate) use draft::{list, volume};
-pub(crate) use equip::static_volume;
-pub(crate) use imported::restore;
-pub(crate) use size::static_ports;
-pub(crate) use suit::constraints;
-pub(crate) use var_files::Loose;
-
 use self::agents::{Agent, Agents, agents};
 use self::draft::Draft;
 use crate::kind::STEPS;
 use crate::layout::{Layout, is_uuid};
 use crate::setup::Setup;
 use crate::sift::Aside;
-use crate::steps::{self, Action, FileUse, Line, MachineVerb};
-use crate::{Code, FileKind, Finding, Severity, boot, limits, specs, words};
+use crate::steps::{Action, FileUse, Line, MachineVerb};
+use crate::{Code, FileKind, Finding, Severity, boot, limits, specs, steps, words};
+
+pub use apply::{apply, matching};
+pub use configs::speaks_of_drivers;
+pub use draft::{list, volume};
+pub use equip::static_volume;
+pub(crate) use imported::restore;
+pub use size::static_ports;
+pub use suit::constraints;
+pub(crate) use var_files::Loose;
 
 /// Where a scenario's machines come from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Machines {
+pub enum Machines {
     #[default]
     Described,
     /// One for each of these client configs.
@@ -99,7 +99,7 @@ fn steps(setup: &mut Setup) -> Result<(), Vec<Diagnostic>> {
 fn nothing_to_simulate(setup: &Setup) -> Diagnostic {
     let names: Vec<&str> = setup.files.names().take(2).collect();
     let name = if let [only] = names[..] { only } else { "" };
-    let unchecked: Vec<String> = crate::diagnose::passed_over(setup).into_iter().map(|it| it.message).collect();
+    let unchecked: Vec<String> = crate::unchecked::passed_over(setup).into_iter().map(|it| it.message).collect();
     let help = match setup.files.names().find(|name| name.ends_with(".txtar")) {
         Some(bundle) => format!("a bundle is a scenario by itself: name one, such as {bundle}"),
         None if !unchecked.is_empty() => unchecked.join("\n"),
@@ -186,7 +186,7 @@ fn usual_node(setup: &Setup) -> Node {
 }
 
 /// Blocks for machines with room for these groups of a job, and how many machines those are.
-pub(crate) fn machines_for(setup: &Setup, job: &Job, groups: &[Group]) -> (String, usize) {
+pub fn machines_for(setup: &Setup, job: &Job, groups: &[Group]) -> (String, usize) {
     let task_groups = groups.iter().map(|group| Group { update: None, spreads: Vec::new(), ..group.clone() }).collect();
     let datacenters = job.datacenters.iter().take(1).cloned().collect();
     let job = Job { task_groups, spreads: Vec::new(), datacenters, ..job.clone() };
@@ -195,7 +195,7 @@ pub(crate) fn machines_for(setup: &Setup, job: &Job, groups: &[Group]) -> (Strin
 }
 
 /// The same for whole jobs, with room for the `others` that may land there too.
-pub(crate) fn missing_machines(setup: &Setup, jobs: &[Job], others: &[Job]) -> (String, usize) {
+pub fn missing_machines(setup: &Setup, jobs: &[Job], others: &[Job]) -> (String, usize) {
     let mut drafts = suit::machines(jobs, others, &usual_node(setup), 1);
     // A second node of one name would be no one's machine.
     drafts.retain(|draft| draft.name.as_ref().is_none_or(|name| setup.layout.machine_of(name).is_none()));
@@ -203,7 +203,7 @@ pub(crate) fn missing_machines(setup: &Setup, jobs: &[Job], others: &[Job]) -> (
 }
 
 /// Whether there could be a machine that meets all of a group's constraints.
-pub(crate) fn can_be_suited(setup: &Setup, job: &Job, group: &Group) -> bool {
+pub fn can_be_suited(setup: &Setup, job: &Job, group: &Group) -> bool {
     suit::is_possible((job, group), &usual_node(setup))
 }
 

@@ -86,7 +86,7 @@ fn demand(group: &Group) -> Amount {
 }
 
 /// Those that the group will not share.
-pub(crate) fn static_ports(group: &Group) -> impl Iterator<Item = u16> {
+pub fn static_ports(group: &Group) -> impl Iterator<Item = u16> {
     let networks = group.networks.iter().chain(group.tasks.iter().flat_map(|task| &task.resources.networks));
     networks.flat_map(|network| &network.reserved_ports).filter(|port| !port.ignore_collision).map(|port| port.value)
 }

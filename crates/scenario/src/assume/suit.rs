@@ -69,7 +69,7 @@ pub(super) fn machines(jobs: &[Job], others: &[Job], usual: &Node, at_least: usi
     drafts
 }
 
-pub(crate) fn constraints<'a>((job, group): Member<'a>) -> impl Iterator<Item = &'a Constraint> {
+pub fn constraints<'a>((job, group): Member<'a>) -> impl Iterator<Item = &'a Constraint> {
     job.constraints.iter().chain(&group.constraints).chain(group.tasks.iter().flat_map(|task| &task.constraints))
 }
 

@@ -1,10 +1,10 @@
 //! Files that join a scenario which has steps of its own, and so would never be played.
 
 use super::references::{apply_step, lines, relative, replace_apply};
-use crate::fix::append_to_file;
+use crate::files::append_to_file;
 use crate::setup::Setup;
 use crate::steps::Action;
-use crate::{FileKind, Files, Options, Session};
+use crate::{FileKind, Files, Options, Run};
 
 /// What must exist before a job that names it is run.
 const GROUNDWORK: [FileKind; 2] = [FileKind::Namespace, FileKind::NodePool];
@@ -46,7 +46,7 @@ fn leaving_out(setup: &Setup, later: &[&str]) -> String {
 }
 
 /// The steps of `setup`, so written that a file which is added next is not among those that they apply.
-pub(crate) fn closed_steps(setup: &Setup) -> String {
+pub fn closed_steps(setup: &Setup) -> String {
     let mut text = setup.steps_text();
     name_files(setup, &mut text, usize::MAX, &[]);
     text
@@ -72,7 +72,7 @@ fn left_out<'a>(setup: &'a Setup, kinds: &[FileKind]) -> Vec<&'a str> {
     setup.files.names().filter(is_left_out).collect()
 }
 
-impl Session {
+impl Run {
     /// The jobspecs and specs that `steps.txt` does not name.
     pub fn left_out(&self) -> Vec<String> {
         if !self.is_booted || self.setup.steps_file.is_none() {

@@ -78,7 +78,7 @@ pub(super) fn apply_step(paths: &[&str]) -> String {
 }
 
 /// The path by which the file `from` names `target`.
-pub(crate) fn relative(from: &str, target: &str) -> String {
+pub fn relative(from: &str, target: &str) -> String {
     let mut folder = parent(from);
     let mut ups = String::new();
     while !folder.is_empty() {

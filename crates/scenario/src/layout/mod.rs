@@ -11,7 +11,7 @@ pub(crate) use read::is_uuid;
 use crate::Place;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Layout {
+pub struct Layout {
     pub release: Option<Release>,
     pub seed: Option<u64>,
     pub namespaces: Vec<String>,
@@ -23,7 +23,7 @@ pub(crate) struct Layout {
 
 /// Where an agent's configuration comes from.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Agent {
+pub struct Agent {
     /// Files or folders, in the order of merging.
     pub config: Vec<Located>,
     /// Text that is merged after them.
@@ -32,14 +32,14 @@ pub(crate) struct Agent {
 
 /// A string of `cluster.hcl`, and where it stands.
 #[derive(Clone, Debug)]
-pub(crate) struct Located {
+pub struct Located {
     pub text: String,
     pub place: Place,
 }
 
 /// A `machine` block.
 #[derive(Clone, Debug)]
-pub(crate) struct Machine {
+pub struct Machine {
     pub name: String,
     pub count: Option<u32>,
     pub id: Option<String>,
@@ -56,7 +56,7 @@ pub(crate) struct Machine {
 
 /// A volume that exists as soon as its machine does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Volume {
+pub struct Volume {
     pub name: String,
     pub namespace: String,
     pub is_csi: bool,

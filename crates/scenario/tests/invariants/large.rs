@@ -1,7 +1,7 @@
 //! Each evaluation reads all of its job's allocations, so a slow rollout of a large group is the costliest step.
 
 use sandtable_model::alloc::ClientStatus;
-use sandtable_scenario::{Bundle, Options, Session};
+use sandtable_scenario::{Bundle, Options, Run};
 
 const ROLLOUT: &str = r#"-- cluster.hcl --
 machine "m" { count = 200 }
@@ -25,10 +25,10 @@ sleep 24h
 
 #[test]
 fn two_thousand_allocations_are_updated_one_at_a_time_within_the_limit_on_events() {
-    let session = Session::open(Bundle::parse("", ROLLOUT).unwrap().files, Options::default());
-    let failed: Vec<_> = session.steps().iter().filter(|step| step.exit_code != 0).map(|step| &step.output).collect();
+    let run = Run::open(Bundle::parse("", ROLLOUT).unwrap().files, Options::default()).unwrap();
+    let failed: Vec<_> = run.steps.iter().filter(|step| step.exit_code != 0).map(|step| &step.output).collect();
     assert!(failed.is_empty(), "{failed:?}");
-    let allocs = session.cluster().state().allocs();
+    let allocs = run.cluster.state().allocs();
     let updated = allocs.iter().filter(|alloc| alloc.client == ClientStatus::Running && alloc.job.version == 1);
     assert_eq!(updated.count(), 2000);
 }

@@ -12,7 +12,7 @@ use sandtable_console::Workspace;
 use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::eval::{EvalStatus, Trigger};
 use sandtable_model::{Dur, State, api};
-use sandtable_scenario::{Bundle, Files, Options, Session};
+use sandtable_scenario::{Bundle, Files, Options, Run};
 
 type Check = fn(&State) -> Result<(), String>;
 
@@ -32,11 +32,11 @@ fn sleep(cluster: &mut Cluster, duration: Dur, check: Check) -> Result<(), Strin
     cluster.advance(until - cluster.now()).map_err(|halt| halt.to_string())
 }
 
-/// Plays the steps by hand, since a session does not stop between events.
+/// Plays the steps by hand, since a run does not stop between events.
 fn play(files: &Files, check: Check) -> Result<Cluster, String> {
     let mut unplayed = files.clone();
     unplayed.insert("steps.txt", "sleep 0s\n");
-    let mut cluster = Session::open(unplayed, Options::default()).into_cluster();
+    let mut cluster = Run::open(unplayed, Options::default()).unwrap().cluster;
     for line in files.get("steps.txt").unwrap().lines() {
         let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
         let (verb, subject) = (words[0].as_str(), words[1].as_str());
@@ -100,8 +100,8 @@ fn random_scenarios_keep_the_invariants_settle_and_repeat() {
         let files = generate::scenario(seed);
         let outcome = play(&files, check::invariants).and_then(|cluster| {
             placed += sandtable_model::Id::index(cluster.state().allocs().next_id());
-            let replayed = Session::open(files.clone(), Options::default());
-            if bytes(replayed.cluster()) == bytes(&cluster) {
+            let replayed = Run::open(files.clone(), Options::default()).unwrap();
+            if bytes(&replayed.cluster) == bytes(&cluster) {
                 settles(cluster)
             } else {
                 Err("a replay ends otherwise".to_owned())

@@ -78,7 +78,7 @@ fn operate(call: &mut Call, act: fn(&mut Call, &str) -> Result<(), Refusal>) -> 
 }
 
 pub(super) fn start(call: &mut Call) -> Answer {
-    operate(call, |call, name| call.world.session.start_machine(name))
+    operate(call, |call, name| call.world.run.start_machine(name))
 }
 
 pub(super) fn stop(call: &mut Call) -> Answer {
@@ -94,5 +94,5 @@ pub(super) fn heal(call: &mut Call) -> Answer {
 }
 
 pub(super) fn explain(call: &mut Call) -> Answer {
-    reply(&call.world.session.explain(call.name).map_err(Refusal::not_found)?)
+    reply(&sandtable_report::view::explain(&call.world.run, call.name).map_err(Refusal::not_found)?)
 }

@@ -1,6 +1,7 @@
 //! A route and the console's command for it accept and refuse the same requests, in the same words.
 
-use sandtable_scenario::{Bundle, Options, Session};
+use sandtable_advice::Session;
+use sandtable_scenario::{Bundle, Options};
 use serde_json::{Value, json};
 
 use super::answer;
@@ -58,18 +59,18 @@ fn register(command: &'static str, priority: i32) -> Case {
 fn refusals(case: &Case) -> [Option<String>; 2] {
     let mut files = Bundle::parse("", SCENARIO).unwrap().files;
     let mut session = Session::open(files.clone(), Options::default());
-    let state = session.cluster().state();
+    let state = session.run().cluster.state();
     let node = state.nodes().next().unwrap().node.id.clone();
     let alloc = state.uuid(state.allocs().iter().next().unwrap().id).to_string();
     let fill = |text: &str| text.replace("NODE", &node).replace("ALLOC", &alloc);
 
     session.exec(case.after);
-    let mut world = World::new(session, 0.0, ([127, 0, 0, 1], 4646).into(), false);
+    let mut world = World::new(session.into_run(), 0.0, ([127, 0, 0, 1], 4646).into(), false);
     let request = request(case.method, &fill(case.target), "", &fill(&case.body.to_string()));
     let reply = answer(&mut world, &request, None).unwrap();
 
     if let Some(volume) = case.body.get("Volume") {
-        files.insert("volume.json", fill(&volume.to_string()));
+        files.insert("volume.json", &fill(&volume.to_string()));
     }
     let mut session = Session::open(files, Options::default());
     session.exec(case.after);

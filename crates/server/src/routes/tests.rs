@@ -1,7 +1,7 @@
 //! Every route against missing, weak and expired tokens, and against bodies that are not what it takes.
 
 use sandtable_model::{Dur, api};
-use sandtable_scenario::{Files, Options, Session};
+use sandtable_scenario::{Files, Options, Run};
 use serde_json::{Value, json};
 
 use super::table::ROUTES;
@@ -43,9 +43,9 @@ pub(super) fn request(method: Method, target: &str, secret: &str, body: &str) ->
 impl Fixture {
     fn new() -> Fixture {
         let config = "server { enabled = true }\nacl { enabled = true }";
-        let session =
-            Session::open(Files::from_iter([("web.nomad.hcl", JOB), ("server.hcl", config)]), Options::default());
-        let world = World::new(session, 0.0, ([127, 0, 0, 1], 4646).into(), false);
+        let run =
+            Run::open(Files::from_iter([("web.nomad.hcl", JOB), ("server.hcl", config)]), Options::default()).unwrap();
+        let world = World::new(run, 0.0, ([127, 0, 0, 1], 4646).into(), false);
         let mut fixture = Fixture { world, management: String::new() };
         fixture.management = fixture.put("acl/bootstrap", json!({}))["SecretID"].as_str().unwrap().to_owned();
         fixture.put("namespace", json!({ "Name": "other" }));

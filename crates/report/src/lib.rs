@@ -1,0 +1,16 @@
+//! Runs, findings and answers as JSON, text, Markdown, CI formats and the page's views.
+//!
+//! It decides nothing: whatever it shows, the crates before it have worked out.
+
+pub mod answer;
+pub mod github;
+pub mod json;
+pub mod markdown;
+mod printable;
+mod shown;
+mod table;
+pub mod text;
+pub mod view;
+
+pub use printable::printable;
+pub use shown::{Locate, Notes, conclusion};
