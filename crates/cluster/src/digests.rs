@@ -5,14 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use sandtable_model::job::Job;
+use sandtable_model::job::{DIGEST_MARK, Job, holds_digest};
 use sandtable_model::written;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::Cluster;
 
-const MARK: &str = "digest:";
 /// Keys of a job's JSON, at any depth, under which all text is replaced.
 const SECRET_KEYS: &str = "Env Meta CanaryMeta EmbeddedTmpl GetterSource GetterHeaders Header Body \
                            Command Args MountFlags";
@@ -55,7 +54,7 @@ pub(crate) fn restore_numbers(value: &mut Value) {
 }
 
 fn is_digest(text: &str) -> bool {
-    text.strip_prefix(MARK).is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    text.len() == DIGEST_MARK.len() + 32 && holds_digest(text)
 }
 
 fn digest(key: &str, value: &Value) -> String {
@@ -66,7 +65,7 @@ fn digest(key: &str, value: &Value) -> String {
     unfloat(&mut value);
     value.sort_all_objects();
     let hash = Sha256::digest(format!("{key}={value}"));
-    format!("{MARK}{:032x}", hash[..16].iter().fold(0, |number, &byte| number << 8 | u128::from(byte)))
+    format!("{DIGEST_MARK}{:032x}", hash[..16].iter().fold(0, |number, &byte| number << 8 | u128::from(byte)))
 }
 
 /// Calls `act` with each value that may be secret, and its key.

@@ -40,7 +40,7 @@ pub use sandtable_scheduler::{
 
 pub use abandoned::Abandoned;
 pub use availability::Sample;
-pub use client::{CheckStatus, RestartScope};
+pub use client::{CheckStatus, RestartScope, TaskSetup};
 pub use clock::{DEFAULT_EVENT_BUDGET, EVENTS_PER_ALLOC, LATEST_AWAITED_FAILURE, Progress, ProgressListener};
 pub use digests::conceal;
 pub use drains::DrainRequest;

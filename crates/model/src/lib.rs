@@ -4,10 +4,12 @@
 
 pub mod alloc;
 pub mod api;
+mod client;
 mod config;
 pub mod deployment;
 pub mod diff;
 pub mod eval;
+pub mod failure;
 mod id;
 pub mod job;
 pub mod metrics;
@@ -27,6 +29,7 @@ mod words;
 mod workload;
 pub mod written;
 
+pub use client::ClientSettings;
 pub use config::{Algorithm, Preemption, SchedulerConfig, ServerConfig};
 pub use id::{AllocId, ClaimId, DeploymentId, EvalId, Id, JobId, NodeId, Uuid, Uuids, VolumeId};
 pub use ports::PortList;

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::sync::Arc;
 
-use crate::{Dur, PortList};
+use crate::{ClientSettings, Dur, PortList};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
@@ -36,6 +36,7 @@ pub struct Node {
     pub max_kill_timeout: Dur,
     pub gc_volumes_on_node_gc: bool,
     pub starts_ineligible: bool,
+    pub client: Arc<ClientSettings>,
 }
 
 impl Default for Node {
@@ -65,6 +66,7 @@ impl Default for Node {
             max_kill_timeout: Dur::secs(30),
             gc_volumes_on_node_gc: false,
             starts_ineligible: false,
+            client: Arc::default(),
         }
     }
 }

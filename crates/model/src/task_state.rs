@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::failure::Failure;
 use crate::words::words;
 use crate::{Dur, SimTime};
 
@@ -51,9 +52,13 @@ pub enum EventKind {
     Terminated { exit_code: i32, signal: u8, message: Option<Arc<String>> },
     Restarting { delay: Dur, is_over_limit: bool },
     NotRestarting(Arc<String>),
-    DriverFailure(Arc<String>),
-    FailedValidation(Arc<String>),
-    SetupFailure(Arc<String>),
+    DownloadingArtifacts,
+    DownloadingImage,
+    DriverFailure(Arc<Failure>),
+    FailedValidation(Arc<Failure>),
+    SetupFailure(Arc<Failure>),
+    HookFailed(Arc<Failure>),
+    FailedDownload(Arc<Failure>),
     RestartSignaled(Arc<RestartReason>),
     Signaling(Arc<String>),
     SiblingFailed(Arc<String>),
@@ -85,6 +90,18 @@ impl RestartReason {
 }
 
 impl EventKind {
+    /// Why the task did not start, if that is what the event tells.
+    pub fn failure(&self) -> Option<&Arc<Failure>> {
+        match self {
+            EventKind::DriverFailure(failure)
+            | EventKind::FailedValidation(failure)
+            | EventKind::SetupFailure(failure)
+            | EventKind::HookFailed(failure)
+            | EventKind::FailedDownload(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
     /// The event's `Type`.
     pub fn name(&self) -> &'static str {
         match self {
@@ -97,6 +114,10 @@ impl EventKind {
             EventKind::DriverFailure(_) => "Driver Failure",
             EventKind::FailedValidation(_) => "Failed Validation",
             EventKind::SetupFailure(_) => "Setup Failure",
+            EventKind::HookFailed(_) => "Task hook failed",
+            EventKind::FailedDownload(_) => "Failed Artifact Download",
+            EventKind::DownloadingArtifacts => "Downloading Artifacts",
+            EventKind::DownloadingImage => "Driver",
             EventKind::RestartSignaled(_) => "Restart Signaled",
             EventKind::Signaling(_) => "Signaling",
             EventKind::SiblingFailed(_) => "Sibling Task Failed",
@@ -126,11 +147,14 @@ impl EventKind {
             EventKind::Restarting { delay, is_over_limit: true } => {
                 format!("Exceeded allowed attempts, applying a delay - Task restarting in {delay}").into()
             }
-            EventKind::NotRestarting(text)
-            | EventKind::DriverFailure(text)
-            | EventKind::FailedValidation(text)
-            | EventKind::SetupFailure(text)
-            | EventKind::Unhealthy(text) => text.as_str().into(),
+            EventKind::NotRestarting(text) | EventKind::Unhealthy(text) => text.as_str().into(),
+            EventKind::DriverFailure(failure)
+            | EventKind::FailedValidation(failure)
+            | EventKind::SetupFailure(failure)
+            | EventKind::HookFailed(failure)
+            | EventKind::FailedDownload(failure) => failure.message.as_str().into(),
+            EventKind::DownloadingArtifacts => "Client is downloading artifacts".into(),
+            EventKind::DownloadingImage => "Downloading image".into(),
             EventKind::RestartSignaled(reason) => match &**reason {
                 RestartReason::UnhealthyCheck(name) => format!("healthcheck: check {name:?} unhealthy").into(),
                 RestartReason::Other(text) => text.as_str().into(),

@@ -4,12 +4,15 @@ mod checks;
 mod command;
 mod doom;
 mod health;
+mod inspect;
 mod operate;
 mod report;
 mod resume;
 mod runner;
 mod script;
+mod start;
 mod task;
+mod template;
 
 use std::sync::Arc;
 
@@ -18,10 +21,12 @@ use sandtable_model::job::Job;
 use sandtable_model::task_state::EventKind;
 use sandtable_model::{AllocId, Dur, Quirk, SimTime};
 
+pub use self::inspect::TaskSetup;
 pub use self::operate::{CheckStatus, RestartScope};
 pub(crate) use self::runner::Runner;
 use self::runner::{Env, Presence, Stage};
 use self::script::{GroupScript, StartError};
+use self::start::Host;
 use self::task::Step;
 use crate::Cluster;
 use crate::machines::MachineId;
@@ -85,7 +90,8 @@ impl Cluster {
         let may_begin =
             alloc.is_stopped() || alloc.previous.iter().chain(&alloc.disruptions().preempted).all(is_out_of_the_way);
         let (now, release) = (self.now(), self.state.release);
-        let mut env = Env { now, release, rng: &mut self.rng, met: &mut self.met, job: alloc.job_id };
+        let Some(host) = Host::of(&self.state, &self.fleet, id) else { return };
+        let mut env = Env { now, release, rng: &mut self.rng, met: &mut self.met, job: alloc.job_id, host };
         let runner = &mut self.runners[id];
         runner.hear(alloc, script, &mut env);
         if runner.stage == Stage::Queued && may_begin {
@@ -114,7 +120,8 @@ impl Cluster {
         if lacks_cni {
             self.met.entry(Quirk::BridgeWithoutCni).or_insert(Some(alloc.job_id));
             let text = "failed to setup alloc: pre-run hook \"network\" failed: failed to find plugin \"bridge\" in path [/opt/cni/bin]";
-            let error = StartError { event: EventKind::SetupFailure(text.to_owned().into()), is_recoverable: false };
+            let error =
+                StartError { event: EventKind::SetupFailure(Arc::new(text.to_owned().into())), is_recoverable: false };
             for task in &mut script.tasks {
                 task.start_error = Some(error.clone());
             }
@@ -140,7 +147,8 @@ impl Cluster {
     fn drive(&mut self, id: AllocId, act: impl FnOnce(&mut Runner, &mut Env)) {
         let (now, release) = (self.now(), self.state.release);
         let Some(runner) = self.runners.get_mut(id) else { return };
-        let mut env = Env { now, release, rng: &mut self.rng, met: &mut self.met, job: runner.job_id };
+        let Some(host) = Host::of(&self.state, &self.fleet, id) else { return };
+        let mut env = Env { now, release, rng: &mut self.rng, met: &mut self.met, job: runner.job_id, host };
         act(runner, &mut env);
         if !self.fleet[runner.machine].is_on {
             return self.count_presence(id, Presence::default());
@@ -182,7 +190,7 @@ impl Cluster {
             // `mock_driver` pretends that its tasks have survived. Others start again at boot.
             for task in 0..runner.runs.len() {
                 if !runner.script.tasks[task].is_mock
-                    && matches!(runner.runs[task].step, Step::Starting | Step::Running)
+                    && matches!(runner.runs[task].step, Step::Preparing(_) | Step::Starting | Step::Running)
                 {
                     runner.enter(task, Step::Waiting, SimTime::NEVER);
                 }

@@ -10,6 +10,7 @@ use sandtable_model::{CheckOutcome, DeploymentId, Dur, JobId, Quirk, Release, Rn
 
 use super::health::Watch;
 use super::script::{GroupScript, TaskScript};
+use super::start::{Host, StartHook};
 use super::task::{Step, TaskRun};
 use crate::machines::MachineId;
 
@@ -20,6 +21,8 @@ pub(crate) struct Env<'a> {
     pub rng: &'a mut Rng,
     pub met: &'a mut BTreeMap<Quirk, Option<JobId>>,
     pub job: JobId,
+    #[allow(dead_code, reason = "the hooks are being written")]
+    pub host: Host<'a>,
 }
 
 impl Env<'_> {
@@ -267,7 +270,8 @@ impl Runner {
             let turns = hooks.map(|hook| (hook, self.may_start(hook)));
             for task in 0..self.runs.len() {
                 if self.runs[task].step == Step::Waiting && turns.contains(&(self.script.tasks[task].hook, true)) {
-                    self.start(task, now);
+                    // As a step of its own, so that a failure is seen by the next round.
+                    self.enter(task, Step::Preparing(StartHook::FIRST), now);
                 }
             }
         }
@@ -349,7 +353,8 @@ impl Runner {
         let is_running = mains.all(|(_, run)| run.step == Step::Running);
         let passes = |check| matches!(self.course(check).at(now), CheckOutcome::Passing | CheckOutcome::Warning);
         let is_in_motion = |(script, run): (&TaskScript, &TaskRun)| {
-            run.until != SimTime::NEVER && (script.may_end || matches!(run.step, Step::Starting | Step::Dying))
+            run.until != SimTime::NEVER
+                && (script.may_end || matches!(run.step, Step::Preparing(_) | Step::Starting | Step::Dying))
         };
         Presence {
             is_running,

@@ -4,8 +4,9 @@
 //! else from the defaults.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use sandtable_driver::Names;
 use sandtable_model::alloc::Alloc;
 use sandtable_model::job::{Check, Hook, Opaque, Service, Task};
 use sandtable_model::task_state::EventKind;
@@ -14,7 +15,7 @@ use sandtable_model::{CheckOutcome, Dur, Workload, glob_matches};
 use super::command::{self, Command};
 
 /// How long a driver takes to start a task.
-const START_TIME: Dur = Dur::millis(50);
+pub(super) const START_TIME: Dur = Dur::millis(50);
 /// How long batch work and one-shot hooks run when nothing says.
 pub(super) const DEFAULT_RUN: Dur = Dur::secs(1);
 
@@ -33,6 +34,8 @@ pub(crate) struct GroupScript {
 pub(crate) struct TaskScript {
     /// The task's position in its group.
     pub position: usize,
+    /// Worked out when first needed.
+    pub names: OnceLock<Names>,
     pub hook: Option<Hook>,
     pub is_sidecar: bool,
     pub is_mock: bool,
@@ -110,6 +113,7 @@ impl TaskScript {
             || task.hook() == Some(Hook::Poststop);
         let mut script = TaskScript {
             position,
+            names: OnceLock::new(),
             hook: task.hook(),
             is_sidecar: task.is_sidecar(),
             is_mock: task.driver == "mock_driver",
@@ -158,15 +162,16 @@ impl TaskScript {
         };
         let is_recoverable = fault.is_none()
             && (config["start_error_recoverable"] == true || config["start_error_recoverable"] == "true");
-        self.start_error = fault
-            .or(text("start_error"))
-            .map(|text| StartError { event: EventKind::DriverFailure(text), is_recoverable });
+        self.start_error = fault.or(text("start_error")).map(|text| StartError {
+            event: EventKind::DriverFailure(Arc::new(text.to_string().into())),
+            is_recoverable,
+        });
         let mut keys = config.as_object().into_iter().flat_map(|config| config.keys());
         if let Some(key) = keys.find(|key| !MOCK_KEYS.split_whitespace().any(|known| known == *key)) {
             let cause = format!("Invalid label: No argument or block type is named {key:?}.");
             let text = format!("2 errors occurred:\n\t* failed to parse config: \n\t* {cause}\n\n");
             self.start_error =
-                Some(StartError { event: EventKind::FailedValidation(text.into()), is_recoverable: false });
+                Some(StartError { event: EventKind::FailedValidation(Arc::new(text.into())), is_recoverable: false });
         }
     }
 

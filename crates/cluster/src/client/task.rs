@@ -7,26 +7,30 @@ use sandtable_model::{Dur, Quirk, SimTime};
 
 use super::runner::{Env, Runner};
 use super::script::Exit;
+use super::start::{Gathered, StartHook};
 
 /// How long a task takes to die.
 const KILL_TIME: Dur = Dur::millis(10);
 /// After a task fails without ever starting, its client waits this long for the log collection to close.
 const LOG_CLOSING_TIME: Dur = Dur::secs(4);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct TaskRun {
     pub step: Step,
     /// When the step ends by itself.
     pub until: SimTime,
     attempts: u32,
     interval_start: SimTime,
-    has_directory: bool,
+    pub has_directory: bool,
+    pub gathered: Option<Arc<Gathered>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Step {
     /// For its turn in the start order.
     Waiting,
+    /// In a hook that comes before its driver has it.
+    Preparing(StartHook),
     Starting,
     Running,
     /// For its restart delay.
@@ -43,6 +47,7 @@ impl TaskRun {
             attempts: 0,
             interval_start: received_at,
             has_directory: false,
+            gathered: None,
         }
     }
 }
@@ -69,18 +74,13 @@ impl Runner {
         }
     }
 
-    pub(super) fn start(&mut self, task: usize, now: SimTime) {
-        if !std::mem::replace(&mut self.runs[task].has_directory, true) {
-            self.record(task, EventKind::Setup, now);
-        }
-        self.enter(task, Step::Starting, now + self.script.tasks[task].start_time);
-    }
-
     /// Ends the step whose time is up.
     pub(super) fn finish_step(&mut self, task: usize, env: &mut Env) {
         let (now, group_script) = (env.now, self.script.clone());
         let script = &group_script.tasks[task];
-        match (self.runs[task].step, &script.start_error) {
+        let failure = self.runs[task].gathered.as_mut().and_then(|gathered| Arc::make_mut(gathered).failure.take());
+        match (self.runs[task].step, failure.as_ref().or(script.start_error.as_ref())) {
+            (Step::Preparing(hook), _) => self.prepare(task, hook, env),
             (Step::Starting, Some(error)) => {
                 self.record(task, error.event.clone(), now);
                 self.count_attempt(task, error.is_recoverable, env);
@@ -98,7 +98,7 @@ impl Runner {
                 let has_succeeded = script.may_end && script.exit == Exit::default();
                 if has_succeeded { self.die(task, false, now) } else { self.count_attempt(task, true, env) }
             }
-            (Step::BackingOff, _) => self.start(task, now),
+            (Step::BackingOff, _) => self.prepare(task, StartHook::FIRST, env),
             (Step::Dying, _) => {
                 self.record(task, self.exit_when_killed(task), now);
                 self.record(task, EventKind::Killed, now);

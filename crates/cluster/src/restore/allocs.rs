@@ -222,6 +222,7 @@ fn event_kind(event: Fields) -> Result<Option<EventKind>, Refusal> {
     let text = Arc::new(super::or_usual(event.text("DisplayMessage")?, "(the message was not imported)").to_owned());
     let (exit_code, signal) = (event.get::<i64>("ExitCode")? as i32, event.get::<i64>("Signal")? as u8);
     let (name, delay) = (event.text("Type")?, Dur(event.get("StartDelay")?));
+    let failure = Arc::new(sandtable_model::failure::Failure::from(text.to_string()));
     let kinds = [
         EventKind::Received,
         EventKind::Setup,
@@ -229,9 +230,12 @@ fn event_kind(event: Fields) -> Result<Option<EventKind>, Refusal> {
         EventKind::Terminated { exit_code, signal, message: None },
         EventKind::Restarting { delay, is_over_limit: false },
         EventKind::NotRestarting(text.clone()),
-        EventKind::DriverFailure(text.clone()),
-        EventKind::FailedValidation(text.clone()),
-        EventKind::SetupFailure(text.clone()),
+        EventKind::DriverFailure(failure.clone()),
+        EventKind::FailedValidation(failure.clone()),
+        EventKind::SetupFailure(failure.clone()),
+        EventKind::HookFailed(failure.clone()),
+        EventKind::FailedDownload(failure),
+        EventKind::DownloadingArtifacts,
         EventKind::RestartSignaled(Arc::new(RestartReason::from_message(&text))),
         EventKind::Signaling(Arc::new(event.get("TaskSignal")?)),
         EventKind::SiblingFailed(Arc::new(event.get("FailedSibling")?)),

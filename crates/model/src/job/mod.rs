@@ -22,6 +22,14 @@ pub type Opaque = serde_json::Value;
 
 pub type Meta = BTreeMap<String, String>;
 
+/// What begins the digest that `import` puts in place of a value. 32 hexadecimal digits follow.
+pub const DIGEST_MARK: &str = "digest:";
+
+pub fn holds_digest(text: &str) -> bool {
+    let is_hash = |rest: &str| rest.as_bytes().get(..32).is_some_and(|hash| hash.iter().all(u8::is_ascii_hexdigit));
+    text.split(DIGEST_MARK).skip(1).any(is_hash)
+}
+
 /// Nomad writes an empty list or map as `null`.
 pub(crate) fn or_null<T: Serialize + Default + PartialEq, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {
     if *value == T::default() { to.serialize_none() } else { value.serialize(to) }

@@ -1,0 +1,47 @@
+//! What a task was started with.
+
+use std::collections::BTreeMap;
+
+use sandtable_model::AllocId;
+use sandtable_model::job::Opaque;
+
+use super::runner::Runner;
+use super::script::GroupScript;
+use super::start::Host;
+use crate::Cluster;
+
+#[derive(Clone, Debug)]
+pub struct TaskSetup {
+    /// The variables that its process gets from Nomad.
+    pub environment: BTreeMap<String, String>,
+    /// Its driver's config after interpolation. What cannot be interpolated stays as it is written.
+    pub config: Opaque,
+}
+
+impl Cluster {
+    /// For an allocation that is over, what its templates and secrets had added is no longer known.
+    pub fn task_setup(&self, id: AllocId, task: &str) -> Option<TaskSetup> {
+        self.with_runner(id, task, |runner, task, host| {
+            let environment = runner.environment(task, host);
+            TaskSetup { environment: environment.variables(), config: runner.task(task).config.clone() }
+        })
+    }
+
+    /// Looks at a task in its allocation's runner, or in a new one if the allocation has none.
+    pub(super) fn with_runner<T>(
+        &self,
+        id: AllocId,
+        task: &str,
+        look: impl FnOnce(&Runner, usize, Host) -> T,
+    ) -> Option<T> {
+        let host = Host::of(&self.state, &self.fleet, id)?;
+        let task = host.alloc.resources.tasks.iter().position(|grant| grant.name == task)?;
+        if let Some(runner) = self.runners.get(id) {
+            return Some(look(runner, task, host));
+        }
+        let machine = self.fleet.of_node(host.alloc.node);
+        let script = GroupScript::new(host.alloc, &self.fleet[machine].name, &self.workloads);
+        let runner = Runner::new(host.alloc, script.into(), machine, host.node.max_kill_timeout, self.now());
+        Some(look(&runner, task, host))
+    }
+}

@@ -1,0 +1,34 @@
+//! What a client and its machine mean for the tasks that start there. The servers know none of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::job::Opaque;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClientSettings {
+    /// The folder that holds each allocation's own.
+    pub alloc_dir: String,
+    /// `client.options`.
+    pub options: BTreeMap<String, String>,
+    /// The `config` of each `plugin` block that has one, by driver. A block is an object, and every scalar is text.
+    pub plugins: BTreeMap<String, Opaque>,
+    /// The programs on the machine, by name or by path. `None` if nothing says, and any is taken to be there.
+    pub programs: Option<BTreeSet<String>>,
+    /// Likewise, its users.
+    pub users: Option<BTreeSet<String>>,
+    /// Its config was not seen, so only what its node's attributes show is known.
+    pub is_imported: bool,
+}
+
+impl Default for ClientSettings {
+    fn default() -> ClientSettings {
+        ClientSettings {
+            alloc_dir: "/opt/nomad/data/alloc".to_owned(),
+            options: BTreeMap::new(),
+            plugins: BTreeMap::new(),
+            programs: None,
+            users: None,
+            is_imported: false,
+        }
+    }
+}
