@@ -7,14 +7,15 @@ use sandtable_scenario::{Code, Files, Fix, Severity};
 
 use crate::Session;
 use crate::allowance::Allowance;
-use crate::edit::{Edit, Editor, Idea};
+use crate::edit::{Edit, Editor, Idea, TradeOff};
 use crate::problem::{Key, Problem};
 
 const MOST_FIXES: usize = 3;
 const OTHER_SEEDS: u64 = 3;
 /// How many edits one fix may chain, for a group that fails several checks at once.
 const LONGEST_CHAIN: usize = 4;
-/// What an `expect` holds when it describes a failure, which a fix is meant to take away.
+/// What an `expect` holds when it describes a failure, which a fix is meant to take away. The text is the user's
+/// own, so words are all that there is to go by.
 const FAILURE_WORDS: [&str; 9] =
     ["excluded", "exhausted", "collision", "missing", "fail", "deadline", "unhealthy", "not running", "no nodes"];
 
@@ -149,11 +150,12 @@ impl Trial<'_> {
         if shared_addresses(trial) > shared_addresses(self.base) {
             return None;
         }
-        let mut gives_up: Vec<&str> = ideas.iter().map(|idea| idea.gives_up.as_str()).collect();
-        gives_up.dedup();
-        if gives_up.len() > 1 {
-            gives_up.retain(|text| !text.starts_with("None"));
+        let mut trade_offs: Vec<&TradeOff> = ideas.iter().map(|idea| &idea.gives_up).collect();
+        trade_offs.dedup();
+        if trade_offs.len() > 1 {
+            trade_offs.retain(|it| matches!(it, TradeOff::Some(_)));
         }
+        let mut gives_up: Vec<&str> = trade_offs.into_iter().map(TradeOff::text).collect();
         let outdated = self.outdated_expectations(trial)?;
         if !outdated.is_empty() {
             let name = trial.run.setup.steps_name();
@@ -192,7 +194,10 @@ impl Trial<'_> {
             } else if before.exit_code == 0 && after.exit_code != 0 {
                 let text = before.command.to_ascii_lowercase();
                 let is_of_failure = had_failed || FAILURE_WORDS.iter().any(|word| text.contains(word));
-                lines.push(played.line.number.filter(|_| is_of_failure)?);
+                if !is_of_failure {
+                    return None;
+                }
+                lines.push(played.line.number?);
             }
         }
         Some(lines)

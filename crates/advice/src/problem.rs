@@ -18,6 +18,8 @@ pub struct Problem {
     pub is_routine: bool,
     /// It is not worth telling beside another problem of its subject, from which it follows.
     pub is_secondary: bool,
+    /// Its last detail is a workaround, which gives way to that of a row of the version table.
+    pub ends_with_workaround: bool,
     pub ideas: Vec<Idea>,
 }
 
@@ -26,7 +28,16 @@ pub type Key = (String, Code, String);
 impl Problem {
     pub fn new(subject: impl Into<String>, finding: Finding) -> Problem {
         let (subject, facet, since) = (subject.into(), String::new(), SimTime::NEVER);
-        Problem { finding, subject, facet, since, is_routine: false, is_secondary: false, ideas: Vec::new() }
+        Problem {
+            finding,
+            subject,
+            facet,
+            since,
+            is_routine: false,
+            is_secondary: false,
+            ends_with_workaround: false,
+            ideas: Vec::new(),
+        }
     }
 
     pub(crate) fn of_group(site: Site, finding: Finding) -> Problem {

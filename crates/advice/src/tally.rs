@@ -76,12 +76,29 @@ pub fn groups(run: &Run) -> Vec<GroupSummary> {
     Site::all(run).map(summary).collect()
 }
 
+#[derive(Clone, PartialEq)]
+pub enum Ending {
+    /// Such as `2 running, 1 unplaced`.
+    Counts(String),
+    Status(String),
+}
+
+/// As it goes on after "would end".
+impl std::fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Ending::Counts(counts) => write!(formatter, "with {counts}"),
+            Ending::Status(status) => formatter.write_str(status),
+        }
+    }
+}
+
 /// How each group, each job's last deployment and the nodes stand, in words that two runs can be compared by.
-pub fn ending(run: &Run) -> BTreeMap<String, String> {
+pub fn ending(run: &Run) -> BTreeMap<String, Ending> {
     let state = run.cluster.state();
     let mut ending = BTreeMap::from([(
         "the cluster".to_owned(),
-        format!("with {} ready", count(state.nodes().filter(|it| it.is_ready()).count(), "node")),
+        Ending::Counts(format!("{} ready", count(state.nodes().filter(|it| it.is_ready()).count(), "node"))),
     )]);
     for group in
         groups(run).into_iter().filter(|group| !group.name.contains("/periodic-") && !group.name.contains("/dispatch-"))
@@ -95,11 +112,11 @@ pub fn ending(run: &Run) -> BTreeMap<String, String> {
             .chain(healthy)
             .chain(others)
             .map(|(number, what)| format!("{number} {what}"));
-        ending.insert(group.name, format!("with {}", parts.collect::<Vec<_>>().join(", ")));
+        ending.insert(group.name, Ending::Counts(parts.collect::<Vec<_>>().join(", ")));
     }
     for (entry, job) in state.jobs() {
         let status = state.latest_deployment(entry.id).map(|deployment| deployment.status().to_string());
-        ending.extend(status.map(|status| (format!("the deployment of {}", job_name(job)), status)));
+        ending.extend(status.map(|status| (format!("the deployment of {}", job_name(job)), Ending::Status(status))));
     }
     ending
 }

@@ -10,7 +10,7 @@ use sandtable_scenario::{Code, Finding, Severity};
 use crate::allowance::Allowance;
 use crate::ideas::escape;
 use crate::problem::{Key, Problem};
-use crate::tally::ending;
+use crate::tally::{Ending, ending};
 use crate::{Session, ideas};
 
 /// How a run ended, as far as a row could change it.
@@ -19,7 +19,7 @@ pub struct Outcome {
     /// Each problem's title.
     problems: BTreeMap<Key, String>,
     errors: BTreeSet<Key>,
-    ending: BTreeMap<String, String>,
+    ending: BTreeMap<String, Ending>,
 }
 
 impl Outcome {
@@ -124,19 +124,19 @@ pub(crate) fn annotate(session: &Session, problems: &mut Vec<Problem>) {
     // With this row, deleting the one stale claim is not enough, even where a later release would block too.
     let is_held_by_claims =
         |it: &&mut Problem| it.finding.code == Code::VolumeClaimed && it.finding.try_version.is_none();
-    for problem in problems.iter_mut().filter(|_| release.has(Quirk::StickyClaimsBlock)).filter(is_held_by_claims) {
-        let lines = account(release, Quirk::StickyClaimsBlock).into_iter();
-        problem.finding =
-            problem.finding.clone().details(lines.map(|it| it.replacen("This is", "It is made worse by", 1)));
+    if release.has(Quirk::StickyClaimsBlock) {
+        for problem in problems.iter_mut().filter(is_held_by_claims) {
+            let lines = account("It is made worse by", release, Quirk::StickyClaimsBlock);
+            problem.finding = problem.finding.clone().details(lines);
+        }
     }
     let dormant = rows(&|row| !release.has(row) && is_bug(row));
-    let found = deciding(session, &dormant, &|it| !it.beyond(&base).is_empty(), &mut allowance)
-        .filter(|_| session.run.is_booted);
+    let found = deciding(session, &dormant, &|it| !it.beyond(&base).is_empty(), &mut allowance);
     problems
         .extend(found.into_iter().flatten().map(|(row, outcome)| elsewhere(release, row, outcome.beyond(&base)[0])));
 }
 
-fn account(release: Release, quirk: Quirk) -> Vec<String> {
+fn account(opening: &str, release: Release, quirk: Quirk) -> Vec<String> {
     let row = quirk.row();
     let issue = if row.issue == 0 { String::new() } else { format!(", Nomad issue {}", row.issue) };
     let (what, ended) = match row.kind {
@@ -151,16 +151,18 @@ fn account(release: Release, quirk: Quirk) -> Vec<String> {
     };
     let workaround = Some(row.workaround).filter(|text| !text.is_empty()).map(|text| format!(" Workaround: {text}"));
     vec![
-        format!("This is {what} Nomad {release} ({}{issue}). {}", row.id, row.behaviour),
+        format!("{opening} {what} Nomad {release} ({}{issue}). {}", row.id, row.behaviour),
         cure + &workaround.unwrap_or_default(),
     ]
 }
 
 fn blame(problem: &mut Problem, release: Release, row: Quirk) {
     let mut finding = problem.finding.clone();
-    finding.details.retain(|line| row.row().workaround.is_empty() || !line.starts_with("The workaround"));
+    if !row.row().workaround.is_empty() && std::mem::take(&mut problem.ends_with_workaround) {
+        finding.details.pop();
+    }
     finding.try_version = escape(release, row).map(|it| it.to_string());
-    problem.finding = finding.details(account(release, row));
+    problem.finding = finding.details(account("This is", release, row));
     let is_upgrade = release.next_without(row).is_some();
     let at = if is_upgrade && row.row().kind == RowKind::Bug { 0 } else { problem.ideas.len() };
     problem.ideas.splice(at..at, ideas::for_row(release, row));
@@ -168,7 +170,8 @@ fn blame(problem: &mut Problem, release: Release, row: Quirk) {
 
 fn standalone(release: Release, row: Quirk, effect: String) -> Problem {
     let title = format!("the run meets a known bug of Nomad {release}: {}", row.row().id);
-    let finding = Finding::new(Severity::Note, Code::VersionBug, title).details(account(release, row)).detail(effect);
+    let finding =
+        Finding::new(Severity::Note, Code::VersionBug, title).details(account("This is", release, row)).detail(effect);
     Problem::new(row.row().id, Finding { try_version: escape(release, row).map(|it| it.to_string()), ..finding })
 }
 
@@ -176,7 +179,7 @@ fn standalone(release: Release, row: Quirk, effect: String) -> Problem {
 fn let_in(release: Release, row: Quirk, error: &str) -> Problem {
     let title = format!("Nomad {release} lets in what later releases keep out: {}", row.row().id);
     let finding = Finding::new(Severity::Warning, Code::VersionBug, title)
-        .details(account(release, row))
+        .details(account("This is", release, row))
         .detail(format!("Without it: {error}."));
     Problem::new(row.row().id, Finding { try_version: escape(release, row).map(|it| it.to_string()), ..finding })
 }

@@ -88,6 +88,10 @@ impl Deployment {
         matches!(self.status(), DeploymentStatus::Running | DeploymentStatus::Paused)
     }
 
+    pub fn ended_at(&self) -> Option<SimTime> {
+        if self.is_active() { None } else { self.history.last().map(|(at, _)| *at) }
+    }
+
     pub fn has_failed(&self) -> bool {
         self.status() == DeploymentStatus::Failed
     }

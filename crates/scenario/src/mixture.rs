@@ -56,7 +56,7 @@ fn runs(text: &str) -> Option<Vec<(Part, Range<usize>)>> {
     let mut runs: Vec<(Part, Range<usize>)> = Vec::new();
     let (mut offset, mut is_open) = (0, false);
     while let Some(line) = text[offset..].split_inclusive('\n').next() {
-        let last = runs.last_mut().filter(|_| is_open);
+        let last = if is_open { runs.last_mut() } else { None };
         let goes_on = last.as_ref().is_some_and(|(part, _)| *part == Part::Listing) && is_of_listing(line);
         let part = if goes_on { Some(Part::Listing) } else { part_of(line) };
         let length =

@@ -138,7 +138,7 @@ impl Setup {
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    /// A value that no job takes is a slip of the pen, unless a jobspec is too broken to tell.
+    /// A value that no job takes is misspelt, unless a jobspec is too broken to tell.
     fn undeclared_variables(&self) -> Vec<Diagnostic> {
         let jobs = if self.options.vars.is_empty() { Vec::new() } else { self.all(FileKind::Jobspec) };
         let declared: Vec<_> = jobs.iter().flat_map(|name| specs::variables(name, self.text(name))).collect();

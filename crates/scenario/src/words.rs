@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use sandtable_model::Dur;
 
-/// `1 node`, `2 nodes`, `3 copies`.
+/// `1 node`, `2 nodes`, `3 canaries`.
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     match (number.try_into().unwrap_or(0), noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),
@@ -63,8 +63,8 @@ mod tests {
     #[test]
     fn reads_as_english() {
         assert_eq!(
-            [count(1, "copy"), count(2_000_040, "copy"), count(0, "node")],
-            ["1 copy", "2,000,040 copies", "0 nodes"]
+            [count(1, "canary"), count(2_000_040, "canary"), count(0, "node")],
+            ["1 canary", "2,000,040 canaries", "0 nodes"]
         );
         assert_eq!([list(["a"], 2), list(["a", "b"], 2), list(1..6, 2)], ["a", "a and b", "1, 2 and 3 more"]);
         assert_eq!(

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sandtable_advice::allowance::Allowance;
 use sandtable_advice::causes::wording::check_label;
 use sandtable_advice::site::{Site, family_name, job_name};
-use sandtable_advice::tally::ending;
+use sandtable_advice::tally::{Ending, ending};
 use sandtable_advice::versions::{Outcome, deciding};
 use sandtable_advice::{Session, Status};
 use sandtable_model::{Quirk, Release};
@@ -185,29 +185,22 @@ fn compare(session: &Session, release: Release) -> Comparison {
     let own = session.run().setup.release;
     let other = session
         .replay(session.run().setup.files.clone(), &Variation { release: Some(release), ..Variation::default() });
-    let account = |session: &Session| {
-        let mut account = ending(session.run());
-        for problem in session.problems().iter().rev().filter(|problem| problem.matters()) {
-            account.insert(format!("the problem with {}", problem.subject), problem.finding.title.clone());
-        }
-        account
+    let endings = |session: &Session| {
+        let text = |(subject, Ending::Counts(text) | Ending::Status(text))| (subject, text);
+        ending(session.run()).into_iter().map(text).collect()
     };
-    let (before, after) = (account(session), account(&other));
-    let change = |subject: &String| {
-        let [from, to] =
-            [&before, &after].map(|it| it.get(subject).map_or("none", |text| text.trim_start_matches("with ")));
-        let are_alike = subject.starts_with("the problem")
-            && from != "none"
-            && to != "none"
-            && !Outcome::of(session).differs_from(&Outcome::of(&other));
-        (from != to && !are_alike).then(|| Change {
-            subject: subject.clone(),
-            from: from.to_owned(),
-            to: to.to_owned(),
-        })
+    let problems = |session: &Session| {
+        let problems = session.problems().iter().rev().filter(|problem| problem.matters());
+        problems.map(|it| (format!("the problem with {}", it.subject), it.finding.title.clone())).collect()
     };
-    let changes: Vec<Change> =
-        before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(change).collect();
+    let (had, has): (BTreeMap<String, String>, _) = (problems(session), problems(&other));
+    let mut changes = differences(&had, &has);
+    // Where the two runs end alike, a problem that is only worded otherwise is no change.
+    if !Outcome::of(session).differs_from(&Outcome::of(&other)) {
+        changes.retain(|change| !had.contains_key(&change.subject) || !has.contains_key(&change.subject));
+    }
+    changes.extend(differences(&endings(session), &endings(&other)));
+    changes.sort_by(|one, other| one.subject.cmp(&other.subject));
     let differing: Vec<Quirk> =
         Quirk::ALL.iter().copied().filter(|row| own.has(*row) != release.has(*row) && !changes.is_empty()).collect();
     // One row may hide behind another on one side, so each side is asked.
@@ -223,4 +216,13 @@ fn compare(session: &Session, release: Release) -> Comparison {
         behaviour: quirk.row().behaviour.to_owned(),
     };
     Comparison { from: own.to_string(), to: release.to_string(), changes, rows: rows.into_iter().map(row).collect() }
+}
+
+fn differences(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) -> Vec<Change> {
+    let subjects: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
+    let change = |subject: &String| {
+        let [from, to] = [before, after].map(|texts| texts.get(subject).map_or("none", String::as_str).to_owned());
+        Change { subject: subject.clone(), from, to }
+    };
+    subjects.into_iter().map(change).filter(|change| change.from != change.to).collect()
 }

@@ -50,7 +50,8 @@ impl Fault {
 
     /// The rule that makes this fault matter, where it is not plain.
     pub fn rule(&self, task: &Task) -> Option<String> {
-        let rule = match (self, task.hook().filter(|_| !task.is_sidecar())) {
+        let hook = if task.is_sidecar() { None } else { task.hook() };
+        let rule = match (self, hook) {
             (Fault::CheckRestart(_), _) => {
                 "Failed checks count once the grace of check_restart is over, even during a slow start."
             }
@@ -100,15 +101,17 @@ pub(crate) fn script(site: Site, alloc: &Alloc, task: Option<&str>) -> Option<St
         workload.job_version.is_none_or(|version| version == alloc.job.version)
             && tasks().any(|it| workload.names(&site.job.id, &site.group.name, &it.name) && has_image(it))
     });
+    let has_mock = tasks().any(|it| it.driver == "mock_driver");
     match workloads.next() {
         Some((_, place)) => {
             Some(format!("The workload block at {}:{} scripts this behaviour.", place.file, place.line))
         }
-        None if task.is_none() => Some("Nothing listens on a mock_driver task's port, so its checks fail.".to_owned())
-            .filter(|_| tasks().any(|it| it.driver == "mock_driver")),
-        None => {
-            Some("This is read from the task's command; a workload block in cluster.hcl can say otherwise.".to_owned())
-                .filter(|_| tasks().all(|it| it.driver != "mock_driver"))
+        None if task.is_none() && has_mock => {
+            Some("Nothing listens on a mock_driver task's port, so its checks fail.".to_owned())
         }
+        None if task.is_some() && !has_mock => {
+            Some("This is read from the task's command; a workload block in cluster.hcl can say otherwise.".to_owned())
+        }
+        None => None,
     }
 }

@@ -38,7 +38,7 @@ impl Lack {
 
     /// `then` is what the method of that name gave.
     pub fn explain<'a>(&self, run: &'a Run, then: Option<&'a Run>) -> Option<(Site<'a>, Explanation)> {
-        let run = then.or(Some(run).filter(|_| self.failure.is_none()))?;
+        let run = if self.failure.is_some() { then? } else { run };
         let Unplaced { job, group, .. } = &self.unplaced;
         Some((Site::of(run, *job, group)?, run.cluster.explain(*job, group)?))
     }

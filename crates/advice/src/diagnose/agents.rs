@@ -58,6 +58,7 @@ fn client(machine: &Machine, config: &AgentConfig, error: &StartupError) -> Prob
         finding.nomad_says(&error.to_string()).at(Some(machine.place.clone())).at(setting(config, &error.setting()));
     let mut problem = Problem::new(format!("machine {}", machine.name), finding);
     if matches!(error, StartupError::MetadataDeadline { .. }) {
+        problem.ends_with_workaround = true;
         problem.ideas = ideas::for_metadata_deadline(machine, config);
     }
     problem

@@ -49,7 +49,7 @@ pub(super) fn fold(run: &Run, problems: &mut Vec<Problem>) {
         let jobs: BTreeSet<String> = doubted.iter().map(|it| job_name(it.site.job)).collect();
         problems.retain(|problem| !problem.matters() || !follows(run, problem, &groups, &jobs));
         (finding.severity, finding.not_checked) = (Severity::Warning, by_group.into_keys().collect());
-        // One group alone may as well have a slip of its own.
+        // One group alone may as well have a mistake of its own.
         if let [Doubted { problem, .. }] = &doubted[..] {
             finding.details.splice(1..1, problem.finding.details.clone());
             finding = finding.at(problem.finding.place.clone());

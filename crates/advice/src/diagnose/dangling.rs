@@ -18,13 +18,16 @@ pub(super) fn problems(run: &Run) -> Vec<Problem> {
 }
 
 fn unknown_port(site: Site, task: &Task) -> Option<Finding> {
+    if !["docker", "podman"].contains(&task.driver.as_str()) {
+        return None;
+    }
     // In a group's own network namespace it is Nomad that maps the ports, and not the driver.
     if site.group.networks.iter().any(|network| network.mode() != "host") {
         return None;
     }
     let networks = || site.group.networks.iter().chain(&task.resources.networks);
     let labels = || networks().flat_map(|it| it.reserved_ports.iter().chain(&it.dynamic_ports)).map(|it| &*it.label);
-    let named = task.config["ports"].as_array().filter(|_| ["docker", "podman"].contains(&task.driver.as_str()))?;
+    let named = task.config["ports"].as_array()?;
     let label =
         named.iter().filter_map(|it| it.as_str()).find(|it| !it.contains("${") && labels().all(|own| own != *it))?;
     let title = format!("{}: task {:?} names the port {label:?}, which no network block has", site.name(), task.name);

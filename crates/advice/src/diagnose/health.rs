@@ -102,7 +102,7 @@ pub fn reason(alloc: &Alloc) -> Option<(String, Option<&str>)> {
 /// The fewest allocations that were serving at any moment of a deployment.
 pub fn fewest_serving(run: &Run, deployment: &Deployment, slot: u32) -> u32 {
     let samples = run.cluster.availability(deployment.job, slot);
-    let end = deployment.history.last().filter(|_| !deployment.is_active()).map_or(SimTime::NEVER, |(at, _)| *at);
+    let end = deployment.ended_at().unwrap_or(SimTime::NEVER);
     let first = samples.partition_point(|sample| sample.at <= deployment.stamp.create_time);
     let before = first.checked_sub(1).map_or(0, |index| samples[index].serving);
     samples[first..].iter().take_while(|sample| sample.at <= end).map(|sample| sample.serving).fold(before, u32::min)
@@ -143,7 +143,7 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
         .details(unhealthy.iter().rev().find_map(|alloc| prospect(site, alloc)))
         .details(serving(site, deployment))
         .details(way_back(site, deployment))
-        .details(script(site, first, task).filter(|_| is_late || has_failed_task))
+        .details(if is_late || has_failed_task { script(site, first, task) } else { None })
         .nomad_says(&nomad_words(first, Some(deployment)))
         .at(site.place(&path));
     let mut problem = Problem::of_group(site, finding);

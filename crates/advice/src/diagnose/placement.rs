@@ -101,7 +101,7 @@ impl<'a> Shortfall<'a> {
     fn gist(&self) -> Option<String> {
         let causes = self.causes();
         let first = causes.first()?;
-        let others = self.others(first, &[]).filter(|_| is_unavailable(first.nodes[0].1));
+        let others = if is_unavailable(first.nodes[0].1) { self.others(first, &[]) } else { None };
         Some(
             cause(self.site, first.nodes[0].1).1
                 + &others.map(|it| format!("; the others fail on {it}")).unwrap_or_default(),
@@ -124,7 +124,9 @@ impl<'a> Shortfall<'a> {
     fn problems(&self) -> Vec<Problem> {
         let causes = self.causes();
         let mut problems: Vec<Problem> = causes.iter().take(MOST_CAUSES).map(|cause| self.problem(cause)).collect();
-        if let Some(last) = problems.last_mut().filter(|_| causes.len() > MOST_CAUSES) {
+        if causes.len() > MOST_CAUSES
+            && let Some(last) = problems.last_mut()
+        {
             let others = count(causes.len() - MOST_CAUSES, "more check");
             last.finding.details.push(format!("The nearest nodes fail {others}."));
         }

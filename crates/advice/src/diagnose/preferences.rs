@@ -24,7 +24,10 @@ pub(super) fn problems(run: &Run) -> Vec<Problem> {
             owners.push((Path::job(), &job.spreads, &job.affinities));
         }
         // Machines that were assumed do not have all that the real ones have.
-        for (owner, spreads, affinities) in owners.into_iter().filter(|_| run.setup.assumed.is_empty()) {
+        if !run.setup.assumed.is_empty() {
+            continue;
+        }
+        for (owner, spreads, affinities) in owners {
             for (index, spread) in spreads.iter().enumerate() {
                 let wish = Wish { path: owner.nth("spread", index), attribute: &spread.attribute, value: "" };
                 problems.extend(unmet(site, Code::SpreadIneffective, &wish, "is_set"));
@@ -38,7 +41,7 @@ pub(super) fn problems(run: &Run) -> Vec<Problem> {
     problems
 }
 
-/// A preference for a value that nodes may gain later is no mistake, so that is told only when it looks like a slip.
+/// A preference for a value that nodes may gain later is no mistake, so that is told only when it looks misspelt.
 fn unmet(site: Site, code: Code, wish: &Wish, operand: &str) -> Option<Problem> {
     let (state, constraint) = (site.state(), Constraint::new(wish.attribute, operand, wish.value));
     if state.nodes().any(|entry| sandtable_scheduler::satisfies(state, &entry.node, &constraint)) {
@@ -62,8 +65,10 @@ fn unmet(site: Site, code: Code, wish: &Wish, operand: &str) -> Option<Problem> 
 /// A job's `spread` counts each group by itself, so it does nothing for groups of one allocation.
 fn idle_spread(site: Site) -> Option<Problem> {
     let (job, state) = (site.job, site.state());
-    let spread =
-        job.spreads.first().filter(|_| job.task_groups.len() > 1 && job.task_groups.iter().all(|it| it.count <= 1))?;
+    if job.task_groups.len() < 2 || job.task_groups.iter().any(|it| it.count > 1) {
+        return None;
+    }
+    let spread = job.spreads.first()?;
     let nodes: Vec<_> =
         state.allocs_of(site.id).filter(|it| !it.is_terminal()).map(|it| &state.node(it.node).node).collect();
     let used: BTreeSet<&str> = nodes.iter().filter_map(|node| node.resolve(&spread.attribute)).collect();

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::alloc::{Alloc, DesiredStatus};
-use sandtable_model::job::JobType;
 use sandtable_model::written::Path;
 use sandtable_model::{Dur, SimTime};
 use sandtable_scenario::words::{count, duration, list};
@@ -31,9 +30,12 @@ pub(super) fn problems(run: &Run, known: &[Problem]) -> Vec<Problem> {
 impl Site<'_> {
     /// The stretches after `from` in which a service that had been running had no allocation running. An open one has no end.
     pub fn gaps(&self, from: SimTime) -> Vec<(SimTime, Option<SimTime>)> {
+        if self.job.kind.is_batch() {
+            return Vec::new();
+        }
         let samples = self.run.cluster.availability(self.id, self.slot());
         let mut gaps: Vec<(SimTime, Option<SimTime>)> = Vec::new();
-        for pair in samples.windows(2).filter(|_| matches!(self.job.kind, JobType::Service | JobType::System)) {
+        for pair in samples.windows(2) {
             match (pair[0].running, pair[1].running, gaps.last_mut()) {
                 (1.., 0, _) if pair[1].at >= from => gaps.push((pair[1].at, None)),
                 (0, 1.., Some((_, end @ None))) => *end = Some(pair[1].at),

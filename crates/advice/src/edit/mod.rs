@@ -16,10 +16,40 @@ mod config;
 #[derive(Clone, Debug)]
 pub struct Idea {
     pub title: String,
-    pub gives_up: String,
+    pub gives_up: TradeOff,
     pub edits: Vec<Edit>,
     /// It is tried only if the idea before it came to nothing.
     pub is_fallback: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TradeOff {
+    None,
+    /// The edit corrects what looks misspelt.
+    IfMisspelt,
+    Some(String),
+}
+
+impl TradeOff {
+    pub fn text(&self) -> &str {
+        match self {
+            TradeOff::None => "None.",
+            TradeOff::IfMisspelt => "None, if it was a slip.",
+            TradeOff::Some(text) => text,
+        }
+    }
+}
+
+impl From<&str> for TradeOff {
+    fn from(text: &str) -> TradeOff {
+        TradeOff::Some(text.to_owned())
+    }
+}
+
+impl From<String> for TradeOff {
+    fn from(text: String) -> TradeOff {
+        TradeOff::Some(text)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -136,7 +166,7 @@ impl<'a> Editor<'a> {
         let files = self.setup.files.with(&self.changed);
         let map = specs::parse(self.setup, &files, origin.source_map.file(), &origin.words)?.source_map;
         let (place, text) = (map.find(path), map.source().text());
-        let old = place.value.filter(|_| place.is_exact);
+        let old = if place.is_exact { place.value } else { None };
         let new = match change {
             Change::Set(value)
                 if old.is_some_and(|old| self.set_at_source(map.source(), old, value, origin).is_some()) =>

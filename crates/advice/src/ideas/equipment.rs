@@ -62,8 +62,11 @@ pub(super) fn idea_for(site: Site, entry: &NodeEntry, rejection: &Rejection) -> 
 }
 
 fn label(constraint: &Constraint, machine: &Machine) -> Option<MachineChange> {
+    if !is_equality(constraint) {
+        return None;
+    }
     let (value, has_config) = (quote(&constraint.r_target), !machine.agent.config.is_empty());
-    let target = constraint.l_target.strip_prefix("${")?.strip_suffix('}').filter(|_| is_equality(constraint))?;
+    let target = constraint.l_target.strip_prefix("${")?.strip_suffix('}')?;
     Some(match target.strip_prefix("meta.") {
         Some(key) if has_config => MachineChange::Configure(&["client", "meta"], format!("{} = {value}", quote(key))),
         Some(key) => {

@@ -97,5 +97,8 @@ fn as_batch(site: Site, task: &Task) -> Option<Idea> {
         removals.map(|path| site.edit(path, Change::Remove)).chain([set(site, Path::job().child("type"), quote(kind))]);
     let is_alone = site.job.task_groups.len() == 1
         && site.group.tasks.iter().all(|it| it.hook().is_some() || it.name == task.name);
-    idea(format!("Make it a {kind} job"), "It runs once and is not started again.", edits).filter(|_| is_alone)
+    if !is_alone {
+        return None;
+    }
+    idea(format!("Make it a {kind} job"), "It runs once and is not started again.", edits)
 }

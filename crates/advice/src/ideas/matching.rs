@@ -11,9 +11,9 @@ use sandtable_scheduler::{ConstraintAt, Rejection, VolumeProblem};
 use sandtable_syntax::did_you_mean;
 use sandtable_syntax::hcl::quote;
 
-use super::{MISSPELT, for_job_meta, idea, set, target};
+use super::{for_job_meta, idea, set, target};
 use crate::causes::shortfall::Cause;
-use crate::edit::{Change, Idea};
+use crate::edit::{Change, Idea, TradeOff};
 use crate::site::Site;
 
 /// What other tools call a value, and what Nomad does.
@@ -32,7 +32,7 @@ pub(super) fn ideas(site: Site, cause: &Cause) -> Vec<Idea> {
             vec![idea(format!("Use the node pool {pool:?}"), gives_up, [edit])]
         }
         Rejection::Constraint { constraint, .. } if constraint.implied_by.0.is_some() => {
-            vec![without_consul(site).filter(|_| constraint.l_target == "${attr.consul.version}")]
+            if constraint.l_target == "${attr.consul.version}" { vec![without_consul(site)] } else { Vec::new() }
         }
         Rejection::Constraint { at, constraint, .. } => written_constraint(site, at, constraint, &nodes),
         Rejection::MissingDriver { task, driver } => {
@@ -55,9 +55,9 @@ pub(super) fn ideas(site: Site, cause: &Cause) -> Vec<Idea> {
             );
             vec![near.and_then(|near| respell(site, path, "host network", near)).or(plain)]
         }
-        Rejection::Volume { volume, source, .. } => {
+        Rejection::Volume { volume, source, .. } if !source.ends_with(']') => {
             let names = nodes.iter().flat_map(|node| node.host_volumes.keys()).chain(entry.volumes.keys());
-            let near = did_you_mean(source, names.map(String::as_str)).filter(|_| !source.ends_with(']'));
+            let near = did_you_mean(source, names.map(String::as_str));
             let path = site.path().labelled("volume", volume).child("source");
             vec![near.and_then(|near| respell(site, path, "volume's source", near))]
         }
@@ -72,7 +72,7 @@ fn without_consul(site: Site) -> Option<Idea> {
 }
 
 fn respell(site: Site, path: Path, what: &str, near: &str) -> Option<Idea> {
-    idea(format!("Correct the {what} to {near:?}"), MISSPELT, [set(site, path, quote(near))])
+    idea(format!("Correct the {what} to {near:?}"), TradeOff::IfMisspelt, [set(site, path, quote(near))])
 }
 
 /// Values that differ only in a number, such as `rack1` and `rack2`, are different on purpose.
@@ -82,15 +82,15 @@ fn misspelling_of<'a>(wanted: &str, found: impl Iterator<Item = &'a str> + Clone
     synonym.or_else(|| did_you_mean(wanted, found.filter(|value| letters(value) != letters(wanted))))
 }
 
-/// What `wanted` is likely a slip for or else what most nodes have, and what taking it gives up.
-fn choose<'a>(property: &str, wanted: &str, found: impl Iterator<Item = &'a str>) -> (&'a str, String) {
+/// What `wanted` is likely a misspelling of, or else what most nodes have, and what taking it gives up.
+fn choose<'a>(property: &str, wanted: &str, found: impl Iterator<Item = &'a str>) -> (&'a str, TradeOff) {
     let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
     found.for_each(|value| *counts.entry(value).or_default() += 1);
     match misspelling_of(wanted, counts.keys().copied()) {
-        Some(near) => (near, MISSPELT.to_owned()),
+        Some(near) => (near, TradeOff::IfMisspelt),
         None => {
             let commonest = counts.iter().rev().max_by_key(|(_, count)| **count).map_or("", |(value, _)| value);
-            (commonest, format!("The job runs where {property} is {commonest:?}, not {wanted:?}."))
+            (commonest, format!("The job runs where {property} is {commonest:?}, not {wanted:?}.").into())
         }
     }
 }
@@ -129,7 +129,7 @@ pub(crate) fn near_miss(site: Site, wish: &Wish, nodes: &[&Node]) -> Option<Idea
     if attribute.starts_with("${") && found.clone().next().is_some() {
         let near = misspelling_of(value, found)?;
         let title = format!("Correct the value for {attribute} to {near:?}");
-        return idea(title, MISSPELT, [set(site, path.child("value"), quote(near))]);
+        return idea(title, TradeOff::IfMisspelt, [set(site, path.child("value"), quote(near))]);
     }
     let meta = nodes.iter().flat_map(|node| node.meta.keys()).map(|key| format!("${{meta.{key}}}"));
     let attributes = nodes.first()?.attributes.iter().map(|(key, _)| format!("${{attr.{key}}}"));
@@ -140,8 +140,12 @@ pub(crate) fn near_miss(site: Site, wish: &Wish, nodes: &[&Node]) -> Option<Idea
     let others = || keys.iter().map(String::as_str).filter(|key| key != attribute);
     let near = (others().find(|key| *key == written))
         .or_else(|| others().find(|key| tail(key) == tail(&written)))
-        .or_else(|| did_you_mean(&written, others()).filter(|_| !keys.contains(&written)))?;
-    idea(format!("Correct the attribute to {near}"), MISSPELT, [set(site, path.child("attribute"), target(near))])
+        .or_else(|| if keys.contains(&written) { None } else { did_you_mean(&written, others()) })?;
+    idea(
+        format!("Correct the attribute to {near}"),
+        TradeOff::IfMisspelt,
+        [set(site, path.child("attribute"), target(near))],
+    )
 }
 
 fn written_constraint(site: Site, at: &ConstraintAt, constraint: &Constraint, nodes: &[&Node]) -> Vec<Option<Idea>> {
@@ -149,7 +153,9 @@ fn written_constraint(site: Site, at: &ConstraintAt, constraint: &Constraint, no
     let wish = Wish { path: path.clone(), attribute: left, value: &constraint.r_target };
     let change = || {
         let mut found = nodes.iter().filter_map(|node| node.resolve(left)).filter(|it| !it.is_empty()).peekable();
-        found.peek().filter(|_| is_equality(constraint) && left.starts_with("${"))?;
+        if found.peek().is_none() || !is_equality(constraint) || !left.starts_with("${") {
+            return None;
+        }
         let (value, gives_up) = choose(left, &constraint.r_target, found);
         idea(
             format!("Change the value for {left} to {value:?}"),

@@ -16,7 +16,7 @@ use sandtable_model::{Quirk, Release};
 use sandtable_scenario::layout::Machine;
 use sandtable_syntax::hcl::quote;
 
-use crate::edit::{Change, Edit, Idea, MachineChange};
+use crate::edit::{Change, Edit, Idea, MachineChange, TradeOff};
 use crate::site::Site;
 
 pub(crate) use health::{for_failed_task, for_healthy_deadline, for_stalled_deployment};
@@ -29,12 +29,10 @@ pub(crate) use remedies::{
     for_undone_scaling, for_unevaluated, for_unknown,
 };
 
-const MISSPELT: &str = "None, if it was a slip.";
-
 /// `None` if an edit cannot be made, as for a job that was imported rather than read from a file.
 fn idea(
     title: impl Into<String>,
-    gives_up: impl Into<String>,
+    gives_up: impl Into<TradeOff>,
     edits: impl IntoIterator<Item = Option<Edit>>,
 ) -> Option<Idea> {
     let edits = edits.into_iter().collect::<Option<Vec<Edit>>>().filter(|edits| !edits.is_empty())?;
@@ -60,12 +58,11 @@ fn on_machine(machine: &Machine, change: MachineChange) -> Edit {
 }
 
 pub(crate) fn for_outage(site: Site) -> Vec<Idea> {
+    if site.group.count != 1 || site.job.kind.is_per_node() {
+        return Vec::new();
+    }
     let edits = [set(site, site.path().child("count"), 2)];
-    let is_lone = site.group.count == 1 && !site.job.kind.is_per_node();
-    Vec::from_iter(
-        idea("Run 2 allocations", "It takes twice the room, and the service must allow two.", edits)
-            .filter(|_| is_lone),
-    )
+    Vec::from_iter(idea("Run 2 allocations", "It takes twice the room, and the service must allow two.", edits))
 }
 
 pub(crate) fn for_idle_spread(site: Site, attribute: &str) -> Vec<Idea> {

@@ -8,9 +8,9 @@ use sandtable_scenario::words::{count, list};
 use sandtable_scheduler::{Holder, PlanFault, Rejection, VolumeProblem};
 
 use super::remedies::{bring_back, evaluate};
-use super::{MISSPELT, alternatives, equipment, idea, matching, on_machine, set, sizes};
+use super::{alternatives, equipment, idea, matching, on_machine, set, sizes};
 use crate::causes::shortfall::{Cause, Shortfall, is_selective};
-use crate::edit::{Change, Edit, Idea, MachineChange};
+use crate::edit::{Change, Edit, Idea, MachineChange, TradeOff};
 use crate::site::Site;
 
 /// A fix that adds more machines than this is no small edit.
@@ -35,7 +35,7 @@ pub(crate) fn for_placement(shortfall: &Shortfall, cause: &Cause) -> Vec<Idea> {
     ideas
 }
 
-/// Once a slip is found, nothing else is worth offering. Dropping a demand comes after meeting it.
+/// Once a misspelling is found, nothing else is worth offering. Dropping a demand comes after meeting it.
 fn of_the_wrong_kind(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea>) -> Vec<Idea> {
     let is_removal = |idea: &Idea| matches!(idea.edits[0], Edit::Job { change: Change::Remove, .. });
     let (removals, changes): (Vec<_>, Vec<_>) =
@@ -43,14 +43,17 @@ fn of_the_wrong_kind(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea
     let machines = alternatives([suited_machines(shortfall), machines_for_job(shortfall)]);
     let ideas: Vec<Idea> = changes.into_iter().chain(equipped).chain(removals).chain(machines).collect();
     match ideas.first() {
-        Some(first) if first.gives_up == MISSPELT => alternatives(ideas.into_iter().map(Some)),
+        Some(first) if first.gives_up == TradeOff::IfMisspelt => alternatives(ideas.into_iter().map(Some)),
         _ => ideas,
     }
 }
 
 fn of_busy_nodes(shortfall: &Shortfall, cause: &Cause, equipped: Option<Idea>) -> Vec<Idea> {
     let (site, (node, rejection)) = (shortfall.site, cause.nodes[0]);
-    let mut ideas = Vec::from_iter(without_canaries(site).filter(|_| shortfall.is_of_canaries()));
+    let mut ideas = Vec::new();
+    if shortfall.is_of_canaries() {
+        ideas.extend(without_canaries(site));
+    }
     let mut last_resorts = Vec::new();
     let is_cheap_to_equip = |it: &Rejection| matches!(it, Rejection::Volume { .. } | Rejection::MissingDriver { .. });
     let spare =
@@ -96,11 +99,11 @@ pub(crate) fn for_empty_cluster(shortfall: &Shortfall) -> Vec<Idea> {
     let off = run.setup.layout.machines.iter().find(|it| !it.started && !run.was_started(it));
     let start = off.and_then(|machine| {
         let edit = on_machine(machine, MachineChange::Remove("started"));
-        idea(format!("Start {} with the cluster", machine.name), "None.", [Some(edit)])
+        idea(format!("Start {} with the cluster", machine.name), TradeOff::None, [Some(edit)])
     });
     // Where an agent fails, that is the thing to mend.
     let has_failed_agent = run.agents.clients.iter().any(|agent| agent.error.is_some());
-    alternatives([start, suited_machines(shortfall).filter(|_| !has_failed_agent)])
+    if has_failed_agent { Vec::from_iter(start) } else { alternatives([start, suited_machines(shortfall)]) }
 }
 
 /// Brings back a node that only its status keeps out.
@@ -200,14 +203,16 @@ fn more_machines(shortfall: &Shortfall, node: &NodeEntry, rejection: &Rejection)
         Rejection::Disk { needed, .. } => node.capacity.disk / needed.max(&1),
         _ => 1,
     };
-    let block = site.run.block_of(node.id).filter(|_| per_machine > 0);
     let like = |machines: u32| {
-        let edit = on_machine(block?, MachineChange::Multiply(machines));
+        if per_machine <= 0 || machines > MOST_NEW_MACHINES {
+            return None;
+        }
+        let edit = on_machine(site.run.block_of(node.id)?, MachineChange::Multiply(machines));
         let title = format!("Add {} like {}", count(machines, "machine"), node.node.name);
-        idea(title, "More machines to pay for.", [Some(edit).filter(|_| machines <= MOST_NEW_MACHINES)])
+        idea(title, "More machines to pay for.", [Some(edit)])
     };
     let fewest = shortfall.unplaced.max(1).div_ceil(per_machine.clamp(1, u32::MAX.into()) as u32);
-    let most = like(shortfall.unplaced).filter(|_| shortfall.unplaced > fewest);
+    let most = if shortfall.unplaced > fewest { like(shortfall.unplaced) } else { None };
     alternatives([like(fewest), most, suited_machines(shortfall)])
 }
 

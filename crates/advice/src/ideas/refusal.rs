@@ -12,18 +12,19 @@ use sandtable_scenario::{Origin, Run, assume};
 use sandtable_syntax::did_you_mean;
 use sandtable_syntax::hcl::quote;
 
-use super::{MISSPELT, idea, on_machine, target};
-use crate::edit::{Change, Edit, Idea, MachineChange};
+use super::{idea, on_machine, target};
+use crate::edit::{Change, Edit, Idea, MachineChange, TradeOff};
 
 pub(crate) fn for_refusal(run: &Run, job: &LoadedJob, origin: &Arc<Origin>, problem: &Problem) -> Option<Idea> {
     let state = run.cluster.state();
     let edit = |change| Some(Edit::Job { origin: origin.clone(), path: problem.path.clone(), change });
     let set = |value: String| edit(Change::Set(value));
-    let respell =
-        |what: &str, near: &str| idea(format!("Correct the {what} to {near:?}"), MISSPELT, [set(quote(near))]);
+    let respell = |what: &str, near: &str| {
+        idea(format!("Correct the {what} to {near:?}"), TradeOff::IfMisspelt, [set(quote(near))])
+    };
     let create = |what: &str, block: &str, name: &str| {
         let edit = Edit::Cluster(format!("{block} {} {{}}", quote(name)));
-        idea(format!("Create the {what} {name:?}"), "None.", [Some(edit)])
+        idea(format!("Create the {what} {name:?}"), TradeOff::None, [Some(edit)])
     };
     match &problem.kind {
         ProblemKind::UnknownNamespace(name) => {
@@ -50,7 +51,7 @@ pub(crate) fn for_refusal(run: &Run, job: &LoadedJob, origin: &Arc<Origin>, prob
         }
         ProblemKind::UnsupportedAttribute(attribute) => {
             let near = attribute_meant(state, attribute)?;
-            idea(format!("Correct the attribute to {near}"), MISSPELT, [set(target(&near))])
+            idea(format!("Correct the attribute to {near}"), TradeOff::IfMisspelt, [set(target(&near))])
         }
         ProblemKind::ProgressDeadlineTooShort { healthy_deadline } => {
             longer_progress_deadline(job, origin, *healthy_deadline)

@@ -11,7 +11,7 @@ use sandtable_scenario::words::{count, duration};
 use sandtable_syntax::hcl::quote;
 
 use super::{idea, on_machine, set};
-use crate::edit::{Change, Edit, Idea, MachineChange};
+use crate::edit::{Change, Edit, Idea, MachineChange, TradeOff};
 use crate::site::Site;
 
 /// A fix that names more allocations than this is no small edit.
@@ -22,7 +22,7 @@ pub(super) fn evaluate(site: Site) -> String {
 }
 
 pub(crate) fn for_unevaluated(site: Site) -> Vec<Idea> {
-    Vec::from_iter(idea("Evaluate the job again", "None.", [Some(Edit::Steps(evaluate(site)))]))
+    Vec::from_iter(idea("Evaluate the job again", TradeOff::None, [Some(Edit::Steps(evaluate(site)))]))
 }
 
 pub(crate) fn for_unknown(site: Site, alloc: &Alloc) -> Vec<Idea> {

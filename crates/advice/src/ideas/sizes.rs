@@ -119,7 +119,10 @@ fn lower(site: Site, dimension: &Dimension, cut: i64) -> Option<Idea> {
         }
     };
     let title = format!("Lower {}{owner} to {value} {}", dimension.setting, dimension.unit);
-    idea(title, dimension.gives_up, [set(site, path, value).filter(|_| value > 0)])
+    if value <= 0 {
+        return None;
+    }
+    idea(title, dimension.gives_up, [set(site, path, value)])
 }
 
 /// Another job's prestart task keeps its reservation after it has ended.
@@ -143,11 +146,14 @@ fn grow(shortfall: &Shortfall, cause: &Cause, dimension: &Dimension, needed: i64
         .take(1000)
         .filter_map(|(entry, _)| site.run.block_of(entry.id).map(|machine| (name_of(machine, entry), machine)))
         .collect();
+    if machines.len() > 8 {
+        return None;
+    }
     let change = || MachineChange::Set(dimension.of_machine, size.to_string());
     let title =
         format!("Raise the {} of {} to {size} {}", dimension.of_machine, list(machines.keys(), 3), dimension.unit);
     let edits = machines.values().map(|machine| Some(on_machine(machine, change())));
-    idea(title, "Larger machines to pay for.", edits).filter(|_| machines.len() <= 8)
+    idea(title, "Larger machines to pay for.", edits)
 }
 
 /// The largest size below `limit` that fits, where every smaller size fits too.

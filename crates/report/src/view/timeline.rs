@@ -35,7 +35,7 @@ pub fn timelines(run: &Run) -> Vec<Timeline> {
             status: deployment.status().to_string(),
             description: deployment.description(),
             start_ms: run.millis(deployment.stamp.create_time),
-            end_ms: deployment.history.last().filter(|_| !deployment.is_active()).map(|(at, _)| run.millis(*at)),
+            end_ms: deployment.ended_at().map(|at| run.millis(at)),
             marks: deployment_marks(run, deployment),
             groups: deployment.groups.iter().map(rollout).collect(),
             lanes: lanes.remove(&deployment.id).unwrap_or_default(),
@@ -114,12 +114,12 @@ fn deployment_marks(run: &Run, deployment: &Deployment) -> Vec<Mark> {
         }
     }
     for group in &deployment.groups {
-        let promoted = group.promoted_at.filter(|_| group.desired_canaries > 0);
+        let promoted = if group.desired_canaries > 0 { group.promoted_at } else { None };
         marks.extend(
             promoted.map(|at| mark(run, at, "promoted", format!("The canaries of {} are promoted", group.name))),
         );
         let is_pending = deployment.progress == Progress::DeadlinePassed && !group.is_complete();
-        let deadline = group.require_progress_by.filter(|_| is_pending);
+        let deadline = if is_pending { group.require_progress_by } else { None };
         marks.extend(
             deadline.map(|at| {
                 mark(run, at, "deadline", format!("The progress_deadline of group {} has passed", group.name))

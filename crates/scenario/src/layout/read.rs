@@ -111,8 +111,7 @@ fn machine(fields: &mut Fields, name: &str, count: Option<u32>, span: Span) -> M
 }
 
 pub(crate) fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+    sandtable_model::Uuid::parse(text).is_some()
 }
 
 fn host(fields: &mut Fields, vault: Option<Option<String>>) -> Host {

@@ -93,7 +93,9 @@ impl Snapshot<'_> {
         facts.extend(all("allocations").map(|alloc| self.alloc(alloc)));
         facts.extend(all("deployments").flat_map(deployment));
         facts.extend(failures(items(&self.json["evaluations"])));
-        facts.extend(self.layout().into_iter().filter(|_| self.has("layout")));
+        if self.has("layout") {
+            facts.extend(self.layout());
+        }
         facts
     }
 
@@ -144,7 +146,7 @@ impl Snapshot<'_> {
 
     fn alloc(&self, alloc: &Value) -> String {
         let (name, health) = (text(&alloc["Name"]), &alloc["DeploymentStatus"]);
-        let index = name.rfind('[').filter(|_| self.has("names")).map_or("", |start| &name[start..]);
+        let index = if self.has("names") { name.rfind('[').map_or("", |start| &name[start..]) } else { "" };
         let mut words = vec![
             format!("alloc {}.{}{index}{}", job_name(alloc, "JobID"), text(&alloc["TaskGroup"]), self.on_node(alloc)),
             format!("v{} {}/{}", alloc["JobVersion"], text(&alloc["DesiredStatus"]), text(&alloc["ClientStatus"])),
