@@ -7,7 +7,7 @@ use sandtable_model::Release;
 use sandtable_syntax::paste;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let text = paste::decode(bytes);
+    let Ok(text) = paste::decode("fuzz.hcl", bytes) else { return };
     match AgentConfig::parse("fuzz.hcl", &text, &Release::default()) {
         Ok(config) => _ = (config.validate(), config.client(), config.server()),
         Err(error) => assert!(!error.diagnostic.to_string().is_empty()),

@@ -8,7 +8,7 @@ use sandtable_model::Release;
 use sandtable_syntax::{Source, hcl, paste};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let text = paste::decode(bytes);
+    let Ok(text) = paste::decode("fuzz.hcl", bytes) else { return };
     let source = Source::new("fuzz.hcl", &text);
     if let Ok(expr) = hcl::parse_expression(&source) {
         _ = hcl::Evaluator::new(&source, hcl::Allowed::RunTimeNames).evaluate(&expr).map(|value| value.to_hcl());

@@ -78,7 +78,11 @@ fn load(path: &Path, config: &mut AgentConfig) -> Result<usize, Failure> {
             File::open(file).and_then(|opened| opened.take(4 * limits::FILE_BYTES as u64).read_to_end(&mut bytes));
         read.map_err(|error| unreadable("open", file, &error))?;
         let name = file.display().to_string();
-        let parsed = AgentConfig::parse_whole(&name, &paste::decode(&bytes), &Release::default());
+        let text = paste::decode(&name, &bytes).map_err(|error| Failure {
+            nomad: format!("Error loading {name}: {}", error.message),
+            diagnostic: Some(Box::new(error)),
+        })?;
+        let parsed = AgentConfig::parse_whole(&name, &text, &Release::default());
         config.merge(&parsed.map_err(|error| Failure {
             nomad: format!("Error loading {name}: {}", error.nomad),
             diagnostic: Some(error.diagnostic),

@@ -110,9 +110,12 @@ pub fn main(args: &Args) -> ExitCode {
 
 fn follow(console: &Console) -> ExitCode {
     let mut exit_code = 0;
-    for line in io::stdin().lock().split(b'\n') {
+    for (line, number) in io::stdin().lock().split(b'\n').zip(1..) {
         let line = match line {
-            Ok(bytes) => sandtable_syntax::paste::decode(&bytes),
+            Ok(bytes) => match sandtable_syntax::paste::decode("stdin", &bytes) {
+                Ok(line) => line,
+                Err(_) => return fail(&format!("line {number} of standard input is not UTF-8")),
+            },
             Err(error) => return fail(&format!("cannot read standard input: {error}")),
         };
         let Some((text, has_failed)) = console.answer(&line) else { break };

@@ -86,14 +86,9 @@ impl Formatter {
 
     fn file(&mut self, path: &str) -> Result<(), String> {
         let bytes = read_operand(path).map_err(|error| format!("Failed to read {path}: {error}"))?;
-        let source = Source::new(if path == "-" { "<stdin>" } else { path }, &paste::decode(&bytes));
+        let name = if path == "-" { "<stdin>" } else { path };
+        let source = Source::new(name, &paste::decode(name, &bytes).map_err(|error| error.to_string())?);
         let formatted = hcl::format(&source).map_err(|error| error.to_string())?;
-        let replacement = char::REPLACEMENT_CHARACTER;
-        if source.text().contains(replacement) && std::str::from_utf8(&bytes).is_err() {
-            return Err(format!(
-                "{path} holds bytes that are not UTF-8, which formatting would lose. Save it as UTF-8."
-            ));
-        }
         let has_changed = formatted.as_bytes() != bytes;
         self.has_failed |= has_changed && self.checks;
         if has_changed && self.lists {

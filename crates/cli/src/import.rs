@@ -96,7 +96,7 @@ fn secure() -> Result<tls::ClientConfig, String> {
         (None, None) => None,
         _ => return Err("set both NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY, or neither".to_owned()),
     };
-    let trusts_anyone = ["1", "t", "true"].contains(&variable("NOMAD_SKIP_VERIFY").to_lowercase().as_str());
+    let trusts_anyone = sandtable_model::parse_go_bool(&variable("NOMAD_SKIP_VERIFY")) == Some(true);
     tls::client(&authorities, identity.as_ref(), trusts_anyone)
 }
 

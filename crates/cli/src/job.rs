@@ -83,7 +83,7 @@ fn is_strict(flags: &Flags) -> bool {
 fn text_of(path: &str) -> Result<String, String> {
     let bytes =
         read_operand(path).map_err(|error| format!("Error getting job struct: Error opening file {path:?}: {error}"));
-    bytes.map(|bytes| paste::decode(&bytes))
+    paste::decode(path, &bytes?).map_err(|error| format!("Error getting job struct: {}\n\n{error}", error.one_line()))
 }
 
 fn load(path: &str, flags: &Flags, release: Release) -> Result<Parsed, String> {

@@ -314,8 +314,8 @@ fn read(file: impl Read, name: &str) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode(_path: &Path, bytes: &[u8]) -> Result<String, Diagnostic> {
-    Ok(paste::decode(bytes))
+fn decode(path: &Path, bytes: &[u8]) -> Result<String, Diagnostic> {
+    paste::decode(&path.display().to_string(), bytes)
 }
 
 fn is_state(name: &str) -> bool {

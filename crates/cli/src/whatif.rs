@@ -104,6 +104,7 @@ fn run(sweep: &Sweep, shard: Option<(u32, u32)>) -> Result<Answer, String> {
 
 fn read_shard(path: &Path) -> Result<Answer, String> {
     let bytes = load::read_whole(path).map_err(|error| error.message)?;
-    serde_json::from_str(&paste::decode(&bytes))
+    let text = paste::decode(&path.display().to_string(), &bytes).map_err(|error| error.one_line())?;
+    serde_json::from_str(&text)
         .map_err(|error| format!("{} is not the output of `whatif --shard K/N --json`: {error}", path.display()))
 }

@@ -15,11 +15,10 @@ impl Flags {
             let flag = word.strip_prefix("--").unwrap_or(&word[1..]);
             let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
             let value = if switches.split_whitespace().chain(["h", "help"]).any(|known| known == name) {
-                match value.unwrap_or("true") {
-                    "1" | "t" | "T" | "true" | "TRUE" | "True" => "true",
-                    "0" | "f" | "F" | "false" | "FALSE" | "False" => "false",
-                    other => return Err(format!("invalid boolean value {other:?} for -{name}")),
-                }
+                let value = value.unwrap_or("true");
+                let is_on = sandtable_model::parse_go_bool(value)
+                    .ok_or_else(|| format!("invalid boolean value {value:?} for -{name}"))?;
+                if is_on { "true" } else { "false" }
             } else if options.split_whitespace().any(|known| known == name) {
                 value.or_else(|| words.next().map(String::as_str)).ok_or(format!("flag needs an argument: -{name}"))?
             } else {

@@ -168,7 +168,10 @@ fn set_config(call: &mut Call) -> Done {
         ("preempt-service-scheduler", &mut preempts.service_scheduler_enabled),
         ("preempt-batch-scheduler", &mut preempts.batch_scheduler_enabled),
     ] {
-        *setting = call.parsed(flag)?.unwrap_or(*setting);
+        if let Some(text) = call.flags.value(flag) {
+            *setting = sandtable_model::parse_go_bool(text)
+                .ok_or_else(|| format!("invalid boolean value {text:?} for -{flag}"))?;
+        }
     }
     call.cluster.set_scheduler_config(config);
     call.finish("Scheduler configuration updated!")

@@ -56,8 +56,7 @@ pub struct Uuid(pub u128);
 
 impl Uuid {
     pub fn parse(text: &str) -> Option<Uuid> {
-        let is_shaped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && !text.contains('+');
-        u128::from_str_radix(&text.replace('-', ""), 16).ok().filter(|_| is_shaped).map(Uuid)
+        text.parse::<uuid::fmt::Hyphenated>().ok().map(|uuid| Uuid(uuid.as_uuid().as_u128()))
     }
 
     /// The first eight digits, as the CLI shows ids.
@@ -71,27 +70,20 @@ impl Uuid {
         digits.all(|(n, c)| n < 32 && c.to_digit(16) == Some((self.0 >> (124 - 4 * n)) as u32 & 15))
     }
 
-    fn text(self) -> [u8; 36] {
-        let mut text = [b'-'; 36];
-        for (byte, place) in
-            self.0.to_be_bytes().iter().zip(&[0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34])
-        {
-            text[*place] = b"0123456789abcdef"[usize::from(byte >> 4)];
-            text[place + 1] = b"0123456789abcdef"[usize::from(byte & 15)];
-        }
-        text
+    fn text(self, buffer: &mut [u8]) -> &str {
+        uuid::Uuid::from_u128(self.0).hyphenated().encode_lower(buffer)
     }
 }
 
 impl fmt::Display for Uuid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(str::from_utf8(&self.text()).map_err(|_| fmt::Error)?)
+        f.pad(self.text(&mut uuid::Uuid::encode_buffer()))
     }
 }
 
 impl Serialize for Uuid {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(str::from_utf8(&self.text()).unwrap_or_default())
+        serializer.serialize_str(self.text(&mut uuid::Uuid::encode_buffer()))
     }
 }
 

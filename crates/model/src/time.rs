@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
 const MILLISECOND: i64 = 1_000_000;
@@ -172,65 +173,24 @@ impl SimTime {
 
     /// Reads `2026-01-01T00:00:00.25Z` or `2026-01-01T02:00:00+02:00`. Go's zero time, like all before 1970, is `None`.
     pub fn from_rfc3339(text: &str) -> Option<SimTime> {
-        let (date, rest) = text.split_once('T')?;
-        let (clock, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
-        let (clock, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
-        let numbers = |text: &str, between| -> Option<Vec<i64>> {
-            text.split(between).map(|part| part.parse::<u16>().ok().map(i64::from)).collect()
-        };
-        let [year, month @ 1..=12, day @ 1..=31] = numbers(date, '-')?[..] else { return None };
-        let [hour @ 0..24, minute @ 0..60, second @ 0..=60] = numbers(clock, ':')?[..] else { return None };
-        let [hours, minutes] = numbers(if zone == "Z" { "0:0" } else { &zone[1..] }, ':')?[..] else { return None };
-        let ahead = (hours * 3600 + minutes * 60) * if zone.starts_with('-') { -1 } else { 1 };
-        let year = year - i64::from(month <= 2);
-        let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * ((month + 9) % 12) + 2) / 5 + day - 719_469;
-        let seconds = days * 86_400 + hour * 3600 + minute * 60 + second - ahead;
-        Some(SimTime::from_unix_secs(seconds) + format!("0.{fraction}s").parse::<Dur>().ok()?).filter(|_| seconds >= 0)
+        let nanos = text.parse::<Timestamp>().ok()?.as_nanosecond();
+        u64::try_from(nanos.min(u64::MAX.into())).ok().map(SimTime)
     }
 
     /// `2026-01-01T00:00:00Z`, as the CLI prints times.
     pub fn to_rfc3339(self) -> String {
-        self.with_millis(0)
+        self.cut_to(SECOND).to_string()
     }
 
     /// `2026-01-01T00:00:00.25Z`, as the API prints times.
     pub fn to_rfc3339_millis(self) -> String {
-        self.with_millis((self.0 / MILLISECOND as u64 % 1000) as i64)
+        self.cut_to(MILLISECOND).to_string()
     }
 
-    /// A report has several of these for each allocation, and `format!` is slow in wasm.
-    fn with_millis(self, millis: i64) -> String {
-        let seconds = self.unix_secs();
-        let (year, month, day) = civil_date(seconds / 86_400);
-        let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-        let mut text = *b"0000-00-00T00:00:00.000Z";
-        for &(number, last) in &[(year, 3), (month, 6), (day, 9), (hour, 12), (minute, 15), (second, 18), (millis, 22)]
-        {
-            let (mut rest, mut place) = (number as u32, last);
-            while rest > 0 {
-                text[place] += (rest % 10) as u8;
-                (rest, place) = (rest / 10, place.saturating_sub(1));
-            }
-        }
-        let end = match millis {
-            0 => 19,
-            _ => 23 - usize::from(millis % 10 == 0) - usize::from(millis % 100 == 0),
-        };
-        text[end] = b'Z';
-        str::from_utf8(&text[..=end]).unwrap_or_default().to_owned()
+    fn cut_to(self, unit: i64) -> Timestamp {
+        // The virtual clock ends long before jiff's does.
+        Timestamp::from_nanosecond((self.0 - self.0 % unit as u64).into()).unwrap_or(Timestamp::MAX)
     }
-}
-
-/// The year, month and day that fall `days` after 1970-01-01.
-pub fn civil_date(days: i64) -> (i64, i64, i64) {
-    // Years are counted from 1 March, so that a leap day is the last day of its year.
-    let days = days + 719_468;
-    let (era, day_of_era) = (days.div_euclid(146_097), days.rem_euclid(146_097));
-    let year_of_era = (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
-    let day_of_year = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
-    let month_from_march = (5 * day_of_year + 2) / 153;
-    let month = (month_from_march + 2) % 12 + 1;
-    (era * 400 + year_of_era + i64::from(month <= 2), month, day_of_year - (153 * month_from_march + 2) / 5 + 1)
 }
 
 impl Serialize for SimTime {

@@ -4,19 +4,22 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, LOCATION};
 use axum::response::{IntoResponse, Response};
 
-static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/page.rs"));
+#[derive(rust_embed::Embed)]
+#[folder = "../../dist"]
+#[allow_missing = true]
+struct Files;
 
 const ABSENT: &str = "This binary was built without the playground. Nomad's API is served under /v1/.\n\
     To get the page, run `cargo xtask dist` in a checkout of sandtable, then `cargo install --locked --path crates/cli`.\n";
 
 pub fn is_embedded() -> bool {
-    !FILES.is_empty()
+    Files::get("index.html").is_some()
 }
 
 pub(crate) fn serve(path: &str) -> Response {
-    let name = if path == "/" { "/index.html" } else { path };
-    match FILES.iter().find(|(known, _)| *known == name) {
-        Some((_, bytes)) => ([(CONTENT_TYPE, media_type(name))], *bytes).into_response(),
+    let name = if path == "/" { "index.html" } else { path.strip_prefix('/').unwrap_or(path) };
+    match Files::get(name) {
+        Some(file) => ([(CONTENT_TYPE, media_type(name))], file.data).into_response(),
         None if path == "/" => ABSENT.into_response(),
         // Where Nomad has its own page.
         None if path == "/ui" || path.starts_with("/ui/") => {

@@ -36,9 +36,9 @@ impl Request {
     pub fn switch(&self, name: &str) -> Result<Option<bool>, Refusal> {
         match self.text(name) {
             "" => Ok(None),
-            "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(Some(true)),
-            "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(Some(false)),
-            other => Err(Refusal::bad_request(format!("Failed to parse value of {name:?} ({other}) as a bool"))),
+            text => sandtable_model::parse_go_bool(text)
+                .map(Some)
+                .ok_or_else(|| Refusal::bad_request(format!("Failed to parse value of {name:?} ({text}) as a bool"))),
         }
     }
 

@@ -2,14 +2,20 @@
 
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use pkcs8::der::Encode;
+use pkcs8::{AlgorithmIdentifierRef, ObjectIdentifier, PrivateKeyInfo};
+use rustls::RootCertStore;
+pub use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::sign::CertifiedKey;
-pub use rustls::{ClientConfig, ServerConfig};
-use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
+pub use ureq::tls::TlsConfig as ClientConfig;
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts};
+
+const ELLIPTIC_CURVE: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
+const P256: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7");
 
 /// A file's text, and its name for messages.
 pub struct Pem {
@@ -37,20 +43,22 @@ pub struct Identity {
 impl Identity {
     /// The key in the one form that signing takes, once it is known to be the certificate's.
     pub fn key_as_pkcs8(&self) -> Result<Vec<u8>, String> {
-        /// The version, and the algorithm: an elliptic curve, P-256.
-        const HEAD: &[u8] =
-            b"\x02\x01\x00\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07";
-        let pair = CertifiedKey::from_der(self.certificate.certificates()?, self.key.key()?, &provider());
-        pair.map_err(|error| self.unusable(&error))?;
+        self.check()?;
         match self.key.key()? {
             PrivateKeyDer::Pkcs8(key) => Ok(key.secret_pkcs8_der().to_vec()),
-            // What `nomad tls ca create` writes. Its length takes one byte, and that of the whole two.
+            // What `nomad tls ca create` writes. Only a key on P-256 has such a length.
             PrivateKeyDer::Sec1(key) if (104..128).contains(&key.secret_sec1_der().len()) => {
-                let (key, length) = (key.secret_sec1_der(), key.secret_sec1_der().len() as u8);
-                Ok([&[0x30, 0x81, HEAD.len() as u8 + 2 + length], HEAD, &[0x04, length], key].concat())
+                let algorithm = AlgorithmIdentifierRef { oid: ELLIPTIC_CURVE, parameters: Some((&P256).into()) };
+                PrivateKeyInfo::new(algorithm, key.secret_sec1_der()).to_der().map_err(|error| error.to_string())
             }
             _ => Err(format!("{0} must be in PKCS #8; convert it with `openssl pkey -in {0}`", self.key.name)),
         }
+    }
+
+    /// The key must be the certificate's.
+    fn check(&self) -> Result<(), String> {
+        let pair = CertifiedKey::from_der(self.certificate.certificates()?, self.key.key()?, &provider());
+        pair.map(drop).map_err(|error| self.unusable(&error))
     }
 
     fn unusable(&self, cause: &rustls::Error) -> String {
@@ -90,57 +98,28 @@ pub fn server(identity: &Identity, authority: Option<Pem>, needs_tls13: bool) ->
 
 /// Without `authorities`, those of the system are trusted.
 pub fn client(authorities: &[Pem], identity: Option<&Identity>, trusts_anyone: bool) -> Result<ClientConfig, String> {
-    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-    let builder = builder.map_err(|error| error.to_string())?;
-    let builder = if trusts_anyone {
-        builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyServer(provider())))
-    } else {
-        let mut roots = roots(authorities)?;
-        if authorities.is_empty() {
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        }
-        builder.with_root_certificates(roots)
-    };
-    let Some(identity) = identity else { return Ok(builder.with_no_client_auth()) };
-    let config = builder.with_client_auth_cert(identity.certificate.certificates()?, identity.key.key()?);
-    config.map_err(|error| identity.unusable(&error))
-}
-
-/// For `NOMAD_SKIP_VERIFY`.
-#[derive(Debug)]
-struct AnyServer(Arc<CryptoProvider>);
-
-impl ServerCertVerifier for AnyServer {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        Ok(ServerCertVerified::assertion())
+    let convert =
+        |all: &[CertificateDer]| -> Vec<_> { all.iter().map(|der| Certificate::from_der(der).to_owned()).collect() };
+    // ureq would pass over a certificate that it cannot use.
+    roots(authorities)?;
+    let mut trusted = Vec::new();
+    for authority in authorities {
+        trusted.extend(authority.certificates()?);
     }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signed, &self.0.signature_verification_algorithms)
+    if authorities.is_empty() && !trusts_anyone {
+        trusted = rustls_native_certs::load_native_certs().certs;
     }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signed, &self.0.signature_verification_algorithms)
+    let mut own = None;
+    if let Some(identity) = identity {
+        identity.check()?;
+        let key =
+            PrivateKey::from_pem(&identity.key.text).map_err(|error| format!("{}: {error}", identity.key.name))?;
+        own = Some(ClientCert::new_with_certs(&convert(&identity.certificate.certificates()?), key));
     }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.signature_verification_algorithms.supported_schemes()
-    }
+    Ok(ClientConfig::builder()
+        .unversioned_rustls_crypto_provider(provider())
+        .root_certs(RootCerts::new_with_certs(&convert(&trusted)))
+        .client_cert(own)
+        .disable_verification(trusts_anyone)
+        .build())
 }

@@ -1,21 +1,27 @@
 //! Files as people save and paste them.
 
-use crate::Span;
+use encoding_rs::UTF_8;
 
-/// The text of a file in UTF-8 or UTF-16, less any byte order mark. Bytes that are neither become U+FFFD.
-pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.chunks(2).map(|pair| <[u8; 2]>::try_from(pair).map_or(0xfffd, unit)).collect();
-        String::from_utf16_lossy(&units)
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=0x7f, 0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
+use crate::{Diagnostic, Source, Span};
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark, less the mark.
+pub fn decode(file: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
+    if matches!(bytes, [1..=0x7f, 0, ..] | [0, 1..=0x7f, ..]) {
+        let message = "the file is not UTF-8: it has NUL bytes, as UTF-16 without a byte order mark does";
+        return Err(Source::new(file, "").error(0..0, message).with_help("save it as UTF-8"));
     }
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    if !is_malformed {
+        return Ok(text.into_owned());
+    }
+    let (offset, message) = if encoding == UTF_8 {
+        let unmarked = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        (encoding_rs::Encoding::utf8_valid_up_to(unmarked), "the file is not UTF-8")
+    } else {
+        (text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0), "the file is not UTF-8, and is broken as UTF-16")
+    };
+    let span = offset..offset + char::REPLACEMENT_CHARACTER.len_utf8();
+    Err(Source::new(file, &text).error(span, message).with_help("save it as UTF-8"))
 }
 
 /// Undoes what editors and web pages do to text: a byte order mark, CRLF or CR, a Markdown code fence, and, outside
@@ -104,10 +110,24 @@ mod tests {
 
     #[test]
     fn decodes_what_powershell_writes() {
-        assert_eq!(decode(b"\xff\xfea\0=\0\xe9\0"), "a=é");
-        assert_eq!(decode(b"\xfe\xff\0a\0="), "a=");
-        assert_eq!(decode(b"a\0=\0"), "a=");
-        assert_eq!(decode(b"\xef\xbb\xbfa"), "a");
+        assert_eq!(decode("f", b"\xff\xfea\0=\0\xe9\0").unwrap(), "a=é");
+        assert_eq!(decode("f", b"\xfe\xff\0a\0=").unwrap(), "a=");
+        assert_eq!(decode("f", b"\xef\xbb\xbfa").unwrap(), "a");
+    }
+
+    #[test]
+    fn other_encodings_are_refused_at_their_line() {
+        let cases: [(&[u8], u32); 4] = [
+            (b"a\n# caf\xe9\n", 2),
+            (b"\xef\xbb\xbf\xef\xbf\xbd\n\n\xe9", 3),
+            (b"a\0=\0", 1),
+            (b"\xff\xfea\0\n\0=", 2),
+        ];
+        for (bytes, line) in cases {
+            let error = decode("f", bytes).unwrap_err();
+            assert_eq!(error.line(), Some(line), "{bytes:?}");
+            assert!(error.to_string().contains("not UTF-8"), "{error}");
+        }
     }
 
     #[test]

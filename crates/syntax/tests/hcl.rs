@@ -117,6 +117,10 @@ fn functions_of_encodings() {
     check(
         r#"
         [base64encode("hi"), urlencode("a b/"), md5("a")] --> ["aGk=", "a+b%2F", "0cc175b9c0f1b6a831c399e269772661"]
+        formatdate("M/D/YY h:m:s H AA ZZZZ Z", "2005-01-02T00:04:05.123456789123-02:30") --> "1/2/05 0:4:5 12 AM -0230 -02:30"
+        timeadd("2024-01-01T00:00:00.5+01:00", "-1.25s") --> "2023-12-31T23:59:59+01:00"
+        [can(timeadd("2023-02-29T00:00:00Z", "1s")), can(timeadd("2023-02-01 00:00:00Z", "1s"))] --> [false, false]
+        [can(csvdecode("a\nx\"y")), can(csvdecode("a\n\"x\"y")), can(csvdecode("a\n\n\"x\"\n"))] --> [false, false, true]
         uuidv5("dns", "example.com")    --> "cfbff0d1-9375-5685-968c-48ce8b15ae17"
         [jsonencode({ b = "<", a = null }), jsondecode("[1e2]")] --> ["{\"a\":null,\"b\":\"\\u003c\"}", [100]]
         csvdecode("a,b\n\"x,\"\"y\",2\n") --> [{"a" = "x,\"y", "b" = "2"}]

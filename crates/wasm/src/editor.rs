@@ -14,8 +14,8 @@ pub fn releases() -> Result<String, Refusal> {
 }
 
 #[wasm_bindgen]
-pub fn decode(bytes: &[u8]) -> String {
-    paste::decode(bytes)
+pub fn decode(bytes: &[u8]) -> Result<String, Refusal> {
+    Ok(paste::decode("the file", bytes)?)
 }
 
 #[wasm_bindgen]

@@ -4,7 +4,9 @@ mod zone;
 
 use std::collections::BTreeSet;
 
-use sandtable_model::civil_date;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
 use sandtable_model::job::Periodic;
 
 pub(crate) use self::zone::Zone;
@@ -23,9 +25,9 @@ pub fn next_launch(periodic: &Periodic, after_unix_seconds: i64) -> Option<i64> 
     schedules.filter_map(|schedule| schedule.next(&zone, after_unix_seconds)).min()
 }
 
-/// Sunday is 0.
-fn weekday(day: i64) -> i64 {
-    (day + 4).rem_euclid(7)
+/// The date that falls `day` days after 1970-01-01.
+fn date_of(day: i64) -> Date {
+    Offset::UTC.to_datetime(Timestamp::from_second(day * DAY).unwrap_or(Timestamp::MAX)).date()
 }
 
 struct Field {
@@ -123,9 +125,9 @@ impl DayRule {
         }
     }
 
-    fn holds(self, day: i64) -> bool {
-        let (_, month, date) = civil_date(day);
-        let leaves_month = |days: i64| civil_date(day + days).1 != month;
+    fn holds(self, day: Date) -> bool {
+        let (date, weekday) = (i64::from(day.day()), i64::from(day.weekday().to_sunday_zero_offset()));
+        let leaves_month = |days: i64| !(1..=i64::from(day.days_in_month())).contains(&(date + days));
         match self {
             DayRule::Date(wanted) => date == wanted,
             DayRule::LastDate => leaves_month(1),
@@ -133,16 +135,16 @@ impl DayRule {
                 let is_wanted = |days: i64| {
                     !leaves_month(days) && wanted.map_or(leaves_month(days + 1), |wanted| date + days == wanted)
                 };
-                match weekday(day) {
+                match weekday {
                     0 | 6 => false,
                     1 => is_wanted(0) || is_wanted(-1) || (date == 3 && is_wanted(-2)),
                     5 => is_wanted(0) || is_wanted(1) || (leaves_month(3) && is_wanted(2)),
                     _ => is_wanted(0),
                 }
             }
-            DayRule::Weekday(wanted) => weekday(day) == wanted,
-            DayRule::LastWeekday(wanted) => weekday(day) == wanted && leaves_month(7),
-            DayRule::NthWeekday(wanted, week) => weekday(day) == wanted && (date + 6) / 7 == week,
+            DayRule::Weekday(wanted) => weekday == wanted,
+            DayRule::LastWeekday(wanted) => weekday == wanted && leaves_month(7),
+            DayRule::NthWeekday(wanted, week) => weekday == wanted && (date + 6) / 7 == week,
         }
     }
 }
@@ -187,7 +189,7 @@ impl Schedule {
 
     fn next(&self, zone: &Zone, after: i64) -> Option<i64> {
         let mut from = after.clamp(-1, 200 * 365 * DAY) + 1;
-        while civil_date(from / DAY).0 <= YEAR.last {
+        while i64::from(date_of(from / DAY).year()) <= YEAR.last {
             let (offset, until) = zone.offset_at(from);
             match self.first_between(from + offset, until.saturating_add(offset)) {
                 Some(local) => return Some(local - offset),
@@ -199,12 +201,13 @@ impl Schedule {
 
     /// In local time, from `from` and before `until`.
     fn first_between(&self, from: i64, until: i64) -> Option<i64> {
-        let days = (from.div_euclid(DAY)..).take_while(|&day| day * DAY < until && civil_date(day).0 <= YEAR.last);
+        let days = (from.div_euclid(DAY)..)
+            .take_while(|&day| day * DAY < until && i64::from(date_of(day).year()) <= YEAR.last);
         let mut days = days.filter(|&day| {
-            let (year, month, _) = civil_date(day);
-            self.months.contains(&month)
-                && self.years.contains(&year)
-                && (self.days.is_empty() || self.days.iter().any(|rule| rule.holds(day)))
+            let date = date_of(day);
+            self.months.contains(&date.month().into())
+                && self.years.contains(&date.year().into())
+                && (self.days.is_empty() || self.days.iter().any(|rule| rule.holds(date)))
         });
         let first = days.find_map(|day| {
             let minutes = self

@@ -93,7 +93,7 @@ impl Settings {
 
     /// A boolean that is kept as text, as those of `options` are.
     pub fn says_yes(&self, name: &str) -> bool {
-        matches!(self.text(name), Some("1" | "t" | "T" | "true" | "True" | "TRUE"))
+        self.text(name).and_then(sandtable_model::parse_go_bool) == Some(true)
     }
 
     pub fn list(&self, name: &str) -> Option<&[String]> {

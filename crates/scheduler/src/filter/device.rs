@@ -25,10 +25,9 @@ impl Value<'_> {
     fn parse(text: &str) -> Value<'_> {
         let split = text.find(|c: char| c.is_alphabetic()).unwrap_or(text.len());
         let number = text[..split].trim().parse::<f64>().ok().zip(unit(&text[split..]));
-        match (number, text) {
+        match (number, sandtable_model::parse_go_bool(text)) {
             (Some((number, (factor, dimension))), _) => Value::Number(number * factor, dimension),
-            (_, "t" | "T" | "true" | "True" | "TRUE") => Value::Bool(true),
-            (_, "f" | "F" | "false" | "False" | "FALSE") => Value::Bool(false),
+            (_, Some(truth)) => Value::Bool(truth),
             _ => Value::Text(text.into()),
         }
     }

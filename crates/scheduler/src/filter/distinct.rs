@@ -1,10 +1,10 @@
 //! `distinct_hosts` and `distinct_property`, and the allocations of a group on each node.
 
 use sandtable_model::alloc::Alloc;
-use sandtable_model::{Id, NodeId, Quirk};
+use sandtable_model::{Id, NodeId, Quirk, parse_go_bool};
 
+use super::of_slot;
 use super::property::PropertyCounts;
-use super::{of_slot, read_bool};
 use crate::ask::{Ask, Requirement};
 use crate::draft::{Draft, Move};
 use crate::sparse::Sparse;
@@ -34,7 +34,7 @@ impl<'a> Distinct<'a> {
     /// `allocs` are the job's allocations, by slot.
     pub fn new(ask: &'a Ask<'a>, allocs: &[Vec<&'a Alloc>], draft: &Draft<'a>) -> Distinct<'a> {
         let is_on = |requirement: &&Requirement| {
-            read_bool(&requirement.constraint.r_target) != Some(false) || draft.meets(Quirk::DistinctHostsFalse)
+            parse_go_bool(&requirement.constraint.r_target) != Some(false) || draft.meets(Quirk::DistinctHostsFalse)
         };
         let hosts: Vec<_> = ask.distinct_hosts.iter().filter(is_on).collect();
         let is_job_wide = hosts.iter().any(|requirement| requirement.at.level == Level::Job);

@@ -61,19 +61,12 @@ fn check_constraint(requirement: &Requirement, node: &Node, draft: &Draft) -> Op
 fn check_driver(task: &Task, node: &Node) -> Option<Rejection> {
     let is_usable = match node.drivers.get(&task.driver) {
         Some(driver) => driver.detected && driver.healthy,
-        None => {
-            node.attributes.get(&format!("driver.{}", task.driver)).is_some_and(|text| read_bool(text) == Some(true))
-        }
+        None => node
+            .attributes
+            .get(&format!("driver.{}", task.driver))
+            .is_some_and(|text| sandtable_model::parse_go_bool(text) == Some(true)),
     };
     (!is_usable).then(|| Rejection::MissingDriver { task: task.name.clone(), driver: task.driver.clone() })
-}
-
-pub(crate) fn read_bool(text: &str) -> Option<bool> {
-    match text {
-        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
-        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
-        _ => None,
-    }
 }
 
 fn check_network(network: Option<&Network>, node: &Node) -> Option<Rejection> {

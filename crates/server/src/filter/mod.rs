@@ -134,11 +134,7 @@ impl Test {
 fn equals(value: &Value, wanted: &str) -> Result<bool, String> {
     let verdict = match value {
         Value::String(text) => Some(text == wanted),
-        Value::Bool(flag) => match wanted {
-            "1" | "t" | "T" | "true" | "TRUE" | "True" => Some(*flag),
-            "0" | "f" | "F" | "false" | "FALSE" | "False" => Some(!flag),
-            _ => None,
-        },
+        Value::Bool(flag) => sandtable_model::parse_go_bool(wanted).map(|wanted| wanted == *flag),
         Value::Number(number) => match number.as_i128() {
             Some(whole) => wanted.parse().ok().map(|wanted: i128| wanted == whole),
             None => wanted.parse().ok().map(|wanted: f64| number.as_f64() == Some(wanted)),

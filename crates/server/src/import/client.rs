@@ -1,24 +1,17 @@
 //! Reads from Nomad's API. It can send nothing but `GET`, follows no redirect and uses no proxy.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::io::ErrorKind;
 use std::time::Duration;
 
-use axum::body::Body;
-use axum::http::header::{AUTHORIZATION, HOST};
-use axum::http::{HeaderValue, Request, Uri};
 use base64::Engine;
-use http_body_util::{BodyExt, Limited};
-use hyper::client::conn::http1::{SendRequest, handshake};
-use hyper_util::rt::TokioIo;
-use rustls::pki_types::ServerName;
 use sandtable_scenario::limits;
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
-use tokio::runtime::Runtime;
-use tokio::time::timeout;
-use tokio_rustls::TlsConnector;
+use ureq::config::Config;
+use ureq::http::{HeaderValue, Uri};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use ureq::{Agent, Error};
 
 use super::Source;
 
@@ -27,14 +20,22 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(120);
 const PAGE_SIZE: usize = 500;
 
 pub(super) struct Client {
-    runtime: Runtime,
-    link: Link,
+    agent: Agent,
+    source: Source,
+    /// The address's host and port.
+    host: String,
+    /// The address, with `source.server_name` in place of its host if there is one.
+    base: String,
 }
 
-struct Link {
-    uri: Uri,
-    source: Source,
-    connection: Option<SendRequest<Body>>,
+/// Leads every connection to this address, so that a URL can name the host that the certificate must be for.
+#[derive(Debug)]
+struct FixedAddress(Uri);
+
+impl Resolver for FixedAddress {
+    fn resolve(&self, _: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, Error> {
+        DefaultResolver::default().resolve(&self.0, config, timeout)
+    }
 }
 
 /// A request that failed. `status` is 0 if there was no answer.
@@ -52,7 +53,7 @@ impl From<String> for Failure {
 struct Answer {
     status: u16,
     next_token: String,
-    body: axum::body::Bytes,
+    body: Vec<u8>,
 }
 
 impl Client {
@@ -61,9 +62,25 @@ impl Client {
             |uri: &Uri| uri.authority().is_some_and(|it| !it.as_str().contains('@')) && uri.query().is_none();
         let uri = source.address.parse().ok().filter(|uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")));
         let uri = uri.filter(is_plain).ok_or("the address must be one such as https://nomad.example.com:4646")?;
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|it| it.to_string())?;
-        Ok(Client { runtime, link: Link { uri, source, connection: None } })
+        if HeaderValue::from_str(&source.token).is_err() {
+            return Err("NOMAD_TOKEN is not a token".to_owned());
+        }
+        let (scheme, host) = (uri.scheme_str().unwrap_or_default(), uri.authority().map_or("", |it| it.as_str()));
+        let name = if scheme == "https" && !source.server_name.is_empty() { &source.server_name } else { host };
+        let (host, base) = (host.to_owned(), format!("{scheme}://{name}{}", uri.path().trim_end_matches('/')));
+        let mut config = Agent::config_builder()
+            .proxy(None)
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .timeout_connect(Some(LONGEST_CONNECTING))
+            .timeout_global(Some(LONGEST_REQUEST));
+        match &source.tls {
+            Some(tls) => config = config.tls_config(tls.clone()),
+            None if scheme == "https" => return Err("TLS is not set up".to_owned()),
+            None => {}
+        }
+        let agent = Agent::with_parts(config.build(), DefaultConnector::new(), FixedAddress(uri));
+        Ok(Client { agent, source, host, base })
     }
 
     pub fn get(&mut self, route: &str, query: &[(&str, &str)]) -> Result<Value, Failure> {
@@ -97,16 +114,18 @@ impl Client {
     }
 
     fn page(&mut self, route: &str, query: &[(&str, &str)]) -> Result<(Value, String), Failure> {
-        let link = &mut self.link;
-        let region = [("region", link.source.region.as_str())];
+        let region = [("region", self.source.region.as_str())];
         let given = query.iter().chain(&region).filter(|(_, value)| !value.is_empty());
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
-        let target = format!("{}/v1/{route}?{query}", link.uri.path().trim_end_matches('/'));
-        let answer = self.runtime.block_on(async {
-            let answer = timeout(LONGEST_REQUEST, link.ask(target.trim_end_matches('?'))).await;
-            answer.unwrap_or_else(|_| Err("there was no answer in time".to_owned()))
-        });
-        let Answer { status, next_token, body } = answer.map_err(|cause| format!("GET /v1/{route}: {cause}"))?;
+        let url = format!("{}/v1/{route}?{query}", self.base);
+        let url = url.trim_end_matches('?');
+        let answer = match self.ask(url) {
+            // The other side may have closed a connection that was kept open.
+            Err(Error::Io(_)) => self.ask(url),
+            answer => answer,
+        };
+        let Answer { status, next_token, body } =
+            answer.map_err(|error| format!("GET /v1/{route}: {}", self.cause(&error)))?;
         if status != 200 {
             let said: String = String::from_utf8_lossy(&body).chars().take(200).collect();
             return Err(Failure {
@@ -121,61 +140,34 @@ impl Client {
         let value = serde_json::from_slice(&body);
         Ok((value.map_err(|error| format!("GET /v1/{route} did not give JSON ({error}); is this Nomad?"))?, next_token))
     }
-}
 
-impl Link {
-    /// The other side may have closed a connection that was kept open, so a failure on one is tried again.
-    async fn ask(&mut self, target: &str) -> Result<Answer, String> {
-        if let Some(connection) = self.connection.take()
-            && let Ok(answer) = self.ask_on(connection, target).await
-        {
-            return Ok(answer);
-        }
-        let connection = timeout(LONGEST_CONNECTING, self.connect()).await.unwrap_or(Err("timed out".into()));
-        let connection = connection.map_err(|cause| format!("cannot connect to {}: {cause}", self.source.address))?;
-        self.ask_on(connection, target).await.map_err(|cause| cause.to_string())
-    }
-
-    async fn ask_on(&mut self, mut connection: SendRequest<Body>, target: &str) -> Result<Answer, axum::BoxError> {
-        let mut request = Request::get(target).header(HOST, self.uri.authority().map_or("", |it| it.as_str()));
+    fn ask(&self, url: &str) -> Result<Answer, Error> {
+        let mut request = self.agent.get(url).header("host", &self.host);
         if !self.source.token.is_empty() {
-            let token = HeaderValue::from_str(&self.source.token).map_err(|_| "NOMAD_TOKEN is not a token")?;
-            request = request.header("x-nomad-token", token);
+            request = request.header("x-nomad-token", &self.source.token);
         }
         if !self.source.basic_auth.is_empty() {
             let credentials = base64::prelude::BASE64_STANDARD.encode(&self.source.basic_auth);
-            request = request.header(AUTHORIZATION, format!("Basic {credentials}"));
+            request = request.header("authorization", format!("Basic {credentials}"));
         }
-        connection.ready().await?;
-        let (head, body) = connection.send_request(request.body(Body::empty())?).await?.into_parts();
-        let body = Limited::new(body, limits::STATE_BYTES).collect().await?.to_bytes();
-        self.connection = Some(connection);
+        let (head, body) = request.call()?.into_parts();
+        let body = body.into_with_config().limit(limits::STATE_BYTES as u64).read_to_vec()?;
         let next_token = head.headers.get("x-nomad-nexttoken").map(|token| String::from_utf8_lossy(token.as_bytes()));
         Ok(Answer { status: head.status.as_u16(), next_token: next_token.unwrap_or_default().into_owned(), body })
     }
 
-    async fn connect(&self) -> Result<SendRequest<Body>, axum::BoxError> {
-        let (host, is_secure) =
-            (self.uri.host().unwrap_or_default().trim_matches(['[', ']']), self.uri.scheme_str() == Some("https"));
-        let stream =
-            TcpStream::connect((host, self.uri.port_u16().unwrap_or(if is_secure { 443 } else { 80 }))).await?;
-        stream.set_nodelay(true)?;
-        let Some(config) = self.source.tls.clone().filter(|_| is_secure) else {
-            return if is_secure { Err("TLS is not set up".into()) } else { speak_http(stream).await };
-        };
-        let name = Some(self.source.server_name.as_str()).filter(|name| !name.is_empty()).unwrap_or(host);
-        let secured =
-            TlsConnector::from(Arc::new(config)).connect(ServerName::try_from(name.to_owned())?, stream).await;
-        speak_http(secured.map_err(|error| format!("{error}; see NOMAD_CACERT and NOMAD_TLS_SERVER_NAME"))?).await
+    fn cause(&self, error: &Error) -> String {
+        let address = &self.source.address;
+        match error {
+            Error::Timeout(_) => format!("there was no answer from {address} in time"),
+            // This is how a failed handshake comes.
+            Error::Io(error) if error.kind() == ErrorKind::InvalidData && self.source.tls.is_some() => {
+                format!("cannot connect to {address}: {error}; see NOMAD_CACERT and NOMAD_TLS_SERVER_NAME")
+            }
+            Error::Io(error) => format!("cannot connect to {address}: {error}"),
+            other => format!("cannot read from {address}: {other}"),
+        }
     }
-}
-
-async fn speak_http(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-) -> Result<SendRequest<Body>, axum::BoxError> {
-    let (sender, connection) = handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(connection);
-    Ok(sender)
 }
 
 /// An id as a part of a path.

@@ -25,7 +25,7 @@ pub struct Source {
     /// `USER:PASSWORD`, for a proxy in front of Nomad.
     pub basic_auth: String,
     /// For an `https` address.
-    pub tls: Option<rustls::ClientConfig>,
+    pub tls: Option<crate::tls::ClientConfig>,
     pub server_name: String,
 }
 

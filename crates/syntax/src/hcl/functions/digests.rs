@@ -4,6 +4,7 @@ use md5::Md5;
 use num_bigint::BigUint;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
+use uuid::{Builder, Uuid};
 
 use super::encodings::{decode_base64, text_from};
 use super::{Answer, Arguments, Function};
@@ -15,7 +16,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("sha1(str)", |args| Ok(hex(&Sha1::digest(args.text(0)?)).into())),
     ("sha256(str)", |args| Ok(hex(&Sha256::digest(args.text(0)?)).into())),
     ("sha512(str)", |args| Ok(hex(&Sha512::digest(args.text(0)?)).into())),
-    ("uuidv4()", |args| Ok(uuid(&Sha1::digest(args.serial.to_string()), 4).into())),
+    ("uuidv4()", random_uuid),
     ("uuidv5(namespace, name)", named_uuid),
 ];
 
@@ -27,25 +28,26 @@ fn hex(bytes: &[u8]) -> String {
         .collect()
 }
 
-fn uuid(digest: &[u8], version: u8) -> String {
-    let mut bytes = digest[..16].to_vec();
-    bytes[6] = bytes[6] & 0x0f | version << 4;
-    bytes[8] = bytes[8] & 0x3f | 0x80;
-    [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex(&bytes[group])).join("-")
+fn uuid_bytes(seed: &[u8]) -> uuid::Bytes {
+    let digest = Sha1::digest(seed);
+    std::array::from_fn(|index| digest[index])
+}
+
+/// It depends only on how many such calls came before, so that a run repeats.
+fn random_uuid(args: &Arguments) -> Answer {
+    Ok(Builder::from_random_bytes(uuid_bytes(args.serial.to_string().as_bytes())).into_uuid().to_string().into())
 }
 
 fn named_uuid(args: &Arguments) -> Answer {
-    let namespace = args.text(0)?;
-    let digits = match namespace.as_str() {
-        "dns" => "6ba7b8109dad11d180b400c04fd430c8",
-        "url" => "6ba7b8119dad11d180b400c04fd430c8",
-        "oid" => "6ba7b8129dad11d180b400c04fd430c8",
-        "x500" => "6ba7b8149dad11d180b400c04fd430c8",
-        other => &other.replace('-', ""),
+    let namespace = match args.text(0)?.as_str() {
+        "dns" => Uuid::NAMESPACE_DNS,
+        "url" => Uuid::NAMESPACE_URL,
+        "oid" => Uuid::NAMESPACE_OID,
+        "x500" => Uuid::NAMESPACE_X500,
+        other => Uuid::try_parse(other).map_err(|_| format!("uuidv5() doesn't support namespace {other}"))?,
     };
-    let id = u128::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 32);
-    let id = id.ok_or_else(|| format!("uuidv5() doesn't support namespace {namespace}"))?;
-    Ok(uuid(&Sha1::digest([&id.to_be_bytes(), args.text(1)?.as_bytes()].concat()), 5).into())
+    let bytes = uuid_bytes(&[namespace.as_bytes(), args.text(1)?.as_bytes()].concat());
+    Ok(Builder::from_sha1_bytes(bytes).into_uuid().to_string().into())
 }
 
 /// The real hash has a random salt, so nothing can depend on its value. This has only its shape, and draws a warning.
@@ -70,20 +72,10 @@ fn rsa_decrypt(args: &Arguments) -> Answer {
     text_from(padded[start.ok_or("decryption error")? + 1..].to_vec())
 }
 
-/// The modulus and the private exponent: the second and fourth integers of the key's DER sequence.
+/// The modulus and the private exponent, if the key has at most 8,192 bits.
 fn private_key(der: &[u8]) -> Option<(&[u8], &[u8])> {
-    fn element(der: &[u8]) -> Option<(&[u8], &[u8])> {
-        match *der {
-            [_, length @ ..=0x7f, ref rest @ ..] | [_, 0x81, length, ref rest @ ..] => {
-                rest.split_at_checked(length.into())
-            }
-            [_, 0x82, high, low, ref rest @ ..] => rest.split_at_checked(u16::from_be_bytes([high, low]).into()),
-            _ => None,
-        }
-    }
-    let (_version, rest) = element(element(der)?.0)?;
-    let (modulus, rest) = element(rest)?;
-    let (exponent, _) = element(element(rest)?.1)?;
-    let is_usable = modulus.len() <= 1025 && exponent.len() <= modulus.len() && modulus.last()? % 2 == 1;
+    let key = pkcs1::RsaPrivateKey::try_from(der).ok()?;
+    let (modulus, exponent) = (key.modulus.as_bytes(), key.private_exponent.as_bytes());
+    let is_usable = modulus.len() <= 1024 && exponent.len() <= modulus.len() && modulus.last()? % 2 == 1;
     is_usable.then_some((modulus, exponent))
 }

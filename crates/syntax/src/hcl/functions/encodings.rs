@@ -1,9 +1,11 @@
 //! Base64, URLs, JSON and CSV.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use regex_lite::Regex;
 
 use super::{Answer, Arguments, Failure, Function, list, room_for_bytes, room_for_elements};
 use crate::Message;
@@ -86,6 +88,7 @@ pub(super) fn json_string(text: &str) -> String {
 fn decode_csv(args: &Arguments) -> Answer {
     let text = args.text(0)?.replace("\r\n", "\n");
     room_for_elements(text.matches([',', '\n']).count() as u64)?;
+    args.extra_work.set(text.len() as u64 / 4);
     let mut rows = csv_rows(&text)?.into_iter();
     let header = rows.next().ok_or("missing header line")?;
     room_for_bytes(header.concat().len() as u64 * rows.len() as u64)?;
@@ -100,37 +103,21 @@ fn decode_csv(args: &Arguments) -> Answer {
     Ok(list(rows.map(record).collect::<Result<Vec<_>, Failure>>()?))
 }
 
-fn csv_rows(mut text: &str) -> Result<Vec<Vec<String>>, Failure> {
-    let (mut rows, mut row) = (Vec::new(), Vec::new());
-    loop {
-        if row.is_empty() {
-            text = text.trim_start_matches('\n');
-            if text.is_empty() {
-                return Ok(rows);
-            }
-        }
-        let (field, rest) = csv_field(text).ok_or("extraneous or missing \" in a field")?;
-        row.push(field);
-        if !rest.starts_with(',') {
-            rows.push(std::mem::take(&mut row));
-        }
-        text = rest.get(1..).unwrap_or_default();
-    }
-}
+/// Fields that are either wholly quoted or hold no quote. Nomad refuses the rest, which the csv crate lets pass.
+static WELL_QUOTED: LazyLock<Regex> = LazyLock::new(|| {
+    let field = r#"(?:"(?:[^"]|"")*"|[^",\n]*)"#;
+    Regex::new(&format!(r"^{field}(?:[,\n]{field})*$")).expect("a valid pattern")
+});
 
-fn csv_field(text: &str) -> Option<(String, &str)> {
-    let Some(mut rest) = text.strip_prefix('"') else {
-        let (field, rest) = text.split_at(text.find([',', '\n']).unwrap_or(text.len()));
-        return (!field.contains('"')).then(|| (field.to_owned(), rest));
-    };
-    let mut field = String::new();
-    loop {
-        let (part, after) = rest.split_once('"')?;
-        field.push_str(part);
-        match after.strip_prefix('"') {
-            Some(more) => rest = more,
-            None => return (after.is_empty() || after.starts_with([',', '\n'])).then_some((field, after)),
-        }
-        field.push('"');
+fn csv_rows(text: &str) -> Result<Vec<Vec<String>>, Failure> {
+    if text.contains('"') && !WELL_QUOTED.is_match(text) {
+        return Err("extraneous or missing \" in a field".into());
     }
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).terminator(csv::Terminator::Any(b'\n'));
+    let mut rows = Vec::new();
+    for record in builder.from_reader(text.as_bytes()).into_records() {
+        rows.push(record.map_err(|error| error.to_string())?.iter().map(str::to_owned).collect());
+    }
+    Ok(rows)
 }
