@@ -1,14 +1,11 @@
 //! A machine: all that an agent finds out by looking, and no config file says.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::str::FromStr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
-use ipnet::IpNet;
 use sandtable_model::node::DeviceGroup;
 
-use crate::{Cloud, Listing};
+use crate::{Address, Cloud, Interface, Listing};
 
 /// The plugins of the CNI project's release archive, which Nomad's installation guide unpacks.
 const REFERENCE_CNI_PLUGINS: &str = "bandwidth bridge dhcp dummy firewall host-device host-local ipvlan loopback \
@@ -112,55 +109,4 @@ pub struct Identity {
     pub hostname: String,
     /// From 1. It picks the address of an assumed `eth0`: 172.20.0.(10 + ordinal).
     pub ordinal: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Interface {
-    pub name: String,
-    pub addresses: Vec<Address>,
-    pub up: bool,
-    /// Empty when unknown.
-    pub mac: String,
-}
-
-impl Interface {
-    pub fn new(name: &str, addresses: Vec<Address>) -> Self {
-        Self { name: name.to_owned(), addresses, up: true, mac: String::new() }
-    }
-}
-
-/// An address with its prefix length, such as `10.0.1.5/24`. A bare address is a network of one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Address {
-    pub ip: IpAddr,
-    pub prefix: u8,
-}
-
-impl Address {
-    pub fn new(ip: impl Into<IpAddr>, prefix: u8) -> Self {
-        Self { ip: ip.into(), prefix }
-    }
-
-    pub(crate) fn is_link_local(self) -> bool {
-        match self.ip {
-            IpAddr::V4(ip) => ip.is_link_local(),
-            IpAddr::V6(ip) => ip.is_unicast_link_local(),
-        }
-    }
-}
-
-impl FromStr for Address {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let network = text.parse::<IpNet>().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        let network = network.map_err(|_| format!("`{text}` is not an address such as 10.0.1.5/24"))?;
-        Ok(Self::new(network.addr(), network.prefix_len()))
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}", self.ip, self.prefix)
-    }
 }

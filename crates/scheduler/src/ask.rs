@@ -8,7 +8,7 @@ use sandtable_model::job::{Constraint, Group, Hook, Job, Network, Port, Task};
 use sandtable_model::node::Amount;
 
 use crate::draft::Draft;
-use crate::filter::operator::{Comparison, is_unique};
+use crate::operator::{Comparison, is_unique};
 use crate::{ConstraintAt, Level};
 
 pub(crate) struct Ask<'a> {

@@ -10,6 +10,7 @@ mod explain;
 mod fill;
 mod filter;
 mod fit;
+mod operator;
 mod place;
 mod plan;
 mod reconcile;
@@ -30,7 +31,7 @@ pub use plan::{Blocked, Eviction, Followup, InPlace, Plan, Stop};
 pub use rejection::{Check, ConstraintAt, CsiProblem, Holder, Level, Rejection, VolumeProblem};
 
 use crate::draft::Draft;
-use crate::filter::operator::Comparison;
+use crate::operator::Comparison;
 use crate::place::Placer;
 
 /// Compares the evaluation's job with the cluster. The work depends on the state, not on the trigger.

@@ -18,6 +18,7 @@ mod page;
 mod registry;
 mod request;
 mod routes;
+mod stored;
 mod stream;
 pub mod tls;
 mod world;

@@ -16,7 +16,7 @@ use crate::clock::Clock;
 use crate::events::{Events, Subject};
 use crate::last_indexes::{Kind, LastIndexes};
 use crate::registry::{Registry, Service};
-use crate::routes::{Submission, Variable};
+use crate::stored::{Submission, Variable};
 
 /// When the simulation cannot keep up with its speed, the clock falls behind and requests are still answered.
 const LONGEST_CATCHING_UP: Duration = Duration::from_millis(100);

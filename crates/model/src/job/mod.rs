@@ -182,7 +182,7 @@ impl PartialEq for ImpliedBy {
 #[derive(Debug)]
 pub struct Implication {
     /// The block or attribute that called for the constraint.
-    pub path: crate::written::Path,
+    pub path: crate::path::Path,
     /// A clause, such as "a service whose provider is consul needs Consul on the node".
     pub reason: &'static str,
 }

@@ -23,24 +23,9 @@ use crate::eval::Eval;
 use crate::spec::{Namespace, NodePool};
 use crate::volume::{Claim, CsiVolume, HostVolume};
 use crate::{
-    AllocId, ClaimId, DeploymentId, EvalId, Id, JobId, NodeId, Release, SchedulerConfig, SimTime, Table, Uuid, Uuids,
-    VolumeId,
+    AllocId, ClaimId, DeploymentId, EvalId, Id, JobId, NodeId, Release, SchedulerConfig, SimTime, Stamp, Table, Uuid,
+    Uuids, VolumeId,
 };
-
-/// When an object was made and last changed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stamp {
-    pub create_index: u64,
-    pub modify_index: u64,
-    pub create_time: SimTime,
-    pub modify_time: SimTime,
-}
-
-impl Stamp {
-    fn touch(&mut self, now: Stamp) {
-        (self.modify_index, self.modify_time) = (now.modify_index, now.modify_time);
-    }
-}
 
 /// Something that a write made, changed or removed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

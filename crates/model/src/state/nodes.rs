@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use super::{Object, Stamp, State};
+use super::{Object, State};
+use crate::Stamp;
 use crate::job::Meta;
 use crate::node::{Amount, CsiNodePlugin, DeviceGroup, Driver, Node};
 use crate::spec::NodePool;

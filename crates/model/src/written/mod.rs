@@ -4,17 +4,16 @@
 mod connect;
 mod group;
 mod job;
-mod path;
 mod schema;
 mod service;
 mod task;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub use crate::path::{Path, Step, Which};
 pub use connect::*;
 pub use group::*;
 pub use job::*;
-pub use path::{Path, Step, Which};
 pub use schema::{Field, Form, Mismatch, Record, Shape, Written};
 pub use service::*;
 pub use task::*;

@@ -7,9 +7,9 @@ use sandtable_model::Quirk;
 use sandtable_model::job::{DeviceRequest, Group};
 use sandtable_model::node::{DeviceGroup, Node};
 
-use super::operator::{holds_for_text, is_in_order};
 use crate::Rejection;
 use crate::draft::Draft;
+use crate::operator::{holds_for_text, is_in_order};
 
 const IDS: &str = "${device.ids}";
 

@@ -4,7 +4,6 @@
 
 pub(crate) mod device;
 pub(crate) mod distinct;
-pub(crate) mod operator;
 pub(crate) mod property;
 pub(crate) mod volume;
 

@@ -29,9 +29,6 @@ use std::cell::Cell;
 
 use sandtable_cluster::Refusal;
 
-pub(crate) use submit::Submission;
-pub(crate) use variables::Variable;
-
 use crate::acl::{Area, Caller, Level, Rights};
 use crate::call::{Answer, Call, Stop};
 use crate::request::{Method, Reply, Request, denied, refusal};

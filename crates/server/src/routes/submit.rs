@@ -1,10 +1,7 @@
 //! Routes that take a whole job: parse, validate, plan and register. And the source that came with it.
 
-use std::sync::Arc;
-
 use sandtable_cluster::{DryRun, Refusal, RefusalCause, RegisterOptions};
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
-use sandtable_model::job::Job;
 use sandtable_model::written::{self, Written};
 use sandtable_model::{JobId, SimTime, api, diff};
 use serde::Serialize;
@@ -16,16 +13,11 @@ use crate::body::Fields;
 use crate::call::{Answer, Call, bad_request, reply};
 use crate::last_indexes::Kind;
 use crate::request::denied;
+use crate::stored::Submission;
 
 pub(super) const REGISTER: &[&str] = &["submit-job", "register-job"];
 pub(super) const PLAN: &[&str] = &["submit-job", "plan-job"];
 const MOST_SOURCE_BYTES: usize = 1_000_000;
-
-/// The text from which a version of a job came.
-pub(crate) struct Submission {
-    job: Arc<Job>,
-    fields: Value,
-}
 
 /// The request's job, in the namespace that the query, the request or the job names, in that order.
 fn job_of(call: &Call, fields: Fields, capabilities: &[&str]) -> Result<written::Job, Refusal> {

@@ -1,30 +1,16 @@
 //! Nomad's variables. They are kept for the tools that read them, and no simulated task sees one.
 
 use sandtable_cluster::Refusal;
-use sandtable_model::SimTime;
 use sandtable_model::job::Meta;
-use serde::Serialize;
 use serde_json::json;
 
 use crate::call::{Answer, Call, bad_request};
 use crate::last_indexes::Kind;
 use crate::list::merged;
 use crate::request::{Reply, denied, refusal};
+use crate::stored::Variable;
 
 const MOST_BYTES: usize = 65_536;
-
-#[derive(Clone, Default, Serialize)]
-#[serde(rename_all = "PascalCase")]
-pub(crate) struct Variable {
-    namespace: String,
-    path: String,
-    create_index: u64,
-    modify_index: u64,
-    create_time: SimTime,
-    modify_time: SimTime,
-    #[serde(skip)]
-    items: Meta,
-}
 
 impl Variable {
     fn with_items(&self, are_shown: bool) -> Reply {
