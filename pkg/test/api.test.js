@@ -61,8 +61,9 @@ test("text is composed, counted and recased as it is natively, however many mark
   assert.equal(await meta('strrev("q\u0301\u0915\u093e\u{1d167}z")'), "z\u0915\u093e\u{1d167}q\u0301");
   assert.equal(await meta('upper("éßǆ𐐨a")'), "ÉßǄ𐐀A");
   assert.equal(await meta('lower("ÉİAΣ𐐀")'), "éiaσ𐐨");
-  const pile = `q${"\u0301".repeat(256 * 1500)}${"\u0316".repeat(256 * 1500)}`;
-  assert.ok((await meta(`"${pile}"`)) === pile);
+  const [above, below] = ["\u0301".repeat(256 * 1500), "\u0316".repeat(256 * 1500)];
+  // Marks are put in Unicode's order, those below the letter first.
+  assert.ok((await meta(`"q${above}${below}"`)) === `q${below}${above}`);
 });
 
 test("a wrong call is refused by name", async () => {
