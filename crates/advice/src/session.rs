@@ -11,6 +11,7 @@ use sandtable_syntax::Diagnostic;
 use crate::causes::lack::unplaced;
 use crate::diagnose;
 use crate::diagnose::History;
+use crate::edit::{Edit, Editor, MachineChange};
 use crate::problem::Problem;
 
 /// A clone is cheap, and goes its own way.
@@ -18,6 +19,8 @@ use crate::problem::Problem;
 pub struct Session {
     pub run: Run,
     history: History,
+    /// For a change: the session of the old files, at rest.
+    pub(crate) before: Option<Arc<Session>>,
     /// Time has passed since the journal last looked.
     is_unobserved: bool,
     pub(crate) memo: Memo,
@@ -29,7 +32,8 @@ pub(crate) struct Memo {
     problems: OnceLock<Vec<Problem>>,
     work: OnceLock<u64>,
     settled: OnceLock<Arc<Session>>,
-    pub attributed: OnceLock<Vec<Problem>>,
+    /// The problems to tell, and how many more are accepted.
+    pub attributed: OnceLock<(Vec<Problem>, u32)>,
 }
 
 impl Session {
@@ -50,7 +54,7 @@ impl Session {
     }
 
     fn new(run: Run, errors: Vec<Finding>) -> Session {
-        Session { run, history: History::new(errors), is_unobserved: false, memo: Memo::default() }
+        Session { run, history: History::new(errors), before: None, is_unobserved: false, memo: Memo::default() }
     }
 
     fn start(files: Files, options: Options, variation: &Variation) -> Session {
@@ -59,6 +63,39 @@ impl Session {
         let mut session = Session::new(run, errors);
         session.play_all(&setup.steps);
         session
+    }
+
+    /// Applies other files to this run once it is at rest. That session's findings are only those that this one lacks.
+    #[must_use]
+    pub fn changed_to(&self, files: Files, options: Options, variation: &Variation) -> Session {
+        Session::after(Arc::new(self.settled().clone()), files, options, variation)
+    }
+
+    fn after(before: Arc<Session>, files: Files, options: Options, variation: &Variation) -> Session {
+        let (run, lines, errors) = before.run.changed_to(files, options, variation);
+        let mut session = Session { before: Some(before), ..Session::new(run, errors) };
+        session.play_all(&lines);
+        session.roll_out();
+        session
+    }
+
+    /// For a change: the session of the old files.
+    pub fn before(&self) -> Option<&Session> {
+        self.before.as_deref()
+    }
+
+    /// Lets time pass as the end of a change does, promoting canaries.
+    pub fn roll_out(&mut self) {
+        let after_index = self.before().map_or(0, |before| before.run.cluster.state().index());
+        self.play_all(&[Line { text: "settle".to_owned(), number: None, action: Action::RollOut { after_index } }]);
+    }
+
+    /// The scenario's files with so many machines in one block, if its text allows that.
+    pub fn with_machines(&self, block: &str, count: u32) -> Option<Files> {
+        let mut editor = Editor::new(&self.run.setup);
+        editor
+            .apply(&Edit::Machine { name: block.to_owned(), change: MachineChange::Set("count", count.to_string()) })?;
+        Some(self.run.setup.files.with(&editor.changed))
     }
 
     pub fn run(&self) -> &Run {
@@ -72,7 +109,16 @@ impl Session {
     /// Plays other files, or the same ones otherwise, and then whatever has been typed since.
     #[must_use]
     pub fn replay(&self, files: Files, variation: &Variation) -> Session {
-        let mut session = Session::start(files, self.run.setup.options.clone(), variation);
+        let options = self.run.setup.options.clone();
+        match (&self.before, variation.seed) {
+            (None, _) => {}
+            (Some(before), None) => return Session::after(before.clone(), files, options, variation),
+            (Some(before), seed) => {
+                let before = before.replay(before.run.setup.files.clone(), &Variation { seed, ..Variation::default() });
+                return before.changed_to(files, options, variation);
+            }
+        }
+        let mut session = Session::start(files, options, variation);
         let typed = self.run.played.iter().skip(self.run.setup.steps.len()).map(|played| played.line.clone());
         session.play_all(&typed.collect::<Vec<_>>());
         session
@@ -162,6 +208,10 @@ impl Session {
     /// How many problems the files and the steps themselves have had.
     pub fn step_problems(&self) -> usize {
         self.history.of_steps.all.len()
+    }
+
+    pub(crate) fn is_of_step(&self, problem: &Problem) -> bool {
+        self.history.of_steps.all.iter().any(|it| it.key() == problem.key())
     }
 
     /// All that is wrong, short of what takes another run to learn. Errors come first.

@@ -22,7 +22,7 @@ use crate::walk::{Entry, Scope, Walker};
 const GLANCE_BYTES: u64 = 16 << 10;
 
 /// What every command that plays a scenario takes, besides its paths.
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct ScenarioArgs {
     /// The seed of every random choice [default: that of cluster.hcl, or 1]
     #[arg(long, value_name = "N")]
@@ -42,6 +42,9 @@ pub struct ScenarioArgs {
     /// The most simulated events in one step
     #[arg(long, value_name = "N")]
     pub max_events: Option<u64>,
+    /// Do not search for fixes, each of which takes another run
+    #[arg(long)]
+    pub no_fixes: bool,
     #[arg(skip)]
     pub start: Option<sandtable_model::SimTime>,
 }
@@ -49,6 +52,11 @@ pub struct ScenarioArgs {
 fn assignment(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+pub fn duration(text: &str) -> Result<sandtable_model::Dur, String> {
+    let duration = text.parse::<sandtable_model::Dur>().ok().filter(|it| *it >= sandtable_model::Dur::ZERO);
+    duration.ok_or_else(|| "write it as a duration, such as 0s, 30s or 1m30s".to_owned())
 }
 
 /// The values that the environment gives to jobs, by the variable's name.
@@ -59,10 +67,19 @@ pub fn environment_variables() -> impl Iterator<Item = (String, String)> {
 }
 
 /// Where each of a scenario's files is on disk, for messages that an editor or a CI system can follow.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Origins(BTreeMap<String, (PathBuf, u32)>);
 
 impl Origins {
+    /// Shows the files in `folder` as if they were in `shown`.
+    pub fn rename(&mut self, folder: &Path, shown: &Path) {
+        for (path, _) in self.0.values_mut() {
+            if let Ok(inside) = path.strip_prefix(folder) {
+                *path = shown.join(inside);
+            }
+        }
+    }
+
     /// The path and line of a line of a scenario's file, which differ for a file inside a bundle.
     pub fn locate(&self, file: &str, line: u32) -> (String, u32) {
         match self.0.get(file) {
@@ -72,26 +89,52 @@ impl Origins {
     }
 }
 
+/// A scenario as it was read.
+#[derive(Clone)]
+pub struct Loaded {
+    pub files: Files,
+    pub options: Options,
+    pub origins: Origins,
+}
+
+impl Loaded {
+    pub fn empty(args: &ScenarioArgs) -> Loaded {
+        let options = Options {
+            seed: args.seed,
+            nomad_version: args.nomad_version.clone(),
+            vars: args.var.iter().cloned().collect(),
+            max_events: args.max_events,
+            start: args.start,
+            env_vars: environment_variables().collect(),
+            has_no_fixes: args.no_fixes,
+            ..Options::default()
+        };
+        Loaded { files: Files::default(), options, origins: Origins::default() }
+    }
+
+    /// For the old side of a change, where a `--var` may be for a variable that only the new side has.
+    pub fn forget_undeclared_variables(&mut self) {
+        let declared = self.files.iter().flat_map(|(name, text)| sandtable_jobspec::variables(name, text));
+        let declared: BTreeSet<String> = declared.map(|variable| variable.name).collect();
+        self.options.vars.retain(|name, _| declared.contains(name));
+    }
+}
+
+pub fn scenario(paths: &[PathBuf], args: &ScenarioArgs) -> Result<Loaded, Diagnostic> {
+    let mut loader = Loader { options: Loaded::empty(args).options, ..Loader::default() };
+    loader.load(paths, args)?;
+    Ok(Loaded { files: loader.files, options: loader.options, origins: loader.origins })
+}
+
 /// Reads the paths and plays them, with progress on a terminal. What cannot be read is a finding of the session.
 pub fn play(paths: &[PathBuf], args: &ScenarioArgs) -> (Session, Origins) {
-    let options = Options {
-        seed: args.seed,
-        nomad_version: args.nomad_version.clone(),
-        vars: args.var.iter().cloned().collect(),
-        max_events: args.max_events,
-        start: args.start,
-        env_vars: environment_variables().collect(),
-        ..Options::default()
-    };
-    let mut loader = Loader { options, ..Loader::default() };
-    let session = match loader.load(paths, args) {
-        Ok(()) => {
+    match scenario(paths, args) {
+        Ok(Loaded { files, options, origins }) => {
             let progress = Progress::on_terminal();
-            Session::open_with_progress(loader.files, loader.options, progress.of_run())
+            (Session::open_with_progress(files, options, progress.of_run()), origins)
         }
-        Err(error) => Session::unreadable(&error),
-    };
-    (session, loader.origins)
+        Err(error) => (Session::unreadable(&error), Origins::default()),
+    }
 }
 
 #[derive(Default)]
@@ -291,6 +334,10 @@ impl Loader {
 /// A file that is not part of a scenario, up to the size of one.
 pub fn read_whole(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     File::open(path).and_then(|file| read(file, "whole")).map_err(|error| cannot_read(path, &error))
+}
+
+pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
+    decode(path, &read_whole(path)?)
 }
 
 /// The file that an operand names, where `-` is standard input. A vast one is cut where its reader will refuse it.

@@ -3,7 +3,9 @@
 
 mod config;
 mod console;
+mod diff;
 mod fmt;
+mod git;
 mod import;
 mod job;
 mod load;
@@ -11,6 +13,7 @@ mod progress;
 mod rendered;
 mod run;
 mod serve;
+mod terraform;
 mod tls;
 mod walk;
 mod whatif;
@@ -32,9 +35,11 @@ struct Cli {
 enum Command {
     /// Play a scenario, and say what is placed, what is not, why, and how to fix it
     Run(run::Args),
+    /// Say what a change does to what is running: two folders, a git revision, or a Terraform plan
+    Diff(diff::Args),
     /// Play a scenario, then take more steps at a prompt
     Console(console::Args),
-    /// Try many variations of a scenario: lost nodes, more allocations, other seeds, another release
+    /// Try many variations of a scenario: lost nodes, sizing, a rolling upgrade, other seeds, another release
     Whatif(whatif::Args),
     /// Serve a simulated cluster on Nomad's HTTP API, for the real CLI and other clients
     Serve(serve::Args),
@@ -74,7 +79,7 @@ fn main() -> ExitCode {
 /// Operators are used to Nomad's `-var` and `-json`, so the commands that play a scenario take one dash for two.
 fn arguments() -> Vec<OsString> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
-    if words.get(1).is_some_and(|command| ["run", "console", "whatif"].iter().any(|it| command == it)) {
+    if words.get(1).is_some_and(|command| ["run", "diff", "console", "whatif"].iter().any(|it| command == it)) {
         for word in words.iter_mut().take_while(|word| *word != "--") {
             if let [b'-', b'a'..=b'z', b'a'..=b'z', ..] = word.as_encoded_bytes() {
                 *word = [OsStr::new("-"), word].into_iter().collect();
@@ -87,6 +92,7 @@ fn arguments() -> Vec<OsString> {
 fn dispatch(command: Command) -> ExitCode {
     match command {
         Command::Run(arguments) => run::main(&arguments),
+        Command::Diff(arguments) => diff::main(&arguments),
         Command::Console(arguments) => console::main(&arguments),
         Command::Whatif(arguments) => whatif::main(&arguments),
         Command::Serve(arguments) => serve::main(arguments),

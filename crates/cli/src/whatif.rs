@@ -8,7 +8,7 @@ use clap::ArgGroup;
 use rayon::prelude::*;
 use sandtable_advice::Status;
 use sandtable_syntax::paste;
-use sandtable_whatif::{Answer, Question, Sweep};
+use sandtable_whatif::{Answer, Question, Sizing, Sweep};
 
 use crate::load::{self, ScenarioArgs};
 use crate::progress::Progress;
@@ -35,6 +35,18 @@ pub struct Args {
     /// What changes on this release, and why?
     #[arg(long, group = "question", value_name = "V")]
     against_version: Option<String>,
+    /// The least count of this machine block at which everything is placed
+    #[arg(long, group = "question", value_name = "MACHINE")]
+    size: Option<String>,
+    /// With --size: also after losing any one of these
+    #[arg(long, requires = "size", value_name = "node|datacenter|meta.KEY")]
+    survive: Option<String>,
+    /// Drain, restart and bring back each in turn, in one run
+    #[arg(long, group = "question", value_name = "node|datacenter|meta.KEY")]
+    roll: Option<String>,
+    /// What is reserved, what is free, and what of that can be used
+    #[arg(long, group = "question")]
+    usage: bool,
     /// Put the answers of all shards together
     #[arg(long, group = "question", conflicts_with = "shard")]
     merge: bool,
@@ -47,6 +59,9 @@ pub struct Args {
     /// Exit with 2 if the answer shows a problem
     #[arg(long)]
     check: bool,
+    /// An outage that is no longer than this is no problem
+    #[arg(long, value_name = "DURATION", value_parser = load::duration)]
+    max_outage: Option<sandtable_model::Dur>,
     #[command(flatten)]
     scenario: ScenarioArgs,
 }
@@ -58,12 +73,15 @@ fn fraction(text: &str) -> Result<(u32, u32), String> {
 
 impl Args {
     fn question(&self) -> Option<Question> {
-        let Args { lose_each, drain_each, headroom, seeds, against_version, .. } = self;
+        let Args { lose_each, drain_each, headroom, seeds, against_version, size, survive, roll, usage, .. } = self;
         (lose_each.clone().map(Question::LoseEach))
             .or_else(|| drain_each.clone().map(Question::DrainEach))
             .or_else(|| headroom.clone().map(Question::Headroom))
             .or_else(|| seeds.map(Question::Seeds))
             .or_else(|| against_version.clone().map(Question::AgainstVersion))
+            .or_else(|| size.clone().map(|machine| Question::Size(Sizing { machine, survive: survive.clone() })))
+            .or_else(|| roll.clone().map(Question::Roll))
+            .or_else(|| usage.then_some(Question::Usage(true)))
     }
 }
 
@@ -74,7 +92,7 @@ pub fn main(args: &Args) -> ExitCode {
             let (session, origins) = load::play(&args.paths, &args.scenario);
             match Sweep::new(&session, question) {
                 Err(_) if session.verdict().status == Status::Unreadable => return refuse(&session, &origins),
-                sweep => sweep.and_then(|sweep| run(&sweep, args.shard)),
+                sweep => sweep.and_then(|sweep| run(&sweep.bearing(args.max_outage), args.shard)),
             }
         }
     };

@@ -20,6 +20,7 @@ mod jobs;
 pub mod json;
 mod machines;
 mod nodes;
+mod pipeline;
 mod refusal;
 mod restore;
 mod services;

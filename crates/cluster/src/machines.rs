@@ -178,6 +178,15 @@ impl Cluster {
         by_node[node_id.index()] = id;
     }
 
+    /// Turns a machine off, and gives it the node, or the error, that it comes up with next.
+    pub fn refit_machine(&mut self, name: &str, node: Result<Node, String>) -> Result<(), Refusal> {
+        self.stop_machine(name)?;
+        let id = self.machine_id(name)?;
+        self.fleet[id].startup_error = node.as_ref().err().map(|error| error.as_str().into());
+        self.fleet[id].node = node.ok().map(Arc::new);
+        Ok(())
+    }
+
     /// The machine loses power.
     pub fn stop_machine(&mut self, name: &str) -> Result<(), Refusal> {
         let id = self.machine_id(name)?;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use sandtable_model::Dur;
 use sandtable_scenario::words::{count, duration, list};
+use sandtable_whatif::of_seconds;
 use sandtable_whatif::{Answer, AnswerBody, Comparison, Headroom, Loss, Odds, SeedOutcome};
 
-use crate::printable;
+use crate::{capacity, printable};
 
 const MOST_ENTRIES: usize = 20;
 
@@ -16,6 +16,9 @@ pub fn text(answer: &Answer) -> String {
         AnswerBody::Headroom(room) => headroom(room),
         AnswerBody::Seeds { outcomes, problems } => seeds(outcomes, problems),
         AnswerBody::Versions(comparison) => versions(comparison),
+        AnswerBody::Size(size) => capacity::size(size),
+        AnswerBody::Roll(roll) => [capacity::roll(roll), losses(&roll.outcomes)].concat(),
+        AnswerBody::Usage(usage) => capacity::usage(usage),
     };
     if entries.len() > MOST_ENTRIES {
         let hidden = entries.split_off(MOST_ENTRIES).len();
@@ -43,7 +46,7 @@ fn gathered<'a>(pairs: impl Iterator<Item = (&'a str, String)>) -> Vec<(String, 
 }
 
 fn losses(outcomes: &[Loss]) -> Vec<String> {
-    let time = |seconds: f64| duration(Dur::millis((seconds * 1000.0).round() as i64));
+    let time = |seconds: f64| duration(of_seconds(seconds));
     let harms = |loss: &Loss| {
         let stranded = loss.strandings().map(|(group, allocs, cause)| match allocs {
             Some(allocs) => format!("\n  {group}: {} unplaced: {cause}", count(allocs, "allocation")),
@@ -69,6 +72,10 @@ fn losses(outcomes: &[Loss]) -> Vec<String> {
     if let Some(failing) = outcomes.first().map(|loss| &loss.failing_before).filter(|groups| !groups.is_empty()) {
         entries
             .insert(0, format!("Failing to begin with, as `run` tells, and not counted below: {}", list(failing, 4)));
+    }
+    let borne: std::collections::BTreeSet<&String> = outcomes.iter().flat_map(|loss| &loss.borne).collect();
+    if !borne.is_empty() {
+        entries.push(format!("Outages that are borne: {}", list(borne, 6)));
     }
     let harmless = || outcomes.iter().filter(|loss| loss.is_harmless());
     let longest = harmless().filter_map(|loss| loss.drain_seconds).reduce(f64::max);

@@ -3,17 +3,20 @@
 use std::fmt::Write;
 
 use sandtable_advice::Session;
-use sandtable_scenario::Severity;
+use sandtable_scenario::{Finding, Severity};
 
 use crate::printable;
 use crate::shown::{Locate, Notes, conclusion, folded};
 
 /// Workflow commands that GitHub Actions shows at each finding's file and line.
 pub fn annotations(session: &Session, locate: Locate, notes: Notes) -> String {
+    commands(session.findings_with_fixes(), &conclusion(session), locate, notes)
+}
+
+pub(crate) fn commands(findings: Vec<Finding>, last_line: &str, locate: Locate, notes: Notes) -> String {
     let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut out = String::new();
-    let findings = session.findings_with_fixes();
     for finding in if notes == Notes::Folded { folded(findings) } else { findings } {
         let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.word() };
         let at = finding.file.as_ref().map(|file| locate(file, finding.line.unwrap_or(1)));
@@ -21,5 +24,5 @@ pub fn annotations(session: &Session, locate: Locate, notes: Notes) -> String {
         let fixes: String = finding.fixes.iter().flat_map(|fix| ["\nFix: ", &fix.title]).collect();
         let _ = writeln!(out, "::{level} {at}title={}::{}", finding.code.as_str(), data(&(finding.message + &fixes)));
     }
-    format!("{out}{}\n", data(&conclusion(session)))
+    format!("{out}{}\n", data(last_line))
 }

@@ -3,6 +3,8 @@
 //! It decides nothing: whatever it shows, the crates before it have worked out.
 
 pub mod answer;
+mod capacity;
+pub mod diff;
 pub mod github;
 pub mod json;
 pub mod markdown;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use sandtable_advice::Session;
+use sandtable_scenario::Finding;
 use sandtable_scenario::words::count;
 
 use crate::printable;
@@ -19,18 +20,32 @@ pub fn markdown_at(session: &Session, locate: Locate, notes: Notes) -> String {
     if session.run().is_booted {
         let (rows, hidden) = table(session);
         out += &format!("{}.\n\n", heading(session));
-        for (index, row) in rows.iter().enumerate() {
-            let _ = writeln!(out, "| {} |", row.each_ref().map(|cell| escaped(cell)).join(" | "));
-            if index == 0 {
-                out += "| --- | --- | --- | --- | --- |\n";
-            }
-        }
+        out += &self::rows(&rows);
         if hidden > 0 {
             out += &format!("\nand {}\n", count(hidden, "more group"));
         }
     }
-    let (shown, hidden) = shown(session, notes);
-    for finding in &shown {
+    let (shown, hidden) = shown(session.findings_with_fixes(), notes);
+    out += &findings(&shown, hidden, locate);
+    printable(&out.replace("\r\n", "\n").replace("\n\n\n", "\n\n"))
+}
+
+/// A table whose first row is its header.
+pub(crate) fn rows(rows: &[impl AsRef<[String]>]) -> String {
+    let mut out = String::new();
+    for (index, row) in rows.iter().map(AsRef::as_ref).enumerate() {
+        let _ = writeln!(out, "| {} |", row.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | "));
+        if index == 0 {
+            out += &format!("|{}\n", " --- |".repeat(row.len()));
+        }
+    }
+    out
+}
+
+/// `hidden` more are left out.
+pub(crate) fn findings(shown: &[Finding], hidden: usize, locate: Locate) -> String {
+    let mut out = String::new();
+    for finding in shown {
         let at = finding.file.as_ref().map(|file| match (locate(file, finding.line.unwrap_or(1)), finding.line) {
             ((path, line), Some(_)) => format!(" ({}:{line})", escaped(&path)),
             ((path, _), None) => format!(" ({})", escaped(&path)),
@@ -52,11 +67,11 @@ pub fn markdown_at(session: &Session, locate: Locate, notes: Notes) -> String {
     if hidden > 0 {
         out += &format!("\nand {}\n", count(hidden, "more finding"));
     }
-    printable(&out.replace("\r\n", "\n").replace("\n\n\n", "\n\n"))
+    out
 }
 
 /// Text that Markdown shows as it is, on one line.
-fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
@@ -71,7 +86,7 @@ fn escaped(text: &str) -> String {
     out
 }
 
-fn fenced(language: &str, text: &str) -> String {
+pub(crate) fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sandtable_advice::{Session, Status};
+use sandtable_advice::{Session, Status, Verdict};
 use sandtable_scenario::steps::Action;
 use sandtable_scenario::words::count;
 use sandtable_scenario::{Code, Finding, Severity};
@@ -32,26 +32,29 @@ fn expectations(session: &Session) -> Option<String> {
     (all > 0).then(|| format!("{met} of {} met", count(all, "expectation")))
 }
 
-/// The verdict, as the last line of a report gives it.
-pub fn conclusion(session: &Session) -> String {
-    let verdict = session.verdict();
+pub(crate) fn last_line(verdict: &Verdict) -> String {
     let mark = match verdict.status {
         Status::Ok => "ok",
         Status::Warning => "warning",
         Status::Error | Status::Unreadable => "failed",
     };
+    format!("{mark}: {}", verdict.text)
+}
+
+/// The verdict, as the last line of a report gives it.
+pub fn conclusion(session: &Session) -> String {
+    let verdict = session.verdict();
     match expectations(session) {
         Some(met) if verdict.exit_code == 0 && verdict.status == Status::Error => {
             format!("as expected: {met}, although {}", verdict.text)
         }
-        Some(met) => format!("{mark}: {}; {met}", verdict.text),
-        None => format!("{mark}: {}", verdict.text),
+        Some(met) => format!("{}; {met}", last_line(&verdict)),
+        None => last_line(&verdict),
     }
 }
 
 /// The findings to show, and how many are left out. What was not checked is never left out.
-pub(crate) fn shown(session: &Session, notes: Notes) -> (Vec<Finding>, usize) {
-    let findings = session.findings_with_fixes();
+pub(crate) fn shown(findings: Vec<Finding>, notes: Notes) -> (Vec<Finding>, usize) {
     if notes == Notes::Listed {
         return (findings, 0);
     }

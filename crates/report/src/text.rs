@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use sandtable_advice::Session;
 use sandtable_scenario::words::count;
-use sandtable_scenario::{Code, Finding, Severity};
+use sandtable_scenario::{Code, Finding, Run, Severity};
 
 use crate::printable;
 use crate::shown::{Locate, MOST_FINDINGS, Notes, conclusion, shown};
@@ -24,13 +24,7 @@ pub fn overview(session: &Session) -> String {
     let mut out = String::new();
     if session.run().is_booted {
         let (rows, hidden) = table(session);
-        let widths: [usize; 5] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-        out += &format!("{}\n\n", heading(session));
-        for row in &rows {
-            let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-            let _ = writeln!(out, "{}", cells.join("  ").trim_end());
-        }
+        out += &format!("{}\n\n{}", heading(session), columns(&rows));
         if hidden > 0 {
             out += &format!("and {}\n", count(hidden, "more group"));
         }
@@ -41,19 +35,38 @@ pub fn overview(session: &Session) -> String {
     printable(&out)
 }
 
-/// The findings with their fixes, the gravest last, where the eye lands; and the verdict.
+/// Rows of one length, each cell padded to its column.
+pub(crate) fn columns(rows: &[impl AsRef<[String]>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row.as_ref()[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
+    let mut out = String::new();
+    for row in rows {
+        let cells: Vec<String> =
+            row.as_ref().iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let _ = writeln!(out, "{}", cells.join("  ").trim_end());
+    }
+    out
+}
+
+/// The findings, and the verdict.
 pub fn account(session: &Session, locate: Locate, notes: Notes) -> String {
-    let (mut out, (shown, hidden)) = (String::new(), shown(session, notes));
+    let findings = findings(session.run(), session.findings_with_fixes(), locate, notes);
+    printable(&format!("{findings}{}\n", conclusion(session)))
+}
+
+/// With their fixes, and the gravest last, where the eye lands.
+pub(crate) fn findings(run: &Run, findings: Vec<Finding>, locate: Locate, notes: Notes) -> String {
+    let (mut out, (shown, hidden)) = (String::new(), shown(findings, notes));
     let mut told = Vec::new();
     for severity in [Severity::Note, Severity::Warning, Severity::Error] {
         for finding in shown.iter().filter(|finding| finding.severity == severity) {
-            out += &finding_text(session, finding, locate, &mut told);
+            out += &finding_text(run, finding, locate, &mut told);
         }
     }
     if hidden > 0 {
         out += &format!("and {}, which --verbose lists\n\n", count(hidden, "more finding"));
     }
-    printable(&format!("{out}{}\n", conclusion(session)))
+    out
 }
 
 /// The errors alone, for a scenario that cannot be read.
@@ -64,11 +77,12 @@ pub fn refusal(session: &Session, locate: Locate) -> String {
         |it: &&Finding| it.severity == Severity::Error && ![Code::StepFailed, Code::ExpectFailed].contains(&it.code);
     let errors = findings.iter().filter(is_cause).take(MOST_FINDINGS);
     let mut told = Vec::new();
-    printable(errors.map(|error| finding_text(session, error, locate, &mut told)).collect::<String>().trim_end()) + "\n"
+    printable(errors.map(|error| finding_text(session.run(), error, locate, &mut told)).collect::<String>().trim_end())
+        + "\n"
 }
 
 /// `told` are the diffs, and the words of Nomad's, that earlier findings have shown.
-fn finding_text<'a>(session: &Session, finding: &'a Finding, locate: Locate, told: &mut Vec<&'a str>) -> String {
+fn finding_text<'a>(run: &Run, finding: &'a Finding, locate: Locate, told: &mut Vec<&'a str>) -> String {
     let mut out =
         format!("{}[{}]: {}\n", finding.severity.word(), finding.code.as_str(), finding.title.replace('\n', "\n  "));
     match (&finding.place, &finding.file) {
@@ -76,7 +90,7 @@ fn finding_text<'a>(session: &Session, finding: &'a Finding, locate: Locate, tol
             let (path, line) = locate(&place.file, place.line);
             let _ = writeln!(out, "  --> {path}:{line}:{}", place.column);
             if finding.severity != Severity::Note {
-                out.extend(excerpt(session, place, line));
+                out.extend(excerpt(run, place, line));
             }
         }
         (None, Some(file)) => out += &format!("  --> {}\n", locate(file, 1).0),
@@ -103,10 +117,9 @@ fn finding_text<'a>(session: &Session, finding: &'a Finding, locate: Locate, tol
     out + "\n"
 }
 
-fn excerpt(session: &Session, place: &sandtable_scenario::Place, number: u32) -> Option<String> {
+fn excerpt(run: &Run, place: &sandtable_scenario::Place, number: u32) -> Option<String> {
     const WIDTH: usize = 100;
-    let line = session
-        .run()
+    let line = run
         .setup
         .files
         .get(&place.file)?

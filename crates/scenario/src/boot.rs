@@ -64,13 +64,16 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
         configs.errors.extend(made.err().map(|refusal| refused("a node pool", &refusal)));
     }
     let ids: BTreeSet<&str> = setup.layout.machines.iter().filter_map(|machine| machine.id.as_deref()).collect();
-    let mut ordinal = cluster.machines().count() as u32;
+    let mut last_ordinal = cluster.machines().count().max(setup.ordinals.len()) as u32;
     let (mut attributes, mut drivers) = (Recent(Vec::new()), Recent(Vec::new()));
     for machine in &setup.layout.machines {
         let (config, fingerprinter) = configs.client(machine);
         let mut error = None;
         for hostname in machine.names() {
-            ordinal += 1;
+            let ordinal = setup.ordinals.get(&hostname).copied().unwrap_or_else(|| {
+                last_ordinal += 1;
+                last_ordinal
+            });
             let identity =
                 Identity { id: machine.id.clone().unwrap_or_else(|| usual_id(ordinal, &ids)), hostname, ordinal };
             let node = fingerprinter.as_ref().map_err(Clone::clone).and_then(|it| it.node(&identity));

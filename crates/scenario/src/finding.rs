@@ -83,6 +83,7 @@ codes! {
     WorkKilled = "work-killed",
     CapacityDropped = "capacity-dropped",
     OutdatedSetting = "outdated-setting",
+    NoRollback = "no-rollback",
     Outage = "outage",
     Preempted = "preempted",
     SpreadIneffective = "spread-ineffective",
@@ -97,6 +98,13 @@ codes! {
     UnusedFile = "unused-file",
     NotSimulated = "not-simulated",
     Assumption = "assumption",
+}
+
+impl Code {
+    /// An error of this kind means that the scenario was not played to its end.
+    pub fn stops_the_run(self) -> bool {
+        matches!(self, Code::Unreadable | Code::Limit | Code::UnsetVariable)
+    }
 }
 
 impl Serialize for Code {

@@ -108,7 +108,7 @@ impl FileKind {
     }
 }
 
-const CLUSTER_KEYS: &str = "format nomad_version seed namespace node_pool server";
+const CLUSTER_KEYS: &str = "format nomad_version seed namespace node_pool server accept";
 const NAMESPACE_KEYS: &str = "name description quota meta capabilities node_pool_config vault consul \
                               Name Description Quota Meta Capabilities";
 

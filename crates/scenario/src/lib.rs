@@ -6,6 +6,7 @@
 pub mod assume;
 mod boot;
 mod bundle;
+pub mod change;
 pub mod editor;
 pub mod files;
 mod finding;

@@ -12,4 +12,4 @@ pub(crate) const FILE_TOO_LARGE: Limit = Limit("the file is too large: the limit
 pub const SCENARIO_TOO_LARGE: Limit = Limit("the scenario is too large: the limit on all files together is 64 MiB");
 pub const STATE_TOO_LARGE: Limit = Limit("the file is too large: the limit on state.json is 512 MiB");
 
-pub(crate) const MACHINES: u64 = sandtable_cluster::MAX_MACHINES as u64;
+pub const MACHINES: u64 = sandtable_cluster::MAX_MACHINES as u64;

@@ -27,6 +27,12 @@ pub struct Options {
     /// Files of a folder that look like ours, and are not among the scenario's.
     #[serde(skip)]
     pub passed_over: BTreeMap<String, PassedOver>,
+    /// Machines that are assumed suit these jobs, in place of those that the steps run.
+    #[serde(skip)]
+    pub suited_to: Option<Vec<sandtable_model::job::Job>>,
+    /// No fix is searched for.
+    #[serde(skip)]
+    pub has_no_fixes: bool,
     /// When the run begins, for a caller that has a clock.
     #[serde(skip)]
     pub start: Option<sandtable_model::SimTime>,

@@ -66,6 +66,7 @@ impl Run {
             Action::Expect(text) => self.expect(text),
             Action::Sleep(duration) => of_clock(self.cluster.advance(*duration)),
             Action::Settle => of_clock(self.cluster.settle()),
+            Action::RollOut { after_index } => of_clock(self.cluster.roll_out(*after_index, &mut self.promoted)),
             Action::Machine(verb, name) => self.operate(*verb, name),
             Action::Snapshot(label) => {
                 self.snapshots.push((label.clone(), self.cluster.state().clone()));
@@ -73,11 +74,12 @@ impl Run {
             }
         };
         let end = self.cluster.now();
+        let has_waited = matches!(line.action, Action::Settle | Action::RollOut { .. });
         if end > start {
-            self.has_waited_in_vain = line.action == Action::Settle && !self.cluster.is_settled();
+            self.has_waited_in_vain = has_waited && !self.cluster.is_settled();
         }
         if !line.action.is_passive() {
-            self.has_just_settled = line.action == Action::Settle;
+            self.has_just_settled = has_waited;
         }
         self.is_halted = effect.halt().is_some();
         self.played.push(Played { line: line.clone(), start, end });
@@ -144,6 +146,16 @@ impl Run {
                 }),
                 MachineVerb::Stop => self.cluster.stop_machine(name),
                 MachineVerb::Partition => self.cluster.partition(name),
+                MachineVerb::Refit => match setup.refitted.get(name) {
+                    Some(node) => self.cluster.refit_machine(name, node.clone()),
+                    None => Ok(()),
+                },
+                MachineVerb::Remove => self.cluster.stop_machine(name).map(|()| {
+                    // One that never joined, or has been collected, has no node to purge.
+                    if let Some(node) = self.cluster.machine(name).and_then(|machine| machine.node_id) {
+                        let _ = self.cluster.purge_node(node);
+                    }
+                }),
                 MachineVerb::Heal => self.cluster.heal(name),
             };
             if let Err(refusal) = done {

@@ -55,6 +55,8 @@ pub struct Variation {
     pub horizon: Option<SimTime>,
     pub most_events: Option<u64>,
     pub watcher: Option<Watcher>,
+    /// For a change: every task of this version of this job crashes.
+    pub crash: Option<(String, u64)>,
 }
 
 /// A clone is cheap, and goes its own way.
@@ -73,6 +75,8 @@ pub struct Run {
     pub steps: Vec<Step>,
     /// One for each of `steps`.
     pub played: Vec<Played>,
+    /// For a change: the jobs whose canaries were promoted.
+    pub promoted: Vec<JobId>,
     /// The position of the last `nomad` step.
     pub(crate) last_command: Option<usize>,
     pub snapshots: Vec<(String, State)>,
@@ -100,12 +104,16 @@ impl Run {
             Err(errors) => return (Run::unbooted(setup), errors),
         };
         let mut run = Run::new(Arc::new(setup), cluster, Arc::new(agents));
-        if let Some(budget) = variation.most_events.into_iter().chain(run.setup.options.max_events).min() {
-            run.cluster.set_budget(budget);
-        }
-        run.cluster.set_horizon(variation.horizon);
-        run.cluster.set_progress(variation.watcher.clone());
+        run.vary(variation);
         (run, Vec::new())
+    }
+
+    pub(crate) fn vary(&mut self, variation: &Variation) {
+        if let Some(budget) = variation.most_events.into_iter().chain(self.setup.options.max_events).min() {
+            self.cluster.set_budget(budget);
+        }
+        self.cluster.set_horizon(variation.horizon);
+        self.cluster.set_progress(variation.watcher.clone());
     }
 
     /// Plays a scenario to its end, for a caller that wants no advice.
@@ -137,6 +145,7 @@ impl Run {
             has_just_settled: false,
             steps: Vec::new(),
             played: Vec::new(),
+            promoted: Vec::new(),
             last_command: None,
             snapshots: Vec::new(),
             origins: Arc::default(),

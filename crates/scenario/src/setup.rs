@@ -1,6 +1,9 @@
 //! From files to all that a run needs: the layout and the steps, read or assumed.
 
+use std::collections::BTreeMap;
+
 use sandtable_model::Release;
+use sandtable_model::node::Node;
 use sandtable_syntax::{Diagnostic, did_you_mean};
 
 use crate::inventory::Inventory;
@@ -26,6 +29,10 @@ pub struct Setup {
     pub machines: assume::Machines,
     pub steps: Vec<Line>,
     pub notes: Vec<Finding>,
+    /// For a change: the number, and so the id and address, of each machine that there is already.
+    pub ordinals: BTreeMap<String, u32>,
+    /// For a change: the new node, or startup error, of each machine that changes.
+    pub refitted: BTreeMap<String, Result<Node, String>>,
 }
 
 impl Setup {

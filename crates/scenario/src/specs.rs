@@ -156,6 +156,9 @@ pub fn job(setup: &Setup, name: &str, words: &[String]) -> Option<Job> {
 
 /// Every job that a step runs, plans or validates.
 pub(crate) fn jobs_of_steps(setup: &Setup) -> Vec<Job> {
+    if let Some(jobs) = &setup.options.suited_to {
+        return jobs.clone();
+    }
     let commands = setup.steps.iter().filter_map(|line| match &line.action {
         Action::Nomad(words) => Some(words),
         _ => None,

@@ -29,6 +29,10 @@ pub enum Action {
     Expect(String),
     Sleep(Dur),
     Settle,
+    /// Only in a change: settles, and promotes the canaries of the deployments that began after this index.
+    RollOut {
+        after_index: u64,
+    },
     Machine(MachineVerb, String),
     Snapshot(String),
 }
@@ -39,6 +43,10 @@ pub enum MachineVerb {
     Stop,
     Partition,
     Heal,
+    /// Only in a change: it is turned off and given its new config.
+    Refit,
+    /// Only in a change: it is turned off, and its node is purged.
+    Remove,
 }
 
 impl Line {

@@ -28,6 +28,7 @@ pub use commit::{PlanFault, Veto};
 pub use explain::{Explanation, NodeVerdict, explain};
 pub use fill::fill;
 pub use plan::{Blocked, Eviction, Followup, InPlace, Plan, Stop};
+pub use reconcile::destructive::destructive_fields;
 pub use rejection::{Check, ConstraintAt, CsiProblem, Holder, Level, Rejection, VolumeProblem};
 
 use crate::draft::Draft;

@@ -7,6 +7,7 @@ use sandtable_report::{view::StepSpan, view::Variable};
 use sandtable_scenario::{FileKind, Step};
 use sandtable_whatif as whatif;
 use sandtable_whatif::Trial;
+use sandtable_whatif::diff::{Diff, DiffOptions};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -126,9 +127,33 @@ impl Run {
         sandtable_report::markdown::markdown(&self.0)
     }
 
-    pub fn sweep(&self, question: JsValue) -> Result<Sweep, Refusal> {
+    pub fn sweep(&self, question: JsValue, max_outage: Option<String>) -> Result<Sweep, Refusal> {
         let sweep = whatif::Sweep::new(&self.0, given(question, "the question")?).map_err(Refusal::argument)?;
+        let sweep = sweep.bearing(max_outage.as_deref().map(duration).transpose()?);
         Ok(Sweep { sweep, trials: Vec::new() })
+    }
+}
+
+/// What `diff` takes besides its two scenarios.
+#[derive(serde::Deserialize)]
+struct DiffSettings {
+    max_outage: Option<String>,
+    seeds: Option<u32>,
+}
+
+#[wasm_bindgen]
+impl Run {
+    /// The run of a change. If the old files cannot be read, it is theirs.
+    pub fn of_change(old: JsValue, old_options: JsValue, new: JsValue, new_options: JsValue) -> Result<Run, Refusal> {
+        let side = |files, options| Ok::<_, Refusal>((given(files, "`files`")?, given(options, "an option")?));
+        Ok(Run(whatif::diff::play(side(old, old_options)?, side(new, new_options)?).unwrap_or_else(|before| *before)))
+    }
+
+    pub fn diff(&self, settings: JsValue) -> Result<String, Refusal> {
+        let DiffSettings { max_outage, seeds } = given(settings, "an option")?;
+        let max_outage = max_outage.as_deref().map(duration).transpose()?;
+        let seeds = seeds.unwrap_or(DiffOptions::default().seeds);
+        json(&Diff::of(&self.0, DiffOptions { max_outage, seeds }))
     }
 }
 
@@ -166,10 +191,14 @@ impl Sweep {
 
 /// The step that lets `duration` pass.
 #[wasm_bindgen]
-pub fn sleep_step(duration: &str) -> Result<String, Refusal> {
-    match duration.parse::<Dur>() {
-        Ok(duration) if duration >= Dur::ZERO => Ok(format!("sleep {duration}")),
-        _ => Err(Refusal::argument(format!("{duration:?} is not a duration such as \"30s\" or \"1h30m\""))),
+pub fn sleep_step(length: &str) -> Result<String, Refusal> {
+    Ok(format!("sleep {}", duration(length)?))
+}
+
+fn duration(text: &str) -> Result<Dur, Refusal> {
+    match text.parse::<Dur>() {
+        Ok(duration) if duration >= Dur::ZERO => Ok(duration),
+        _ => Err(Refusal::argument(format!("{text:?} is not a duration such as \"30s\" or \"1h30m\""))),
     }
 }
 

@@ -2,46 +2,82 @@
 
 use std::collections::BTreeMap;
 
-use sandtable_scenario::words::{count, list, thousands};
+use sandtable_scenario::words::{count, duration, list, thousands};
 
-use crate::{Answer, AnswerBody, Comparison, Headroom, Loss, Odds, Part, Question, SeedOutcome};
+use crate::{
+    Answer, AnswerBody, Comparison, Headroom, Loss, Odds, Part, Question, Roll, SeedOutcome, Share, Size, Sizing,
+    Usage, of_seconds,
+};
 
 const FORMAT: u32 = 1;
 
-pub(super) fn of(question: Question, parts: Vec<Part>) -> Answer {
-    let (mut losses, mut seeds) = (Vec::new(), Vec::new());
-    let (mut headroom, mut comparison) = (Headroom::default(), Comparison::default());
+/// `parts` are the trials of `question`.
+pub(crate) fn of(question: Question, parts: Vec<Part>) -> Answer {
+    let (mut losses, mut seeds, mut whole) = (Vec::new(), Vec::new(), None);
     for part in parts {
         match part {
             Part::Loss(loss) => losses.push(loss),
             Part::Seed(outcome) => seeds.push(outcome),
-            Part::Headroom(only) => headroom = only,
-            Part::Versions(only) => comparison = only,
+            only => whole = Some(only),
         }
     }
-    let (summary, has_problem, body) = match &question {
-        Question::LoseEach(by) => of_losses("Losing", by, losses),
-        Question::DrainEach(by) => of_losses("Draining", by, losses),
-        Question::Seeds(_) => of_seeds(seeds),
-        Question::Headroom(group) => {
-            let room = match headroom.headroom {
-                0 => "no room for another allocation".to_owned(),
-                allocs => format!("room for {}", count(allocs, "more allocation")),
-            };
-            let summary = format!("{group} has {room}, beside the {} placed", thousands(headroom.placed.into()));
-            (summary, headroom.headroom == 0, AnswerBody::Headroom(headroom))
-        }
-        Question::AgainstVersion(_) => {
-            let Comparison { from, to, changes, rows } = &comparison;
-            let summary = match (changes.is_empty(), list(rows.iter().map(|row| &row.id), 4).as_str()) {
-                (true, _) => format!("The run ends on {to} as it does on {from}"),
-                (false, "") => format!("The run ends otherwise on {to} than on {from}"),
-                (false, rows) => format!("The run ends otherwise on {to} than on {from}, because of {rows}"),
-            };
-            (summary, !changes.is_empty(), AnswerBody::Versions(comparison))
-        }
+    let (summary, has_problem, body) = match (&question, whole) {
+        (Question::Headroom(group), Some(Part::Headroom(headroom))) => of_headroom(group, headroom),
+        (Question::Size(sizing), Some(Part::Size(size))) => of_size(sizing, size),
+        (_, Some(Part::Versions(comparison))) => of_versions(comparison),
+        (_, Some(Part::Roll(roll))) => of_roll(roll),
+        (_, Some(Part::Usage(usage))) => of_usage(usage),
+        (Question::LoseEach(by), _) => of_losses("Losing", by, losses),
+        (Question::DrainEach(by), _) => of_losses("Draining", by, losses),
+        _ => of_seeds(seeds),
     };
     Answer { format: FORMAT, question, summary, has_problem, body, shard: None }
+}
+
+/// The summary, whether there is a problem, and the rest.
+type Told = (String, bool, AnswerBody);
+
+fn of_headroom(group: &str, headroom: Headroom) -> Told {
+    let room = match headroom.headroom {
+        0 => "no room for another allocation".to_owned(),
+        allocs => format!("room for {}", count(allocs, "more allocation")),
+    };
+    let summary = format!("{group} has {room}, beside the {} placed", thousands(headroom.placed.into()));
+    (summary, headroom.headroom == 0, AnswerBody::Headroom(headroom))
+}
+
+fn of_versions(comparison: Comparison) -> Told {
+    let Comparison { from, to, changes, rows } = &comparison;
+    let summary = match (changes.is_empty(), list(rows.iter().map(|row| &row.id), 4).as_str()) {
+        (true, _) => format!("The run ends on {to} as it does on {from}"),
+        (false, "") => format!("The run ends otherwise on {to} than on {from}"),
+        (false, rows) => format!("The run ends otherwise on {to} than on {from}, because of {rows}"),
+    };
+    (summary, !changes.is_empty(), AnswerBody::Versions(comparison))
+}
+
+fn of_size(Sizing { machine, survive }: &Sizing, size: Size) -> Told {
+    let after = survive.as_ref().map(|by| format!(", also after losing any one {by}")).unwrap_or_default();
+    let summary = match size.machines {
+        Some(fewest) => format!("Everything is placed on {fewest} of {machine}{after}; there are {} now", size.now),
+        None => format!("No number of {machine} has everything placed{after}"),
+    };
+    (summary, size.machines.is_none_or(|fewest| fewest > size.now), AnswerBody::Size(size))
+}
+
+fn of_roll(roll: Roll) -> Told {
+    let harmful = roll.outcomes.iter().filter(|turn| !turn.is_harmless()).count();
+    let harm = if harmful == 0 { "does no harm".to_owned() } else { format!("does harm in {harmful} of them") };
+    let (length, turns) = (duration(of_seconds(roll.seconds)), count(roll.outcomes.len(), "turn"));
+    let has_problem = harmful > 0 || roll.outcomes.iter().any(Loss::was_failing);
+    (format!("The roll takes {length} in {turns}, and {harm}"), has_problem, AnswerBody::Roll(roll))
+}
+
+fn of_usage(usage: Box<Usage>) -> Told {
+    let Share { reserved, total, .. } = &usage.cluster;
+    let [cpu, memory] =
+        [(reserved.cpu, total.cpu), (reserved.memory, total.memory)].map(|(part, whole)| part * 100 / whole.max(1));
+    (format!("Jobs reserve {cpu}% of the CPU and {memory}% of the memory"), false, AnswerBody::Usage(usage))
 }
 
 impl Loss {
@@ -53,14 +89,23 @@ impl Loss {
     }
 
     pub fn is_harmless(&self) -> bool {
-        self.strandings().next().is_none() && self.outage_seconds.is_empty()
+        self.strandings().next().is_none() && !self.has_outage()
+    }
+
+    /// One that is not borne.
+    fn has_outage(&self) -> bool {
+        self.outage_seconds.keys().any(|group| !self.borne.contains(group))
+    }
+
+    fn was_failing(&self) -> bool {
+        !self.unplaced_before.is_empty() || !self.failing_before.is_empty()
     }
 }
 
-fn of_losses(verb: &str, by: &str, outcomes: Vec<Loss>) -> (String, bool, AnswerBody) {
+fn of_losses(verb: &str, by: &str, outcomes: Vec<Loss>) -> Told {
     let stranding = outcomes.iter().filter(|it| it.strandings().any(|(_, more, _)| more.is_some())).count();
     let harming = outcomes.iter().filter(|it| it.strandings().any(|(_, more, _)| more.is_none())).count();
-    let stopping = outcomes.iter().filter(|it| !it.outage_seconds.is_empty()).count();
+    let stopping = outcomes.iter().filter(|it| it.has_outage()).count();
     let total = count(outcomes.len(), "case");
     let harms = [
         (stranding, "strands allocations"),
@@ -69,7 +114,7 @@ fn of_losses(verb: &str, by: &str, outcomes: Vec<Loss>) -> (String, bool, Answer
     ];
     let harms =
         harms.into_iter().filter(|(cases, _)| *cases > 0).map(|(cases, harm)| format!("{harm} in {cases} of {total}"));
-    let was_short = outcomes.iter().any(|it| !it.unplaced_before.is_empty() || !it.failing_before.is_empty());
+    let was_short = outcomes.iter().any(Loss::was_failing);
     let summary = match list(harms, 3).as_str() {
         "" => format!("{verb} any one {by} does no {}harm, in {total}", if was_short { "further " } else { "" }),
         harms => format!("{verb} one {by} {harms}"),
@@ -77,7 +122,7 @@ fn of_losses(verb: &str, by: &str, outcomes: Vec<Loss>) -> (String, bool, Answer
     (summary, was_short || !outcomes.iter().all(Loss::is_harmless), AnswerBody::Loss { outcomes })
 }
 
-fn of_seeds(runs: Vec<SeedOutcome>) -> (String, bool, AnswerBody) {
+fn of_seeds(runs: Vec<SeedOutcome>) -> Told {
     let mut alike: BTreeMap<_, Vec<u64>> = BTreeMap::new();
     for SeedOutcome { seeds, unplaced, problems } in runs {
         alike.entry((unplaced, problems)).or_default().extend(seeds);
@@ -131,7 +176,7 @@ impl Answer {
         let trials = |part: Answer| match part.body {
             AnswerBody::Loss { outcomes } => outcomes.into_iter().map(Part::Loss).collect(),
             AnswerBody::Seeds { outcomes, .. } => outcomes.into_iter().map(Part::Seed).collect(),
-            AnswerBody::Headroom(_) | AnswerBody::Versions(_) => Vec::new(),
+            _ => Vec::new(),
         };
         // Trials are dealt to the shards in turn, so each one's position in its shard restores their order.
         let mut dealt: Vec<(usize, Part)> =

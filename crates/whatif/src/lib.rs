@@ -1,11 +1,16 @@
-//! What-if: one question, asked of many variations of a scenario.
+//! Many runs to one answer: sweeps, sizing, and the difference between two scenarios. It knows no output format.
 //!
 //! A sweep is a list of independent trials. The caller runs them as it likes, on threads or in slices, and the answer
 //! is the same.
 
 mod answer;
+pub mod diff;
 mod loss;
+mod roll;
+mod service;
+mod size;
 mod types;
+mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,12 +20,13 @@ use sandtable_advice::site::{Site, family_name, job_name};
 use sandtable_advice::tally::{Ending, ending};
 use sandtable_advice::versions::{Outcome, deciding};
 use sandtable_advice::{Session, Status};
-use sandtable_model::{Quirk, Release};
+use sandtable_model::{Dur, Quirk, Release};
 use sandtable_scenario::words::thousands;
 use sandtable_scenario::{Code, Run, Variation, limits};
 
 use crate::loss::{Event, Losses};
 
+pub use service::of_seconds;
 pub use types::*;
 
 pub struct Sweep {
@@ -34,6 +40,9 @@ enum Cases {
     Headroom(String),
     Seeds { first: u64, count: u32 },
     Version(Release),
+    Size(Sizing),
+    Roll(Losses),
+    Usage,
 }
 
 /// The result of one of a sweep's trials.
@@ -46,6 +55,9 @@ enum Part {
     Headroom(Headroom),
     Seed(SeedOutcome),
     Versions(Comparison),
+    Size(Size),
+    Roll(Roll),
+    Usage(Box<Usage>),
 }
 
 impl Sweep {
@@ -55,10 +67,15 @@ impl Sweep {
         if verdict.status == Status::Unreadable && !is_across_versions {
             return Err(format!("the scenario cannot be run: {}", verdict.text));
         }
-        let session = if matches!(question, Question::Headroom(_)) { session.settled() } else { session }.clone();
+        let session =
+            if matches!(question, Question::Headroom(_) | Question::Usage(_)) { session.settled() } else { session }
+                .clone();
         let cases = match &question {
             Question::LoseEach(by) => Cases::Loss(Losses::new(&session, Event::PowerCut, by)?),
             Question::DrainEach(by) => Cases::Loss(Losses::new(&session, Event::Drain, by)?),
+            Question::Roll(by) => Cases::Roll(Losses::new(&session, Event::Drain, by)?),
+            Question::Size(sizing) => size::check(&session, sizing).map(|()| Cases::Size(sizing.clone()))?,
+            Question::Usage(_) => Cases::Usage,
             Question::Headroom(group) => match Site::named(session.run(), group)? {
                 site if site.job.kind.is_per_node() => {
                     return Err(format!("{} runs once on each node, so it has no headroom to speak of", site.name()));
@@ -76,12 +93,21 @@ impl Sweep {
         Ok(Sweep { session, question, cases })
     }
 
+    /// An outage that is no longer than this is no problem.
+    #[must_use]
+    pub fn bearing(mut self, max_outage: Option<Dur>) -> Sweep {
+        if let Cases::Loss(losses) | Cases::Roll(losses) = &mut self.cases {
+            losses.max_outage = max_outage;
+        }
+        self
+    }
+
     #[expect(clippy::len_without_is_empty, reason = "a sweep always has a trial")]
     pub fn len(&self) -> usize {
         match &self.cases {
             Cases::Loss(losses) => losses.len(),
             Cases::Seeds { count, .. } => *count as usize,
-            Cases::Headroom(_) | Cases::Version(_) => 1,
+            _ => 1,
         }
     }
 
@@ -91,6 +117,9 @@ impl Sweep {
             Cases::Loss(losses) => Part::Loss(losses.run(self.session.run(), index)),
             Cases::Headroom(group) => Part::Headroom(headroom(self.session.run(), group).unwrap_or_default()),
             Cases::Seeds { first, .. } => Part::Seed(on_seed(&self.session, first.wrapping_add(index as u64))),
+            Cases::Size(sizing) => Part::Size(size::run(&self.session, sizing)),
+            Cases::Roll(losses) => Part::Roll(roll::run(self.session.run(), losses)),
+            Cases::Usage => Part::Usage(Box::new(usage::of(self.session.run()))),
             Cases::Version(release) => Part::Versions(compare(&self.session, *release)),
         })
     }
@@ -102,7 +131,7 @@ impl Sweep {
 
     /// One of `count` equal parts of the sweep, and the numbers of its trials.
     pub fn shard(&self, number: u32, count: u32) -> Result<(Shard, Vec<usize>), String> {
-        if matches!(self.cases, Cases::Headroom(_) | Cases::Version(_)) {
+        if !matches!(self.cases, Cases::Loss(_) | Cases::Seeds { .. }) {
             return Err("this question is one trial, so it cannot be split into shards".to_owned());
         } else if !(1..=count).contains(&number) {
             return Err(format!("there is no shard {number} of {count}: they are numbered from 1"));
@@ -155,12 +184,15 @@ fn on_seed(session: &Session, seed: u64) -> SeedOutcome {
     let sites = Site::all(run).chain(Site::all(settled)).chain(allocs.map(|alloc| Site::of_alloc(settled, alloc)));
     let families: BTreeMap<String, String> =
         sites.map(|site| (site.name(), family_name(site.job, &site.group.name))).collect();
-    let mut problems: BTreeSet<String> = unplaced.keys().map(|group| format!("{group} is not fully placed")).collect();
-    let errors = || session.problems().iter().filter(|problem| problem.is_error());
+    let accepted = session.problems().iter().filter(|it| it.is_error() && run.setup.layout.accepts(&it.finding));
+    let accepted: BTreeSet<&String> = accepted.filter_map(|it| families.get(&it.subject)).collect();
+    let lacking = unplaced.keys().filter(|group| !accepted.contains(group));
+    let mut problems: BTreeSet<String> = lacking.map(|group| format!("{group} is not fully placed")).collect();
+    let errors = || session.problems().iter().filter(|it| it.is_error() && !run.setup.layout.accepts(&it.finding));
     for problem in errors() {
         let group = problem.finding.group.as_ref().map(|group| families.get(group).unwrap_or(group));
         problems.insert(match (group, problem.finding.code) {
-            (Some(group), _) if unplaced.contains_key(group) => continue,
+            (Some(group), _) if unplaced.contains_key(group) => format!("{group} is not fully placed"),
             (Some(group), Code::Unhealthy | Code::DeploymentFailed) => format!("{group} does not roll out"),
             (Some(group), Code::TaskFailed) => format!("{group} has a failed task"),
             (Some(group), Code::WorkKilled) => format!("{group} is killed before its work is done"),

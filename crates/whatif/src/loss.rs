@@ -11,27 +11,29 @@ use sandtable_cluster::{Cluster, DrainRequest, Halt};
 use sandtable_model::eval::Trigger;
 use sandtable_model::state::{NodeEntry, NodeStatus};
 use sandtable_model::{Dur, JobId, NodeId};
-use sandtable_scenario::{Code, Run, Severity};
+use sandtable_scenario::{Code, Finding, Run, Severity};
 
 use crate::Loss;
+use crate::service::seconds;
 
 /// Above this, a stranded group gets Nomad's account: ours would cost each trial a pass over every node.
 const MOST_NODES_EXPLAINED: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Event {
+pub(crate) enum Event {
     PowerCut,
     Drain,
 }
 
 /// The trials of a sweep, and how the run ends without any of them.
-pub(super) struct Losses {
+pub(crate) struct Losses {
     event: Event,
     sets: Vec<(String, Vec<NodeId>)>,
     unplaced_before: BTreeMap<String, u32>,
     failing_before: BTreeSet<String>,
     /// The titles of the problems that the jobs have anyway.
     known: BTreeSet<String>,
+    pub max_outage: Option<Dur>,
 }
 
 /// The nodes that go together, by name.
@@ -68,31 +70,53 @@ impl Losses {
         let settled = session.settled();
         let unplaced_before = unplaced(settled.run());
         let failing = settled.problems().iter().filter(|it| it.is_error() && it.finding.group.is_some());
+        let failing = failing.filter(|it| !settled.run().setup.layout.accepts(&it.finding));
         let failing_before =
             failing.map(|it| it.subject.clone()).filter(|it| !unplaced_before.contains_key(it)).collect();
         let known = settled.problems().iter().map(|problem| problem.finding.title.clone()).collect();
-        Ok(Losses { event, sets: sets(session.run(), by)?, unplaced_before, failing_before, known })
+        Ok(Losses { event, sets: sets(session.run(), by)?, unplaced_before, failing_before, known, max_outage: None })
     }
 
     pub fn len(&self) -> usize {
         self.sets.len()
     }
 
+    pub fn nodes(&self, index: usize) -> &[NodeId] {
+        &self.sets[index].1
+    }
+
     pub fn run(&self, run: &Run, index: usize) -> Loss {
+        let (mut loss, after) = self.take_away(run, index);
+        self.judge_outages(&mut loss, run, &after, index);
+        loss
+    }
+
+    /// Fills in how long the services on these nodes had nothing running, from the end of `run` to that of `after`.
+    pub fn judge_outages(&self, loss: &mut Loss, run: &Run, after: &Run, index: usize) {
+        for site in hit(run, self.nodes(index)).iter().filter_map(|(job, group)| Site::of(after, *job, group)) {
+            let gaps = site.gaps(run.cluster.now());
+            if gaps.is_empty() {
+                continue;
+            }
+            let total = gaps.iter().try_fold(Dur::ZERO, |sum, (from, until)| Some(sum + ((*until)? - *from)));
+            let finding = Finding::new(Severity::Warning, Code::Outage, "").at(site.place(&site.path()));
+            let is_accepted = run.setup.layout.accepts(&Finding { group: Some(site.name()), ..finding });
+            if is_accepted || total.zip(self.max_outage).is_some_and(|(total, most)| total <= most) {
+                loss.borne.push(site.name());
+            }
+            loss.outage_seconds.insert(site.name(), total.map(seconds));
+        }
+    }
+
+    /// The loss but for its outages, and the run once it has settled without the nodes.
+    pub fn take_away(&self, run: &Run, index: usize) -> (Loss, Run) {
         let (name, nodes) = &self.sets[index];
         let (state, start) = (run.cluster.state(), run.cluster.now());
-        let held = nodes.iter().flat_map(|node| state.allocs_on(*node)).filter(|alloc| !alloc.is_terminal());
-        let hit: BTreeSet<(JobId, &str)> = held.map(|alloc| (alloc.job_id, alloc.group().name.as_str())).collect();
+        let hit = hit(run, nodes);
         let machines: Vec<String> = nodes.iter().map(|node| run.machine_name(*node)).collect();
         let mut after = run.fork();
         after.cluster.begin_step();
         let halt = play(&mut after.cluster, self.event, nodes, &machines, &hit).err();
-        let seconds = |duration: Dur| duration.truncated(Dur::millis(100)).0 as f64 / 1e9;
-        let outage = |site: Site| {
-            let gaps = site.gaps(start);
-            let total = gaps.iter().try_fold(Dur::ZERO, |sum, (from, until)| Some(sum + ((*until)? - *from)));
-            (!gaps.is_empty()).then(|| (site.name(), total.map(seconds)))
-        };
         let mut loss = Loss {
             name: name.clone(),
             nodes: nodes.iter().map(|node| run.node_name(*node).to_owned()).collect(),
@@ -100,7 +124,8 @@ impl Losses {
             unplaced_before: self.unplaced_before.clone(),
             failing_before: self.failing_before.iter().cloned().collect(),
             causes: causes(&after),
-            outage_seconds: hit.iter().filter_map(|(job, group)| outage(Site::of(&after, *job, group)?)).collect(),
+            outage_seconds: BTreeMap::new(),
+            borne: Vec::new(),
             drain_seconds: None,
         };
         if self.event == Event::Drain {
@@ -121,7 +146,7 @@ impl Losses {
             loss.causes.entry(subject).or_insert(cause);
         }
         loss.causes.extend(halt.map(|halt| ("the trial".to_owned(), halt.to_string())));
-        loss
+        (loss, after)
     }
 
     /// What `run` would say of these jobs after the loss and not without it, placement aside.
@@ -137,12 +162,19 @@ impl Losses {
             let is_harm = problem.is_error() || matches!(problem.finding.code, Code::TaskFailed | Code::WorkKilled);
             is_harm
                 && !problem.is_routine
+                && !after.setup.layout.accepts(&problem.finding)
                 && !self.known.contains(&problem.finding.title)
                 && !self.failing_before.contains(&problem.subject)
         });
         problems.sort_by_key(|problem| problem.finding.severity != Severity::Error);
         problems
     }
+}
+
+/// The groups that have an allocation on these nodes.
+fn hit<'a>(run: &'a Run, nodes: &[NodeId]) -> BTreeSet<(JobId, &'a str)> {
+    let held = nodes.iter().flat_map(|node| run.cluster.state().allocs_on(*node)).filter(|alloc| !alloc.is_terminal());
+    held.map(|alloc| (alloc.job_id, alloc.group().name.as_str())).collect()
 }
 
 fn play(
@@ -187,7 +219,7 @@ fn causes(run: &Run) -> BTreeMap<String, String> {
     lacks(run).iter().filter(|lack| !lack.is_reverted).filter_map(cause).collect()
 }
 
-fn unplaced(run: &Run) -> BTreeMap<String, u32> {
+pub(crate) fn unplaced(run: &Run) -> BTreeMap<String, u32> {
     let named =
         |it: sandtable_cluster::Unplaced| Some((group_name(run.cluster.state().job(it.job)?, &it.group), it.count));
     sandtable_advice::causes::lack::unplaced(run).filter_map(named).collect()

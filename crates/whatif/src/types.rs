@@ -27,6 +27,21 @@ wire! {
         Seeds(u32),
         /// Run the scenario on another release too.
         AgainstVersion(String),
+        /// The fewest machines of one block at which everything is placed.
+        Size(Sizing),
+        /// Drain, restart and bring back each `node`, `datacenter` or value of `meta.KEY` in turn, in one run.
+        Roll(String),
+        /// What is reserved and what is free. The value is `true`.
+        Usage(bool),
+    }
+
+    pub struct Sizing {
+        /// The label of a `machine` block.
+        pub machine: String,
+        /// It must also hold after losing any one `node`, `datacenter` or value of `meta.KEY`.
+        #[serde(default)]
+        #[cfg_attr(feature = "ts", ts(optional = nullable))]
+        pub survive: Option<String>,
     }
 
     pub struct Answer {
@@ -58,6 +73,78 @@ wire! {
         Headroom(Headroom),
         Seeds { outcomes: Vec<SeedOutcome>, problems: Vec<Odds> },
         Versions(Comparison),
+        Size(Size),
+        Roll(Roll),
+        Usage(Box<Usage>),
+    }
+
+    pub struct Size {
+        /// Null if no number is enough.
+        pub machines: Option<u32>,
+        /// The block's count as it is written.
+        pub now: u32,
+        /// What goes wrong with one fewer.
+        pub decided_by: Vec<String>,
+        /// Changes to jobs, each tried, with which one fewer would do.
+        pub one_fewer: Vec<String>,
+    }
+
+    pub struct Roll {
+        /// One for each turn. `unplaced` is as it stands while the turn's nodes are away.
+        pub outcomes: Vec<Loss>,
+        pub seconds: f64,
+        /// For each service that dips.
+        pub worst: Vec<WorstMoment>,
+        pub load: Vec<NodeLoad>,
+    }
+
+    pub struct WorstMoment {
+        pub group: String,
+        /// How many serve before the first turn.
+        pub running: u32,
+        pub least_running: u32,
+        pub outage_seconds: f64,
+        /// The turn in which it has the fewest.
+        pub during: String,
+    }
+
+    /// How many allocations a node holds before the first turn and after the last.
+    pub struct NodeLoad {
+        pub node: String,
+        pub before: u32,
+        pub after: u32,
+    }
+
+    pub struct Usage {
+        pub cluster: Share,
+        pub nodes: Vec<Share>,
+        pub pools: Vec<Share>,
+        pub datacenters: Vec<Share>,
+        /// Their `total` is the cluster's.
+        pub jobs: Vec<Share>,
+        /// The mean size of an allocation.
+        pub usual: Resources,
+        /// The free room of the node with the most free memory, and its name.
+        pub largest: Option<Resources>,
+        pub largest_on: Option<String>,
+    }
+
+    pub struct Share {
+        pub name: String,
+        pub allocations: u32,
+        pub reserved: Resources,
+        /// What jobs may have, which is less what the clients keep for themselves.
+        pub total: Resources,
+        pub free: Resources,
+        /// What stays free once each node is filled with allocations of the usual size.
+        pub stranded: Resources,
+    }
+
+    /// In MHz and MB.
+    pub struct Resources {
+        pub cpu: u64,
+        pub memory: u64,
+        pub disk: u64,
     }
 
     /// What follows from losing or draining some nodes together.
@@ -77,6 +164,9 @@ wire! {
         pub causes: BTreeMap<String, String>,
         /// Services that had nothing running, and for how many seconds; null for one that stays down.
         pub outage_seconds: BTreeMap<String, Option<f64>>,
+        /// Those of them whose outage is accepted, or within `--max-outage`.
+        #[serde(default)]
+        pub borne: Vec<String>,
         /// For a drain, how long it took.
         pub drain_seconds: Option<f64>,
     }

@@ -55,7 +55,7 @@ fn outage(site: Site) -> Option<Problem> {
             .is_none_or(|job| job.stop || entry.group_in(job, &site.group.name).is_none_or(|group| group.count == 0))
     };
     let length = |(start, end): &(SimTime, Option<SimTime>)| end.unwrap_or(now) - *start;
-    let mut gaps = site.gaps(SimTime::START);
+    let mut gaps = site.gaps(site.run.began());
     if site.job.stop {
         gaps.pop_if(|(_, end)| end.is_none());
     }

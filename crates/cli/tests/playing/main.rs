@@ -1,6 +1,8 @@
 //! `run`, `console` and `whatif` through the binary and a shell, as the manual shows them.
 #![cfg(unix)]
 
+mod capacity;
+mod diff;
 mod folders;
 mod limits;
 mod manual;

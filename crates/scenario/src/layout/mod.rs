@@ -1,14 +1,16 @@
 //! `cluster.hcl`: the machines and the workloads, as declared. The files that it names are read at boot.
 
+mod accept;
 mod fields;
 mod read;
 
 use sandtable_fingerprint::Host;
 use sandtable_model::{Release, Workload};
 
+pub use accept::Accepted;
 pub(crate) use read::is_uuid;
 
-use crate::Place;
+use crate::{Finding, Place};
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
@@ -19,6 +21,7 @@ pub struct Layout {
     pub server: Option<Agent>,
     pub machines: Vec<Machine>,
     pub workloads: Vec<(Workload, Place)>,
+    pub accepted: Vec<Accepted>,
 }
 
 /// Where an agent's configuration comes from.
@@ -78,6 +81,10 @@ impl Machine {
 }
 
 impl Layout {
+    pub fn accepts(&self, finding: &Finding) -> bool {
+        self.accepted.iter().any(|block| block.covers(finding))
+    }
+
     pub fn machine_of(&self, name: &str) -> Option<&Machine> {
         self.machines.iter().find(|machine| machine.has(name))
     }

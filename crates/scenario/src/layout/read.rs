@@ -10,7 +10,7 @@ use sandtable_syntax::hcl::{self, Value};
 use sandtable_syntax::{Diagnostic, Message, Source, Span};
 
 use super::fields::Fields;
-use super::{Agent, Layout, Machine, Volume};
+use super::{Accepted, Agent, Layout, Machine, Volume};
 use crate::limits;
 
 const MOST_DEVICES: u64 = 1024;
@@ -73,6 +73,8 @@ fn layout(fields: &mut Fields) -> Layout {
     fields.each("workload", "job.group.task", &mut |fields, pattern, span| {
         layout.workloads.push((workload(fields, pattern), fields.place(span)));
     });
+    fields
+        .each("accept", "outage", &mut |fields, code, span| layout.accepted.extend(Accepted::read(fields, code, span)));
     layout
 }
 

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use sandtable_model::Quirk;
 use sandtable_model::alloc::Alloc;
-use sandtable_model::job::{Group, Job, Network, Port, Service, Task};
 
-use crate::draft::Draft;
+use super::destructive::destructive_fields;
 use crate::filter::{is_in_datacenters, is_in_pool};
 use crate::place::{Placer, Target};
 use crate::plan::InPlace;
@@ -39,8 +38,9 @@ impl<'a> Comparer<'a> {
         }
         let (job, draft) = (self.target.job, &placer.draft);
         let group = &job.task_groups[self.target.position as usize];
+        let fields = || destructive_fields((&alloc.job, alloc.group()), (job, group), |quirk| draft.meets(quirk));
         let differs = self.differs.entry(alloc.job.job_modify_index);
-        if *differs.or_insert_with(|| needs_new_tasks((&alloc.job, alloc.group()), (job, group), draft)) {
+        if *differs.or_insert_with(|| !fields().is_empty()) {
             return Change::Destructive;
         }
         if alloc.is_terminal() {
@@ -71,72 +71,4 @@ impl<'a> Comparer<'a> {
             deployment: None,
         }
     }
-}
-
-fn needs_new_tasks((old_job, old): (&Job, &Group), (new_job, new): (&Job, &Group), draft: &Draft) -> bool {
-    let meta = |job: &Job, group: &Group, task: &Task| {
-        job.meta
-            .iter()
-            .chain(&group.meta)
-            .chain(&task.meta)
-            .map(|(k, v)| (k.clone(), v.clone()))
-            .collect::<BTreeMap<_, _>>()
-    };
-    let task_differs = |task: &Task| {
-        new.task(&task.name)
-            .is_none_or(|other| tasks_differ(task, other) || meta(old_job, old, task) != meta(new_job, new, other))
-    };
-    let preferences = |job: &Job, group: &Group| {
-        let affinities =
-            job.affinities.iter().chain(&group.affinities).chain(group.tasks.iter().flat_map(|t| &t.affinities));
-        (affinities.cloned().collect::<Vec<_>>(), [&job.spreads[..], &group.spreads[..]].concat())
-    };
-    let mounts_differ =
-        |task: &Task| new.task(&task.name).is_some_and(|other| task.volume_mounts != other.volume_mounts);
-    old.tasks.len() != new.tasks.len()
-        || old.tasks.iter().any(task_differs)
-        || old.ephemeral_disk != new.ephemeral_disk
-        || old.restart_policy.render_templates != new.restart_policy.render_templates
-        || old.consul != new.consul
-        || networks_differ(&old.networks, &new.networks)
-        || old.services.iter().any(|service| new.services.iter().any(|other| connect_differs(service, other)))
-        || (old.volumes != new.volumes || old.tasks.iter().any(mounts_differ))
-            && !draft.meets(Quirk::VolumeChangeInPlace)
-        || preferences(old_job, old) != preferences(new_job, new) && draft.meets(Quirk::AffinityUpdateDestructive)
-}
-
-fn tasks_differ(old: &Task, new: &Task) -> bool {
-    let (had, has) = (&old.resources, &new.resources);
-    (&old.driver, &old.user, &old.config, &old.env) != (&new.driver, &new.user, &new.config, &new.env)
-        || (&old.artifacts, &old.templates, &old.vault, &old.secrets)
-            != (&new.artifacts, &new.templates, &new.vault, &new.secrets)
-        || (&old.consul, &old.identity, &old.identities) != (&new.consul, &new.identity, &new.identities)
-        || old.csi_plugin_config != new.csi_plugin_config
-        || old.log_config.disabled != new.log_config.disabled
-        || old.restart_policy.render_templates != new.restart_policy.render_templates
-        || (had.cpu, had.cores, had.memory_mb, had.memory_max_mb, had.secrets_mb)
-            != (has.cpu, has.cores, has.memory_mb, has.memory_max_mb, has.secrets_mb)
-        || (&had.devices, &had.numa) != (&has.devices, &has.numa)
-        || networks_differ(&had.networks, &has.networks)
-}
-
-fn networks_differ(old: &[Network], new: &[Network]) -> bool {
-    fn ports(network: &Network) -> BTreeMap<&str, (u16, i32, &str)> {
-        let ports = network.reserved_ports.iter().chain(&network.dynamic_ports);
-        ports.map(|port: &Port| (&*port.label, (port.value, port.to, &*port.host_network))).collect()
-    }
-    old.len() != new.len()
-        || old.iter().zip(new).any(|(old, new)| {
-            (&old.mode, &old.hostname, &old.dns, &old.cni, old.mbits)
-                != (&new.mode, &new.hostname, &new.dns, &new.cni, new.mbits)
-                || ports(old) != ports(new)
-        })
-}
-
-fn connect_differs(old: &Service, new: &Service) -> bool {
-    let differs_at = |path: &&str| old.connect.pointer(path) != new.connect.pointer(path);
-    old.name == new.name
-        && !(old.connect.is_null() && new.connect.is_null())
-        && (["/Native", "/Gateway", "/SidecarTask", "/SidecarService/Port"].iter().any(differs_at)
-            || (&old.port_label, &old.cluster) != (&new.port_label, &new.cluster))
 }

@@ -2,6 +2,7 @@
 
 mod census;
 mod change;
+pub(crate) mod destructive;
 mod group;
 mod names;
 mod reconnect;
