@@ -9,7 +9,7 @@ use std::net::SocketAddr;
 use sandtable_model::alloc::{Alloc, TaskGrant};
 use sandtable_model::job::{Group, Job, Task};
 use sandtable_model::node::Node;
-use sandtable_model::{Release, Uuid};
+use sandtable_model::{Quirk, Release, Uuid};
 
 use crate::names::{BRIDGE_IP, Names, Origin, Side};
 
@@ -81,6 +81,11 @@ impl<'a> Placement<'a> {
         !matches!(&*self.task.driver, "raw_exec" | "exec2" | "mock_driver")
     }
 
+    /// It has none of the agent's own environment.
+    pub fn runs_image(&self) -> bool {
+        matches!(&*self.task.driver, "docker" | "podman" | "qemu")
+    }
+
     fn grant(&self) -> Option<&'a TaskGrant> {
         self.alloc.resources.tasks.iter().find(|grant| grant.name == self.task.name)
     }
@@ -119,14 +124,15 @@ impl<'a> Placement<'a> {
     fn value(&self, origin: &'a Origin) -> Option<Cow<'a, str>> {
         let positive = |amount: i64| if amount > 0 { Some(amount.to_string()) } else { None };
         let owned = match origin {
-            Origin::Fixed(text) => return Some(text.into()),
-            Origin::Meta(text) => return Some(replace(text, |name| self.of_node(name).map(Cow::from))),
+            Origin::Fixed(text) | Origin::Meta(text) => return Some(text.into()),
             Origin::Datacenter => return Some(self.node.datacenter.as_str().into()),
             Origin::AllocDir if self.has_own_root() => "/alloc".to_owned(),
             Origin::AllocDir => format!("{}/alloc", self.alloc_dir()),
             Origin::TaskDir(folder) if self.has_own_root() => format!("/{folder}"),
             Origin::TaskDir(folder) => format!("{}/{folder}", self.task_dir()),
+            Origin::ApiSocket => format!("unix://{}", self.value(&Origin::TaskDir("secrets/api.sock"))?),
             Origin::AllocId => self.alloc_id.to_string(),
+            Origin::ShortAllocId if self.release.has(Quirk::NoShortAllocId) => return None,
             Origin::ShortAllocId => self.alloc_id.to_string()[..8].to_owned(),
             Origin::AllocName => self.alloc.name(),
             Origin::AllocIndex => self.alloc.index.to_string(),
@@ -157,14 +163,25 @@ impl<'a> Environment<'a> {
             return Some(value.into());
         }
         match self.placement.task.env.get(name) {
-            Some(value) => Some(replace(value, |name| self.given(name))),
+            Some(value) => {
+                // Nomad resolves the block in random order, so one value sees another only by luck. Here it does.
+                let other = |name: &str| Some(replace(self.placement.task.env.get(name)?, |name| self.given(name)));
+                Some(replace(value, |name| self.given(name).or_else(|| other(name))))
+            }
             None => self.given(name),
         }
     }
 
     /// What the values of the `env` block can see.
     fn given(&self, name: &str) -> Option<Cow<'a, str>> {
-        match self.names.0.get(name) {
+        match self.names.origins(&self.placement).get(name) {
+            Some(Origin::Meta(text)) => Some(replace(text, |name| self.unreplaced(name))),
+            _ => self.unreplaced(name),
+        }
+    }
+
+    fn unreplaced(&self, name: &str) -> Option<Cow<'a, str>> {
+        match self.names.origins(&self.placement).get(name) {
             Some(origin) => self.placement.value(origin),
             None => self.placement.of_node(name).or_else(|| Some(self.added.secrets.get(name)?)).map(Cow::from),
         }
@@ -177,7 +194,12 @@ impl<'a> Environment<'a> {
 
     /// The variables that the task's process gets from Nomad.
     pub fn variables(&self) -> BTreeMap<String, String> {
-        let names = self.names.0.keys().chain(self.placement.task.env.keys()).chain(self.added.variables.keys());
+        let names = self
+            .names
+            .origins(&self.placement)
+            .keys()
+            .chain(self.placement.task.env.keys())
+            .chain(self.added.variables.keys());
         names.filter_map(|name| Some((name.clone(), self.get(name)?.into_owned()))).collect()
     }
 
@@ -195,7 +217,7 @@ impl<'a> Environment<'a> {
 }
 
 /// The name that `text` begins with, if a `}` follows it.
-pub(crate) fn plain_name(text: &str) -> Option<&str> {
+fn plain_name(text: &str) -> Option<&str> {
     let end = text.find(|letter: char| !letter.is_ascii_alphanumeric() && !"_-.".contains(letter))?;
     if end > 0 && text[end..].starts_with('}') { Some(&text[..end]) } else { None }
 }

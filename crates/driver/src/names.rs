@@ -1,23 +1,29 @@
 //! The variables that a task has wherever it runs, and where the value of each comes from.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use sandtable_model::job::{Group, Job, Network, Opaque, Port, Task};
 
-use crate::STAND_IN;
+use crate::{Placement, STAND_IN};
 
-/// A task's variables, without those of its `env` block. It is the same for every allocation of the task.
+/// A task's variables, without those of its `env` block. They are the same for every allocation of the task, and are
+/// worked out when the first one asks.
 #[derive(Debug, Default)]
-pub struct Names(pub(crate) BTreeMap<String, Origin>);
+pub struct Names(OnceLock<Table>);
+
+#[derive(Debug, Default)]
+struct Table(BTreeMap<String, Origin>);
 
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
     Fixed(String),
-    /// A `meta` value, which may itself name the node.
+    /// A `meta` value, which may itself hold names.
     Meta(String),
     AllocDir,
     /// A folder in the task's own.
     TaskDir(&'static str),
+    ApiSocket,
     AllocId,
     ShortAllocId,
     AllocName,
@@ -71,8 +77,14 @@ pub(crate) fn has_own_network(group: &Group) -> bool {
 }
 
 impl Names {
-    pub fn of(job: &Job, group: &Group, task: &Task) -> Names {
-        let mut names = Names::default();
+    pub(crate) fn origins(&self, placement: &Placement) -> &BTreeMap<String, Origin> {
+        &self.0.get_or_init(|| Table::of(placement.job, placement.group, placement.task)).0
+    }
+}
+
+impl Table {
+    fn of(job: &Job, group: &Group, task: &Task) -> Table {
+        let mut names = Table::default();
         names.add_basics(job, group, task);
         names.add_tokens(task);
         names.add_group_ports(group);
@@ -115,6 +127,7 @@ impl Names {
         self.fix("NOMAD_JOB_NAME", &job.name);
         self.fix("NOMAD_NAMESPACE", &job.namespace);
         self.fix("NOMAD_REGION", &job.region);
+        self.fix("NOMAD_PARENT_CGROUP", "nomad.slice");
         if !job.parent_id.is_empty() {
             self.fix("NOMAD_JOB_PARENT_ID", &job.parent_id);
         }
@@ -127,7 +140,7 @@ impl Names {
     fn add_tokens(&mut self, task: &Task) {
         if task.identity["Env"] == true {
             self.fix("NOMAD_TOKEN", STAND_IN);
-            self.add("NOMAD_UNIX_ADDR", Origin::TaskDir("secrets/api.sock"));
+            self.add("NOMAD_UNIX_ADDR", Origin::ApiSocket);
         }
         for identity in items(&task.identities).iter().filter(|identity| identity["Env"] == true) {
             self.fix(format!("NOMAD_TOKEN_{}", text(&identity["Name"])), STAND_IN);

@@ -241,7 +241,7 @@ pub fn keys_at(blocks: &[&str]) -> Vec<(&'static str, &'static str)> {
         Kind::Flag | Kind::Switch => "boolean",
         Kind::Duration => "duration",
         Kind::List => "list",
-        Kind::Map | Kind::Block(_) | Kind::WholeBlock(_) => "block",
+        Kind::Map | Kind::Free | Kind::Block(_) | Kind::WholeBlock(_) => "block",
         Kind::Labelled(_) => "labelled block",
     };
     schema.into_iter().flat_map(|schema| schema.fields()).map(|(name, kind)| (name, takes(kind))).collect()

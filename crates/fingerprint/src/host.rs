@@ -45,6 +45,12 @@ pub struct Host {
     pub node_class: Option<String>,
     pub node_pool: Option<String>,
     pub meta: BTreeMap<String, String>,
+    /// If set, a task can run no other program of the machine's, beyond those that every machine has.
+    pub programs: Option<Vec<String>>,
+    /// Likewise for users.
+    pub users: Option<Vec<String>>,
+    /// Its client's config is not fully known, so it is taken to allow and to have what tasks need.
+    pub is_permissive: bool,
 }
 
 impl Default for Host {
@@ -69,6 +75,9 @@ impl Default for Host {
             node_class: None,
             node_pool: None,
             meta: BTreeMap::new(),
+            programs: None,
+            users: None,
+            is_permissive: false,
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Puts a node together.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use sandtable_model::node::{Amount, Core, Node, NodeNetwork};
-use sandtable_model::{Quirk, Release};
+use sandtable_model::{ClientSettings, Provenance, Quirk, Release};
 
 use crate::attributes::Survey;
 use crate::config::{Settings, check_datacenter, check_meta_key, check_pool};
@@ -145,8 +146,25 @@ fn configured(config: &AgentConfig, host: &Host) -> Result<Node, StartupError> {
         max_kill_timeout: max_kill_timeout.unwrap_or(default.max_kill_timeout),
         gc_volumes_on_node_gc: settings.flag("gc_volumes_on_node_gc"),
         starts_ineligible: settings.flag("default_ineligible"),
+        client: Arc::new(client_settings(config, host)),
         ..default
     })
+}
+
+fn client_settings(config: &AgentConfig, host: &Host) -> ClientSettings {
+    let (client, usual) = (config.settings.block("client"), ClientSettings::default());
+    let in_data_dir = config.settings.text("data_dir").map(|folder| format!("{}/alloc", folder.trim_end_matches('/')));
+    let configured = config.settings.block("plugin").labelled().filter(|(_, plugin, _)| plugin.has("config"));
+    let chroot: Vec<String> = client.block("chroot_env").texts().map(|(_, inside)| inside.to_owned()).collect();
+    ClientSettings {
+        alloc_dir: client.text("alloc_dir").map(str::to_owned).or(in_data_dir).unwrap_or(usual.alloc_dir),
+        options: client.block("options").texts().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+        plugins: configured.map(|(label, plugin, _)| (label.to_owned(), plugin.block("config").to_json())).collect(),
+        programs: host.programs.clone().map(BTreeSet::from_iter),
+        users: host.users.clone().map(BTreeSet::from_iter),
+        chroot: if chroot.is_empty() { None } else { Some(chroot) },
+        provenance: if host.is_permissive { Provenance::Assumed } else { Provenance::Described },
+    }
 }
 
 fn reserved(client: &Settings, resource: &str) -> i64 {

@@ -10,14 +10,26 @@ pub struct ClientSettings {
     pub alloc_dir: String,
     /// `client.options`.
     pub options: BTreeMap<String, String>,
-    /// The `config` of each `plugin` block that has one, by driver. A block is an object, and every scalar is text.
+    /// The `config` of each `plugin` block that has one, by its label. A block is an object, and every scalar is text.
     pub plugins: BTreeMap<String, Opaque>,
     /// The programs on the machine, by name or by path. `None` if nothing says, and any is taken to be there.
     pub programs: Option<BTreeSet<String>>,
     /// Likewise, its users.
     pub users: Option<BTreeSet<String>>,
-    /// Its config was not seen, so only what its node's attributes show is known.
-    pub is_imported: bool,
+    /// Where `chroot_env` puts the machine's folders, if it is given.
+    pub chroot: Option<Vec<String>>,
+    pub provenance: Provenance,
+}
+
+/// How much is known of a client's config. A task is not failed for what is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provenance {
+    /// All of it: what it does not say has Nomad's default.
+    Described,
+    /// What its node's meta and attributes show.
+    Imported,
+    /// Only what it says.
+    Assumed,
 }
 
 impl Default for ClientSettings {
@@ -28,7 +40,8 @@ impl Default for ClientSettings {
             plugins: BTreeMap::new(),
             programs: None,
             users: None,
-            is_imported: false,
+            chroot: None,
+            provenance: Provenance::Described,
         }
     }
 }

@@ -17,13 +17,6 @@ impl From<String> for Failure {
     }
 }
 
-impl std::ops::Deref for Failure {
-    type Target = str;
-    fn deref(&self) -> &str {
-        &self.message
-    }
-}
-
 impl Failure {
     /// A failure whose message is that of its one mistake, after `prefix`.
     pub fn of(prefix: &str, mistake: Mistake) -> Failure {
@@ -46,6 +39,7 @@ pub enum Part {
     /// The way into the `config` block, which is empty for the block itself.
     Config(Vec<Key>),
     User,
+    Memory,
     Artifact(usize),
     VolumeMount(usize),
     Service {
@@ -85,12 +79,18 @@ pub enum Cause {
     UnknownPort(String),
     /// `port_map` names the group's ports.
     PortMap,
+    /// `command` holds a whole command line.
+    ArgumentsInCommand,
     /// The client's config does not allow it.
     Refused(Permission),
     /// A value that the client can do nothing with, and the one that was probably meant.
     BadValue {
         meant: Option<String>,
     },
+    /// It names a file of the allocation that nothing has put there.
+    NotWritten,
+    /// It names a file of the machine that the task's root folder leaves out.
+    OutsideChroot,
     /// The machine does not have this program, user or plugin.
     NotOnMachine,
     /// The task's driver cannot do it.

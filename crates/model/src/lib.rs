@@ -32,7 +32,7 @@ mod words;
 mod workload;
 pub mod written;
 
-pub use client::ClientSettings;
+pub use client::{ClientSettings, Provenance};
 pub use config::{Algorithm, Preemption, SchedulerConfig, ServerConfig};
 pub use go_bool::parse_go_bool;
 pub use id::{AllocId, ClaimId, DeploymentId, EvalId, Id, JobId, NodeId, Uuid, Uuids, VolumeId};

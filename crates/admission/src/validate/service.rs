@@ -168,12 +168,8 @@ fn with_stand_ins(name: &str) -> String {
 
 fn service(service: &Service, setting: Setting, list: &mut List) {
     let (name, mode, provider) = (&service.name, service.address_mode.as_str(), service.provider.as_str());
-    let plain = with_stand_ins(name);
-    let is_label = (1..=63).contains(&plain.len())
-        && plain.trim_matches('-') == plain
-        && plain.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    let rule = "can contain only alphanumeric characters or dashes and must be no longer than 63 characters";
-    refuse!(list, !is_label, "name", "Service name must be valid per RFC 1123 and {rule}: {name:?}");
+    let is_label = sandtable_model::job::Service::is_valid_name(&with_stand_ins(name));
+    refuse!(list, !is_label, "name", "{}: {name:?}", sandtable_model::job::Service::NAME_RULE);
     match mode {
         "auto" => {}
         "host" | "driver" | "alloc" | "alloc_ipv6" => {

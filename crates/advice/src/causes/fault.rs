@@ -23,10 +23,9 @@ impl Fault {
                 RestartReason::UnhealthyCheck(name) => Some(Fault::CheckRestart(name.clone())),
                 RestartReason::Other(_) => None,
             },
-            EventKind::DriverFailure(why) | EventKind::FailedValidation(why) | EventKind::SetupFailure(why) => {
-                Some(Fault::Start(why.lines().next().unwrap_or_default().to_owned()))
-            }
-            _ => None,
+            _ => kind
+                .failure()
+                .map(|failure| Fault::Start(failure.message.lines().next().unwrap_or_default().to_owned())),
         };
         let exit = |kind: &EventKind| match kind {
             EventKind::Terminated { exit_code: 0, signal: 0, message: None } => Some(Fault::Finished),

@@ -29,7 +29,7 @@ impl Runner {
     pub(super) fn course(&self, check: &CheckScript) -> Course {
         let mut course = Course { from: SimTime(0), until: SimTime::NEVER, finally: CheckOutcome::Critical };
         let scripts = || check.covers.iter().map(|&task| &self.script.tasks[task]);
-        let is_unheard = scripts().all(|script| script.is_mock && script.checks.is_none());
+        let is_unheard = check.fault.is_some() || scripts().all(|script| script.is_mock && script.checks.is_none());
         for (&task, script) in check.covers.iter().zip(scripts()) {
             let state = &self.tasks[task];
             let running_since = if state.phase == TaskPhase::Running && !is_unheard { state.started_at } else { None };

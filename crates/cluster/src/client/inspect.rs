@@ -1,7 +1,8 @@
 //! What a task was started with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use sandtable_driver::{Assumed, Launch};
 use sandtable_model::AllocId;
 use sandtable_model::job::Opaque;
 
@@ -16,6 +17,8 @@ pub struct TaskSetup {
     pub environment: BTreeMap<String, String>,
     /// Its driver's config after interpolation. What cannot be interpolated stays as it is written.
     pub config: Opaque,
+    /// What its start takes for granted of the client.
+    pub assumed: BTreeSet<Assumed>,
 }
 
 impl Cluster {
@@ -23,7 +26,8 @@ impl Cluster {
     pub fn task_setup(&self, id: AllocId, task: &str) -> Option<TaskSetup> {
         self.with_runner(id, task, |runner, task, host| {
             let environment = runner.environment(task, host);
-            TaskSetup { environment: environment.variables(), config: runner.task(task).config.clone() }
+            let Launch { config, assumed, .. } = sandtable_driver::launch(environment);
+            TaskSetup { environment: environment.variables(), config, assumed }
         })
     }
 

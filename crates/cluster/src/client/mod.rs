@@ -17,15 +17,15 @@ mod template;
 use std::sync::Arc;
 
 use sandtable_model::alloc::{Alloc, ClientStatus};
+use sandtable_model::failure::{Cause, Failure, Mistake, Part};
 use sandtable_model::job::Job;
-use sandtable_model::task_state::EventKind;
 use sandtable_model::{AllocId, Dur, Quirk, SimTime};
 
 pub use self::inspect::TaskSetup;
 pub use self::operate::{CheckStatus, RestartScope};
 pub(crate) use self::runner::Runner;
 use self::runner::{Env, Presence, Stage};
-use self::script::{GroupScript, StartError};
+use self::script::GroupScript;
 use self::start::Host;
 use self::task::Step;
 use crate::Cluster;
@@ -120,11 +120,8 @@ impl Cluster {
         if lacks_cni {
             self.met.entry(Quirk::BridgeWithoutCni).or_insert(Some(alloc.job_id));
             let text = "failed to setup alloc: pre-run hook \"network\" failed: failed to find plugin \"bridge\" in path [/opt/cni/bin]";
-            let error =
-                StartError { event: EventKind::SetupFailure(Arc::new(text.to_owned().into())), is_recoverable: false };
-            for task in &mut script.tasks {
-                task.start_error = Some(error.clone());
-            }
+            let mistake = Mistake { message: text.to_owned(), part: Part::Network, cause: Cause::NotOnMachine };
+            script.setup_failure = Some(Arc::new(Failure::of("", mistake)));
         }
         let script = Arc::new(script);
         if is_usual {

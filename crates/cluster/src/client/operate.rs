@@ -29,6 +29,8 @@ pub struct CheckStatus {
     pub is_nomad: bool,
     /// `None` before its first probe.
     pub outcome: Option<CheckOutcome>,
+    /// Why it has no address to probe, and so fails.
+    pub fault: Option<String>,
 }
 
 impl Cluster {
@@ -123,6 +125,7 @@ impl Cluster {
             service: check.service.clone(),
             task: check.owner.map(|task| runner.task(task).name.clone()).unwrap_or_default(),
             is_nomad: check.is_nomad,
+            fault: check.fault.as_ref().map(|mistake| mistake.message.clone()),
             outcome: (now >= runner.probe_after(check, SimTime(0))).then(|| runner.observed(check).at(now)),
         });
         statuses.collect()

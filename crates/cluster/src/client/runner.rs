@@ -21,7 +21,6 @@ pub(crate) struct Env<'a> {
     pub rng: &'a mut Rng,
     pub met: &'a mut BTreeMap<Quirk, Option<JobId>>,
     pub job: JobId,
-    #[allow(dead_code, reason = "the hooks are being written")]
     pub host: Host<'a>,
 }
 
@@ -190,6 +189,9 @@ impl Runner {
         self.stops_at =
             self.stops_at.min(self.group().max_run_duration.map_or(SimTime::NEVER, |limit| env.now + limit));
         self.begin_watch(env);
+        if !self.is_stopped {
+            self.set_up_group(env.now);
+        }
     }
 
     /// Does all that is due by now. Returns when something is next due.

@@ -4,10 +4,11 @@
 //! else from the defaults.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use sandtable_driver::Names;
+use sandtable_driver::{Launches, Names, service};
 use sandtable_model::alloc::Alloc;
+use sandtable_model::failure::{Failure, Mistake};
 use sandtable_model::job::{Check, Hook, Opaque, Service, Task};
 use sandtable_model::task_state::EventKind;
 use sandtable_model::{CheckOutcome, Dur, Workload, glob_matches};
@@ -19,23 +20,25 @@ pub(super) const START_TIME: Dur = Dur::millis(50);
 /// How long batch work and one-shot hooks run when nothing says.
 pub(super) const DEFAULT_RUN: Dur = Dur::secs(1);
 
-const MOCK_KEYS: &str = "run_for exit_code exit_signal exit_err_msg start_block_for start_error start_error_recoverable \
-    kill_after signal_error stdout_string stdout_repeat stdout_repeat_duration stderr_string stderr_repeat \
-    stderr_repeat_duration driver_ip driver_advertise driver_port_map exec_command plugin_exit_after";
-
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct GroupScript {
     /// In the order of the allocation's tasks.
     pub tasks: Vec<TaskScript>,
     pub checks: Vec<CheckScript>,
+    /// Why no task of it can be tried.
+    pub setup_failure: Option<Arc<Failure>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct TaskScript {
     /// The task's position in its group.
     pub position: usize,
-    /// Worked out when first needed.
-    pub names: OnceLock<Names>,
+    pub names: Arc<Names>,
+    pub launches: Arc<Launches>,
+    /// Why its services are not registered, though it runs.
+    pub service_failure: Option<Arc<Failure>>,
+    /// The `workload` blocks that select it.
+    workloads: Vec<Workload>,
     pub hook: Option<Hook>,
     pub is_sidecar: bool,
     pub is_mock: bool,
@@ -70,7 +73,7 @@ impl Exit {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct CheckScript {
     pub check: Check,
     pub service: String,
@@ -79,6 +82,8 @@ pub(crate) struct CheckScript {
     pub owner: Option<usize>,
     /// The tasks that must run for it to pass.
     pub covers: Vec<usize>,
+    /// Why it has no address to probe.
+    pub fault: Option<Mistake>,
 }
 
 impl GroupScript {
@@ -89,12 +94,14 @@ impl GroupScript {
         let tasks: Vec<_> =
             positions.map(|position| TaskScript::new(alloc, position.unwrap_or(0), machine, workloads)).collect();
         let mains: Vec<usize> = (0..tasks.len()).filter(|&n| tasks[n].hook.is_none()).collect();
-        let of_tasks =
-            (0..tasks.len()).flat_map(|n| group.tasks[tasks[n].position].services.iter().map(move |s| (Some(n), s)));
-        let services = group.services.iter().map(|service| (None, service)).chain(of_tasks);
-        let checks = services.flat_map(|(owner, service): (Option<usize>, &Service)| {
+        let of_task = |n: usize| group.tasks[tasks[n].position].services.iter().enumerate().map(move |s| (Some(n), s));
+        let services =
+            group.services.iter().enumerate().map(|service| (None, service)).chain((0..tasks.len()).flat_map(of_task));
+        let checks = services.flat_map(|(owner, (position, service)): (Option<usize>, (usize, &Service))| {
+            let task = owner.map(|owner| &group.tasks[tasks[owner].position]);
             let covers = owner.map_or_else(|| mains.clone(), |owner| vec![owner]);
-            service.checks.iter().map(move |check| CheckScript {
+            service.checks.iter().enumerate().map(move |(n, check)| CheckScript {
+                fault: service::check_fault(group, task, position, n),
                 check: check.clone(),
                 service: service.name.clone(),
                 is_nomad: service.is_nomad(),
@@ -102,7 +109,11 @@ impl GroupScript {
                 covers: covers.clone(),
             })
         });
-        GroupScript { checks: checks.collect(), tasks }
+        GroupScript {
+            checks: checks.collect(),
+            tasks,
+            setup_failure: service::register_group(group).err().map(Arc::new),
+        }
     }
 }
 
@@ -113,7 +124,10 @@ impl TaskScript {
             || task.hook() == Some(Hook::Poststop);
         let mut script = TaskScript {
             position,
-            names: OnceLock::new(),
+            names: Arc::default(),
+            launches: Arc::new(Launches::of(task)),
+            service_failure: service::register_task(alloc.group(), task).err().map(Arc::new),
+            workloads: workloads.iter().filter(|workload| selects(workload, alloc, task, machine)).cloned().collect(),
             hook: task.hook(),
             is_sidecar: task.is_sidecar(),
             is_mock: task.driver == "mock_driver",
@@ -134,10 +148,22 @@ impl TaskScript {
                 Command::Unknown { after } => script.run_for = script.run_for.map(|default| after + default),
             }
         }
-        for workload in workloads.iter().filter(|workload| selects(workload, alloc, task, machine)) {
-            script.read_workload(workload);
-        }
+        script.read_workloads();
         script
+    }
+
+    /// As it behaves with this config, which is its own after interpolation.
+    pub fn with_mock_config(&self, config: &Opaque) -> TaskScript {
+        let mut script = self.clone();
+        script.read_mock(config);
+        script.read_workloads();
+        script
+    }
+
+    fn read_workloads(&mut self) {
+        for workload in self.workloads.clone() {
+            self.read_workload(&workload);
+        }
     }
 
     fn read_mock(&mut self, config: &Opaque) {
@@ -166,13 +192,6 @@ impl TaskScript {
             event: EventKind::DriverFailure(Arc::new(text.to_string().into())),
             is_recoverable,
         });
-        let mut keys = config.as_object().into_iter().flat_map(|config| config.keys());
-        if let Some(key) = keys.find(|key| !MOCK_KEYS.split_whitespace().any(|known| known == *key)) {
-            let cause = format!("Invalid label: No argument or block type is named {key:?}.");
-            let text = format!("2 errors occurred:\n\t* failed to parse config: \n\t* {cause}\n\n");
-            self.start_error =
-                Some(StartError { event: EventKind::FailedValidation(Arc::new(text.into())), is_recoverable: false });
-        }
     }
 
     fn read_workload(&mut self, workload: &Workload) {

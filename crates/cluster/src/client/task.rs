@@ -22,6 +22,7 @@ pub(super) struct TaskRun {
     attempts: u32,
     interval_start: SimTime,
     pub has_directory: bool,
+    pub has_artifacts: bool,
     pub gathered: Option<Arc<Gathered>>,
 }
 
@@ -47,6 +48,7 @@ impl TaskRun {
             attempts: 0,
             interval_start: received_at,
             has_directory: false,
+            has_artifacts: false,
             gathered: None,
         }
     }
@@ -88,6 +90,9 @@ impl Runner {
             (Step::Starting, None) => {
                 self.record(task, EventKind::Started, now);
                 self.state_mut(task).started_at = Some(now);
+                if let Some(failure) = &script.service_failure {
+                    self.record(task, EventKind::HookFailed(failure.clone()), now);
+                }
                 if self.tasks[task].restarts > 0 {
                     self.services_since = now;
                 }

@@ -10,7 +10,7 @@ use sandtable_model::node::{
     StaticVolume,
 };
 use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeStatus};
-use sandtable_model::{Dur, PortList, VolumeId};
+use sandtable_model::{ClientSettings, Dur, PortList, Provenance, VolumeId};
 
 use super::{Restorer, or_usual, time, uuid, word};
 use crate::Refusal;
@@ -101,6 +101,7 @@ fn described(fields: Fields) -> Result<Node, Refusal> {
         csi_plugins: map(fields, "CSINodePlugins", csi_plugin)?,
         max_allocs: fields.get("NodeMaxAllocs")?,
         gc_volumes_on_node_gc: fields.get("GCVolumesOnNodeGC")?,
+        client: Arc::new(ClientSettings { provenance: Provenance::Imported, ..ClientSettings::default() }),
         ..Node::default()
     };
     if node.min_dynamic_port > node.max_dynamic_port {

@@ -95,10 +95,7 @@ impl<'a> Decoder<'a> {
             self.path.push(name.to_owned());
             let read = self.setting(entry, name, kind, into);
             self.path.pop();
-            // A plugin's config is checked by the plugin, whose keys and types we do not know.
-            if !self.path.iter().any(|name| name == "config") {
-                read?;
-            }
+            read?;
         }
         Ok(())
     }
@@ -187,7 +184,7 @@ impl<'a> Decoder<'a> {
             Kind::Integer | Kind::Count => Value::Integer(self.integer(entry.value)?),
             Kind::Flag | Kind::Switch => Value::Bool(self.boolean(entry.value)?),
             Kind::List => Value::List(self.list(entry.value)?),
-            Kind::Map | Kind::Block(_) | Kind::WholeBlock(_) | Kind::Labelled(_) => {
+            Kind::Map | Kind::Free | Kind::Block(_) | Kind::WholeBlock(_) | Kind::Labelled(_) => {
                 // The contents of a repeated block add up.
                 let setting = into.0.entry(name.to_owned());
                 let setting = setting.or_insert(Setting { value: Value::Block(Settings::default()), place });
@@ -213,6 +210,10 @@ impl<'a> Decoder<'a> {
         })?;
         match kind {
             Kind::Block(schema) | Kind::WholeBlock(schema) => self.block(&entries, schema, into),
+            Kind::Free => {
+                self.free(&entries, into);
+                Ok(())
+            }
             Kind::Labelled(schema) => entries.into_iter().try_for_each(|entry| self.labelled(entry, schema, into)),
             _ => entries.into_iter().try_for_each(|entry| {
                 let key = &entry.keys[0];
@@ -221,6 +222,24 @@ impl<'a> Decoder<'a> {
                 into.0.insert(key.text.to_string(), Setting { value, place: self.place(entry) });
                 Ok(())
             }),
+        }
+    }
+
+    /// The plugin checks its config, not the agent, so nothing in it keeps the file from loading.
+    fn free(&mut self, entries: &[Entry], into: &mut Settings) {
+        for &entry in entries {
+            let place = self.place(entry);
+            let items = if let Written::List(items) = &entry.value.kind { &items[..] } else { &[] };
+            let in_list = items.iter().filter_map(|value| Entry { value, ..entry }.inside());
+            let blocks: Vec<Vec<Entry>> = entry.inside().into_iter().chain(in_list).collect();
+            let value = if blocks.is_empty() {
+                self.list(entry.value).map(Value::List).or_else(|_| self.text(entry.value, "").map(Value::Text)).ok()
+            } else {
+                let mut block = Settings::default();
+                self.free(&blocks.concat(), &mut block);
+                Some(Value::Block(block))
+            };
+            into.0.extend(value.map(|value| (entry.keys[0].text.to_string(), Setting { value, place })));
         }
     }
 

@@ -26,6 +26,8 @@ pub(crate) enum Kind {
     WholeBlock(&'static Schema),
     /// Blocks with a label each. A later file replaces those of the same label.
     Labelled(&'static Schema),
+    /// A plugin's config: any keys and blocks, with every scalar as text. A later file replaces it whole.
+    Free,
     /// Accepted whatever it holds, and not read.
     Ignored,
 }
@@ -68,7 +70,7 @@ pub(crate) fn lists(names: &str, key: &str) -> bool {
     names.split(' ').any(|name| !name.is_empty() && name.eq_ignore_ascii_case(key))
 }
 
-use Kind::{Block, Count, Duration, Flag, Ignored, Integer, Labelled, List, Map, Switch, Text, WholeBlock};
+use Kind::{Block, Count, Duration, Flag, Free, Ignored, Integer, Labelled, List, Map, Switch, Text, WholeBlock};
 use Unknown::{Fatal, Unlisted, Warned};
 
 pub(crate) static ROOT: Schema = Schema {
@@ -187,13 +189,7 @@ static PLAN_REJECTION_TRACKER: Schema =
 static CLIENT_INTRODUCTION: Schema =
     Schema::new(Fatal, &[(Text, "enforcement"), (Duration, "default_identity_ttl max_identity_ttl")]);
 
-static PLUGIN: Schema = Schema::new(Warned, &[(List, "args"), (WholeBlock(&PLUGIN_CONFIG), "config")]);
-
-/// The plugin checks these, not the agent, so they load as text.
-static PLUGIN_CONFIG: Schema = Schema::new(
-    Unlisted,
-    &[(Text, "enabled allow_privileged"), (Block(&Schema::new(Unlisted, &[(Text, "enabled")])), "volumes")],
-);
+static PLUGIN: Schema = Schema::new(Warned, &[(List, "args"), (Free, "config")]);
 
 static CONSUL: Schema = Schema::new(
     Unlisted,
@@ -262,10 +258,11 @@ static TELEMETRY: Schema = Schema::new(
     ],
 );
 
-/// The `options` that bear on scheduling. Others are accepted, and a near miss of one of these draws a warning.
+/// The `options` that bear on scheduling or on starting a task. Others are accepted, and a near miss of one of these draws a warning.
 pub(crate) const OPTIONS: &str = "fingerprint.allowlist fingerprint.denylist fingerprint.whitelist \
     fingerprint.blacklist driver.allowlist driver.denylist driver.whitelist driver.blacklist \
-    fingerprint.network.disallow_link_local driver.raw_exec.enable docker.privileged.enabled docker.volumes.enabled";
+    fingerprint.network.disallow_link_local driver.raw_exec.enable docker.privileged.enabled docker.volumes.enabled \
+    docker.caps.allowlist docker.caps.whitelist user.denylist user.blacklist user.checked_drivers";
 
 /// The row of the version table that covers the releases which lack this key.
 pub(crate) fn lacking(block: &str, key: &str) -> Option<Quirk> {

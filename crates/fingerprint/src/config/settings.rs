@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use sandtable_model::job::Opaque;
 use sandtable_syntax::Span;
 
 use super::schema::{Kind, Schema};
@@ -109,6 +110,17 @@ impl Settings {
 
     pub fn labelled(&self) -> impl Iterator<Item = (&str, &Settings, &Place)> {
         self.0.iter().map(|(label, setting)| (label.as_str(), self.block(label), &setting.place))
+    }
+
+    pub fn to_json(&self) -> Opaque {
+        let json = |value: &Value| match value {
+            Value::Text(text) => text.as_str().into(),
+            Value::Integer(number) => (*number).into(),
+            Value::Bool(truth) => (*truth).into(),
+            Value::List(items) => items.as_slice().into(),
+            Value::Block(block) => block.to_json(),
+        };
+        self.0.iter().map(|(name, setting)| -> (&str, Opaque) { (name, json(&setting.value)) }).collect()
     }
 
     /// Labels and map keys may hold dots themselves, so every way to cut the path is tried.

@@ -38,6 +38,15 @@ pub struct Service {
 }
 
 impl Service {
+    pub const NAME_RULE: &str = "Service name must be valid per RFC 1123 and can contain only alphanumeric characters \
+                                 or dashes and must be no longer than 63 characters";
+
+    pub fn is_valid_name(name: &str) -> bool {
+        (1..=63).contains(&name.len())
+            && name.trim_matches('-') == name
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    }
+
     pub fn is_nomad(&self) -> bool {
         self.provider == "nomad"
     }

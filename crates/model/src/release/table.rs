@@ -268,4 +268,10 @@ table! {
     NoDefaultIneligible: "default-ineligible", Missing,
         from (1, 0, 0) until [(2, 0, 3)], issue 0, ReleaseNotes,
         "Clients have no default_ineligible.", "";
+    NoShortAllocId: "short-alloc-id", Missing,
+        from (1, 0, 0) until [(1, 3, 0)], issue 0, ReleaseNotes,
+        "Tasks have no NOMAD_SHORT_ALLOC_ID.", "";
+    NetRawAllowed: "net-raw-allowed", Change,
+        from (1, 0, 0) until [(1, 0, 5)], issue 0, ReleaseNotes,
+        "The default allow_caps includes net_raw.", "";
 }

@@ -33,6 +33,9 @@ pub(super) fn machines(clients: &[Agent], listings: &[&str], jobs: &[Job]) -> Ve
             draft.set("datacenter", quote(&datacenters[homeless % datacenters.len()]));
             homeless += 1;
         }
+        if client.config.is_fragment() {
+            draft.make_permissive();
+        }
         add_drivers(&mut draft, client.config.plugins().chain(drivers(&members)).filter_map(driver));
         match listing {
             Some(listing) => draft.set("ip_addr", quote(listing)),

@@ -8,6 +8,7 @@ use sandtable_syntax::hcl::quote;
 
 /// With more machines than this, alike ones share a block even when some differ.
 const MOST_BLOCKS: usize = 12;
+const PERMISSIVE: &str = "permissive";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Draft {
@@ -28,6 +29,11 @@ impl Draft {
         self.settings.push((key, value));
     }
 
+    /// For a machine whose client's config was not given whole. A note of its own lists what tasks make of that.
+    pub fn make_permissive(&mut self) {
+        self.set(PERMISSIVE, "true".to_owned());
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.settings.iter().any(|(known, _)| *known == key)
     }
@@ -41,7 +47,8 @@ impl Draft {
         let count = count.map(|count| ("count", count.to_string()));
         let objects = [object("meta", &self.meta), object("attributes", &self.attributes)].into_iter().flatten();
         let settings: Vec<(&str, String)> = count.into_iter().chain(self.settings.clone()).chain(objects).collect();
-        let facts = settings.iter().map(|(key, value)| format!("{key} = {value}"));
+        let facts =
+            settings.iter().filter(|(key, _)| *key != PERMISSIVE).map(|(key, value)| format!("{key} = {value}"));
         let parts = self.blocks.iter().map(|block| crate::words::spaced(block));
         let heads = self.client.iter().map(|block| block.split(" {").next().unwrap_or_default().to_owned());
         summaries.push(format!("{name}: {}", facts.chain(parts).chain(heads).take(16).collect::<Vec<_>>().join(", ")));

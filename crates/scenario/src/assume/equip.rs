@@ -32,6 +32,7 @@ pub(super) fn wire(draft: &mut Draft, networks: BTreeSet<&str>, machine: usize) 
 }
 
 pub(super) fn equip(draft: &mut Draft, members: &[Member], machines: usize) {
+    draft.make_permissive();
     add_drivers(draft, drivers(members));
     add_hardware(draft, members, machines);
     for (_, group) in members {

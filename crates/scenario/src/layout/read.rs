@@ -131,6 +131,9 @@ fn host(fields: &mut Fields, vault: Option<Option<String>>) -> Host {
         drivers: fields.texts("drivers").unwrap_or(default.drivers),
         cni_plugins: fields.map("cni_plugins").unwrap_or(default.cni_plugins),
         cni_networks: fields.texts("cni_networks").unwrap_or_default(),
+        programs: fields.texts("programs"),
+        users: fields.texts("users"),
+        is_permissive: fields.flag("permissive").unwrap_or_default(),
         consul: service(fields, "consul", default.consul.clone()).unwrap_or(default.consul),
         vault: vault.unwrap_or(default.vault),
         ..default

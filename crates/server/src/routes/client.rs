@@ -73,7 +73,7 @@ pub(super) fn checks(call: &mut Call) -> Answer {
             "Task": check.task,
             "Mode": "healthiness",
             "Status": status,
-            "Output": "sandtable: simulated",
+            "Output": check.fault.as_deref().unwrap_or("sandtable: simulated"),
             "Timestamp": call.cluster().now().unix_secs(),
         });
         (id, result)

@@ -139,10 +139,12 @@ pub(super) enum Part {
 }
 
 /// A use of a name: `var.image` has the root `var` and the member `image`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Mention<'a> {
     pub root: &'a str,
     pub member: Option<&'a str>,
+    /// The root, and each step after it for as long as they are written out as names.
+    pub path: Vec<&'a str>,
     pub span: Span,
 }
 
@@ -180,12 +182,20 @@ impl Expr {
         finder.expr(self);
         finder.found
     }
+
+    /// The functions that it calls.
+    pub fn calls(&self) -> Vec<&str> {
+        let mut finder = Finder::default();
+        finder.expr(self);
+        finder.calls
+    }
 }
 
 #[derive(Default)]
 struct Finder<'a> {
     bound: Vec<&'a str>,
     found: Vec<Mention<'a>>,
+    calls: Vec<&'a str>,
 }
 
 impl<'a> Finder<'a> {
@@ -198,12 +208,13 @@ impl<'a> Finder<'a> {
             Kind::Object(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(|it| self.expr(it)),
             Kind::Reference(reference) if self.bound.contains(&reference.root.as_str()) => {}
             Kind::Reference(reference) => {
-                let member = reference.steps.first().and_then(|step| match &step.kind {
+                let members = reference.steps.iter().map_while(|step| match &step.kind {
                     StepKind::Attribute(name) => Some(name.as_str()),
                     StepKind::Index(key) => key.as_literal()?.as_str(),
                     StepKind::Splat(_) => None,
                 });
-                self.found.push(Mention { root: &reference.root, member, span: expr.span });
+                let path: Vec<&str> = [reference.root.as_str()].into_iter().chain(members).collect();
+                self.found.push(Mention { root: &reference.root, member: path.get(1).copied(), path, span: expr.span });
             }
             Kind::Traversal(subject, steps) => {
                 self.expr(subject);
@@ -213,7 +224,10 @@ impl<'a> Finder<'a> {
                     }
                 }
             }
-            Kind::Call(call) => self.all(&call.arguments),
+            Kind::Call(call) => {
+                self.calls.push(&call.name);
+                self.all(&call.arguments);
+            }
             Kind::Binary(_, operands) => self.all(&operands[..]),
             Kind::Conditional(operands) => self.all(&operands[..]),
             Kind::For(each) => {
