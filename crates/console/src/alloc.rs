@@ -219,12 +219,11 @@ fn checks(call: &mut Call) -> Done {
         };
         let task = if check.task.is_empty() { "(group)" } else { &check.task };
         call.say(
-            text::pairs([
-                row!["Name", check.name],
-                row!["Task", task],
-                row!["Service", check.service],
-                row!["Status", status],
-            ]) + "\n",
+            text::pairs(
+                [row!["Name", check.name], row!["Task", task], row!["Service", check.service], row!["Status", status]]
+                    .into_iter()
+                    .chain(check.fault.as_ref().map(|fault| row!["Output", fault])),
+            ) + "\n",
         );
     }
     Ok(())

@@ -102,6 +102,7 @@ impl Launches {
 
     pub fn launch(&self, environment: Environment) -> Arc<Launch> {
         let Some(inputs) = &self.inputs else { return Arc::new(launch(environment)) };
+        let of_node = check::ATTRIBUTES.map(|key| environment.placement.node.attributes.get(key).map(Cow::from));
         let value =
             |input: &Input| environment.get(&input.name).map(|value| if input.is_read { value } else { "".into() });
         let values: Vec<Option<Cow<str>>> = of_node.into_iter().chain(inputs.iter().map(value)).collect();

@@ -91,7 +91,7 @@ impl<'a> Plugin<'a> {
         }
     }
 
-    pub(crate) fn allows(&self, permission: &Permission) -> bool {
+    pub fn allows(&self, permission: &Permission) -> bool {
         // The fingerprint has read these two from the plugin's block or the client's options.
         let is_on = |key| matches!(self.node.attributes.get(key), Some("true" | "1"));
         match permission {
@@ -108,7 +108,7 @@ impl<'a> Plugin<'a> {
             }
             Permission::PidsLimit(wanted) => self.pids_limit().is_none_or(|limit| *wanted <= limit),
             Permission::ImagePath(path) => {
-                self.list("image_paths").into_iter().flatten().any(|folder| crate::check::is_within(path, folder))
+                self.image_paths().into_iter().any(|folder| crate::check::is_within(path, folder))
             }
             Permission::User(_) => false,
         }
@@ -132,6 +132,10 @@ impl<'a> Plugin<'a> {
 
     pub fn runtimes(&self) -> Vec<&'a str> {
         self.list("allow_runtimes").unwrap_or_else(|| vec!["runc", "nvidia"])
+    }
+
+    pub fn image_paths(&self) -> Vec<&'a str> {
+        self.list("image_paths").unwrap_or_default()
     }
 
     pub(crate) fn pids_limit(&self) -> Option<i64> {

@@ -7,7 +7,7 @@ use crate::release::Number;
 pub struct Failure {
     /// As Nomad words it.
     pub message: String,
-    /// Empty for a failure that was scripted or imported.
+    /// Those that Nomad names, then any that it would find next. Empty for a failure that was scripted or imported.
     pub mistakes: Vec<Mistake>,
 }
 
@@ -108,6 +108,7 @@ pub enum Permission {
     /// `pid`, `ipc`, `uts` or `userns`, and the mode.
     Mode(&'static str, String),
     PidsLimit(i64),
+    /// The folder that the image is in.
     ImagePath(String),
     User(String),
 }

@@ -1,6 +1,7 @@
 //! What an editor asks about a scenario's files: the keys that fit at the cursor, and small edits.
 
 mod arrivals;
+mod drivers;
 mod references;
 
 use sandtable_syntax::{Diagnostic, Source, hcl};
@@ -32,7 +33,8 @@ const AGENT_KEYS: &str = include_str!("editor/agent.tsv");
 
 /// The keys that may follow `before`, which is a file up to the cursor.
 pub fn keys_at(kind: FileKind, before: &str) -> Vec<Key> {
-    let blocks = open_blocks(before);
+    let open = open_blocks(before);
+    let blocks: Vec<&str> = open.iter().map(|block| block.name).collect();
     let path = blocks.join(".");
     let rows = |table: &'static str| table.lines().map(|row| row.split('\t').collect::<Vec<_>>());
     let key = |name: &str, takes: &str, about: Option<&str>| Key {
@@ -41,16 +43,16 @@ pub fn keys_at(kind: FileKind, before: &str) -> Vec<Key> {
         about: about.map(String::from),
     };
     match kind {
-        FileKind::Jobspec => jobspec_keys(&blocks).unwrap_or_default(),
+        FileKind::Jobspec => drivers::of_task(&open).or_else(|| jobspec_keys(&blocks)).unwrap_or_default(),
         FileKind::Cluster => {
             rows(CLUSTER_KEYS).filter(|row| row[0] == path).map(|row| key(row[1], row[2], Some(row[3]))).collect()
         }
-        FileKind::AgentConfig => {
+        FileKind::AgentConfig => drivers::of_plugin(&open).unwrap_or_else(|| {
             let block = blocks.last().copied().unwrap_or_default();
             let about = |name| rows(AGENT_KEYS).find(|row| row[..2] == [block, name]).map(|row| row[2]);
             let keys = sandtable_fingerprint::keys_at(&blocks).into_iter();
             keys.map(|(name, takes)| key(name, takes, about(name))).collect()
-        }
+        }),
         _ => Vec::new(),
     }
 }
@@ -76,16 +78,26 @@ fn jobspec_keys(blocks: &[&str]) -> Option<Vec<Key>> {
     Some(keys.collect())
 }
 
-/// The names of the blocks that are still open at the end of `text`, which need not parse.
-fn open_blocks(text: &str) -> Vec<&str> {
-    let (mut blocks, mut item, mut rest) = (Vec::new(), None, text);
+#[derive(Clone, Copy, Default)]
+struct OpenBlock<'a> {
+    name: &'a str,
+    label: Option<&'a str>,
+    /// What its `driver` attribute says, so far.
+    driver: Option<&'a str>,
+}
+
+/// The blocks that are still open at the end of `text`, which need not parse.
+fn open_blocks(text: &str) -> Vec<OpenBlock<'_>> {
+    let (mut blocks, mut item, mut rest) = (Vec::<OpenBlock>::new(), OpenBlock::default(), text);
     while let Some(first) = rest.chars().next() {
         let (token, after) = rest.split_at(token_length(rest, first));
-        match first {
-            '{' | '[' | '(' => blocks.push(item.take().unwrap_or_default()),
-            '}' | ']' | ')' => drop(blocks.pop()),
-            '\n' | ',' => item = None,
-            'a'..='z' | 'A'..='Z' | '_' => drop(item.get_or_insert(token)),
+        match (first, blocks.last_mut()) {
+            ('{' | '[' | '(', _) => blocks.push(std::mem::take(&mut item)),
+            ('}' | ']' | ')', _) => drop(blocks.pop()),
+            ('\n' | ',', _) => item = OpenBlock::default(),
+            ('a'..='z' | 'A'..='Z' | '_', _) if item.name.is_empty() => item.name = token,
+            ('"', Some(block)) if item.name == "driver" => block.driver = Some(token.trim_matches('"')),
+            ('"', _) => item.label = Some(token.trim_matches('"')),
             _ => {}
         }
         rest = after;

@@ -76,6 +76,7 @@ codes! {
     PlanRejected = "plan-rejected",
     Unplaced = "unplaced",
     TaskFailed = "task-failed",
+    ServiceUnreachable = "service-unreachable",
     Unhealthy = "unhealthy",
     DeploymentFailed = "deployment-failed",
     DeploymentWaiting = "deployment-waiting",

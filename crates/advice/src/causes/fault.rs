@@ -1,8 +1,9 @@
 //! What went wrong with one task, and what follows from it.
 
 use sandtable_model::alloc::Alloc;
+use sandtable_model::failure::Failure;
 use sandtable_model::job::{Hook, Task};
-use sandtable_model::task_state::{EventKind, RestartReason, TaskState};
+use sandtable_model::task_state::{EventKind, RestartReason, TaskEvent, TaskState};
 
 use crate::site::Site;
 
@@ -23,9 +24,11 @@ impl Fault {
                 RestartReason::UnhealthyCheck(name) => Some(Fault::CheckRestart(name.clone())),
                 RestartReason::Other(_) => None,
             },
-            _ => kind
-                .failure()
-                .map(|failure| Fault::Start(failure.message.lines().next().unwrap_or_default().to_owned())),
+            _ => {
+                let failure = fatal_failure(state, kind)?;
+                let why = super::start::mistakes(failure).first().map_or(&failure.message, |mistake| &mistake.message);
+                Some(Fault::Start(why.lines().next().unwrap_or_default().to_owned()))
+            }
         };
         let exit = |kind: &EventKind| match kind {
             EventKind::Terminated { exit_code: 0, signal: 0, message: None } => Some(Fault::Finished),
@@ -65,6 +68,20 @@ impl Fault {
     }
 }
 
+/// The failure that an event tells of, unless the task was running by then, as it is when its services are registered.
+fn fatal_failure<'a>(state: &TaskState, kind: &'a EventKind) -> Option<&'a Failure> {
+    let follows_start = |pair: &[TaskEvent]| pair[0].kind == EventKind::Started && std::ptr::eq(&pair[1].kind, kind);
+    if state.events.windows(2).any(follows_start) { None } else { kind.failure().map(|failure| &**failure) }
+}
+
+/// The task that could not start for a mistake in the files, and the event that says so.
+pub(crate) fn start_failure(alloc: &Alloc) -> Option<(&Task, &EventKind, &Failure)> {
+    let (name, state) = failing_task(alloc)?;
+    let mut kinds = state.events.iter().rev().map(|event| &event.kind);
+    let (event, failure) = kinds.find_map(|kind| Some((kind, fatal_failure(state, kind)?)))?;
+    if failure.mistakes.is_empty() { None } else { Some((alloc.group().task(name)?, event, failure)) }
+}
+
 /// Nomad calls a check without a name `service: "NAME" check`.
 pub(crate) fn check_phrase(name: &str) -> String {
     match name.strip_prefix("service: ").and_then(|rest| rest.strip_suffix(" check")) {
@@ -90,6 +107,9 @@ pub(crate) fn failing_task(alloc: &Alloc) -> Option<(&str, &TaskState)> {
 
 /// Tasks do only what they are told to, so a finding about one says who told it.
 pub(crate) fn script(site: Site, alloc: &Alloc, task: Option<&str>) -> Option<String> {
+    if start_failure(alloc).is_some() {
+        return None;
+    }
     let tasks = || site.group.tasks.iter().filter(|it| task.is_none_or(|name| name == it.name));
     let mut workloads = site.run.setup.layout.workloads.iter().rev().filter(|(workload, _)| {
         let has_image = |it: &Task| {

@@ -4,4 +4,5 @@ pub(crate) mod ban;
 pub(crate) mod fault;
 pub mod lack;
 pub mod shortfall;
+pub(crate) mod start;
 pub mod wording;

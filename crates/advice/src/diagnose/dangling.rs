@@ -18,7 +18,7 @@ pub(super) fn problems(run: &Run) -> Vec<Problem> {
 }
 
 fn unknown_port(site: Site, task: &Task) -> Option<Finding> {
-    if !["docker", "podman"].contains(&task.driver.as_str()) {
+    if task.driver != "podman" {
         return None;
     }
     // In a group's own network namespace it is Nomad that maps the ports, and not the driver.
@@ -33,7 +33,7 @@ fn unknown_port(site: Site, task: &Task) -> Option<Finding> {
     let title = format!("{}: task {:?} names the port {label:?}, which no network block has", site.name(), task.name);
     let help = did_you_mean(label, labels()).map(|near| format!("Did you mean {near:?}?"));
     let finding = Finding::new(Severity::Warning, Code::FileWarning, title).details(help);
-    let effect = format!("The real {} driver would not start the task. Drivers are not simulated.", task.driver);
+    let effect = "The real podman driver would not start the task. Its own checks are not simulated.";
     Some(finding.detail(effect).at(site.place(&site.task_path(&task.name).child("config"))))
 }
 

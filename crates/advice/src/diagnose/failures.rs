@@ -51,6 +51,7 @@ pub(super) fn problem(site: Site, troubled: &[&Alloc]) -> Option<Problem> {
     if delayed_until(state).is_some() && alloc.client != ClientStatus::Failed {
         problem.ideas.extend(ideas::for_replacement(site, &down));
     }
+    super::start::trace(&mut problem, site, alloc);
     Some(problem)
 }
 

@@ -153,6 +153,7 @@ fn of_rollout(site: Site, (deployment, rollout): (&Deployment, &GroupRollout), t
         None if is_late => ideas::for_healthy_deadline(site, first),
         None => Vec::new(),
     };
+    super::start::trace(&mut problem, site, first);
     if deployment.has_failed() && deployment.revert.is_none() {
         problem.ideas.extend(ideas::for_failed_deployment(site, deployment));
     }

@@ -4,6 +4,7 @@ mod aftermath;
 mod agents;
 mod assumed;
 pub mod batch;
+mod clients;
 mod dangling;
 mod failures;
 pub mod health;
@@ -18,8 +19,10 @@ mod preferences;
 pub(crate) mod rollout;
 pub mod running;
 mod service;
+mod start;
 mod steps;
 mod unresolved;
+mod upstreams;
 mod vetoes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -86,6 +89,7 @@ pub(crate) fn problems(run: &Run, settled: &Run, history: &History) -> Vec<Probl
         }
         problems.extend(history.journal.past(run, &problems));
         problems.extend(preferences::problems(run));
+        problems.extend(start::unregistered(run));
     }
     let told: BTreeSet<Key> = problems.iter().map(Problem::key).collect();
     let incidents = history.of_steps.all.iter().filter(|it| !told.contains(&it.key())).cloned();
@@ -101,6 +105,8 @@ pub(crate) fn problems(run: &Run, settled: &Run, history: &History) -> Vec<Probl
         assumed::fold(run, &mut problems);
         problems.extend(agents::warnings(run));
         problems.extend(dangling::problems(run));
+        problems.extend(upstreams::problems(run));
+        problems.extend(clients::problems(run));
         problems.extend(notes::unchecked(run));
         problems.extend(notes::all(run));
     }

@@ -13,6 +13,11 @@ pub(super) fn nested(path: &[&str], item: &str) -> String {
     path.iter().rev().fold(item.to_owned(), |inner, block| format!("{block} {{\n  {}\n}}", inner.replace('\n', "\n  ")))
 }
 
+/// `plugin.docker.config`, for the blocks `plugin "docker"` and `config`.
+fn dotted(path: &[&str]) -> String {
+    path.join(".").replace(' ', ".").replace('"', "")
+}
+
 /// A machine's config files, last first, each with the text that its spans index.
 fn files<'a>(editor: &Editor<'a>, machine: usize) -> Vec<(&'a str, String, AgentConfig)> {
     let setup = editor.setup;
@@ -46,7 +51,7 @@ pub(super) fn insert(editor: &mut Editor, machine: usize, path: &[&str], item: &
     // A fragment has no braces around what is read as its client block.
     let outermost = usize::from(config.is_fragment() && path.first() == Some(&"client"));
     let found =
-        (outermost + 1..=path.len()).rev().find_map(|depth| Some((depth, config.place(&path[..depth].join("."))?)));
+        (outermost + 1..=path.len()).rev().find_map(|depth| Some((depth, config.place(&dotted(&path[..depth]))?)));
     let Some((depth, place)) = found else {
         put(editor, name, &append_to_file(text, &format!("\n{}", nested(&path[outermost..], item))));
         return Some(());

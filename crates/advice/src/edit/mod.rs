@@ -12,6 +12,7 @@ use sandtable_syntax::hcl::{Block, Body, edit, quote};
 use sandtable_syntax::{Source, Span, hcl};
 
 mod config;
+pub(crate) mod driver_config;
 
 #[derive(Clone, Debug)]
 pub struct Idea {
@@ -84,6 +85,10 @@ pub enum Change {
     Remove,
     /// A block to put in the place of this one.
     Replace(String),
+    /// Lines for the end of this block.
+    Append(String),
+    /// Inside this `config` block.
+    InConfig(Vec<sandtable_model::failure::Key>, driver_config::ConfigChange),
 }
 
 #[derive(Clone, Debug)]
@@ -175,6 +180,8 @@ impl<'a> Editor<'a> {
             }
             Change::Set(value) => map.set(path, value).or_else(|| Some(edit::replace(text, old?, value)))?,
             Change::Remove => map.remove(path)?,
+            Change::Append(lines) => edit::append(text, &parse(text)?.block_around(place.span)?.body, lines),
+            Change::InConfig(keys, change) => driver_config::changed(&map, path, keys, change)?,
             Change::Replace(_) if !place.is_exact || hcl::is_json(text) => return None,
             Change::Replace(block) => {
                 let line = text[..place.span.start as usize].rsplit('\n').next().unwrap_or_default();

@@ -8,6 +8,7 @@ pub mod placement;
 mod refusal;
 mod remedies;
 mod sizes;
+mod start;
 
 use sandtable_fingerprint::AgentConfig;
 use sandtable_model::state::NodeEntry;
@@ -28,6 +29,7 @@ pub(crate) use remedies::{
     for_default_network, for_drained_work, for_failed_deployment, for_job_meta, for_replacement, for_stagger,
     for_undone_scaling, for_unevaluated, for_unknown,
 };
+pub(crate) use start::for_start;
 
 /// `None` if an edit cannot be made, as for a job that was imported rather than read from a file.
 fn idea(

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
-use sandtable_model::failure::{Cause, Failure, Permission};
+use sandtable_model::failure::{Cause, Failure, Mistake, Permission};
 use sandtable_model::{Dur, Provenance};
 use sha2::{Digest, Sha256};
 
@@ -24,15 +24,14 @@ pub(super) fn check(checker: &mut Checker) -> Result<(), Failure> {
     after("", image(checker))?;
     let checks: [fn(&mut Checker) -> Checked; 10] =
         [volumes, runtime, limits, privileges, devices, mounts, modes, options, published_ports, command];
-    checks.into_iter().try_for_each(|check| check(checker)).map_err(|mistake| {
-        // The image's real id is not known, so this stands for it.
-        let image = text(&checker.config["image"]);
-        let id = Sha256::digest(image);
-        Failure::of(
-            &format!("Failed to create container configuration for image {image:?} (\"sha256:{id:x}\"): "),
-            mistake,
-        )
-    })
+    // Nomad stops at the first. The others are what it would say next.
+    let mistakes: Vec<Mistake> = checks.into_iter().filter_map(|check| check(checker).err()).collect();
+    let Some(first) = mistakes.first() else { return Ok(()) };
+    // The image's real id is not known, so this stands for it.
+    let image = text(&checker.config["image"]);
+    let id = format!("sha256:{:x}", Sha256::digest(image));
+    let message = format!("Failed to create container configuration for image {image:?} ({id:?}): {}", first.message);
+    Err(Failure { message, mistakes })
 }
 
 fn image(checker: &mut Checker) -> Checked {

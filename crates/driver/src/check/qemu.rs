@@ -12,7 +12,7 @@ pub(super) fn check(checker: &mut Checker) -> Checked {
     if let Some(path) = checker.text("image_path").filter(|path| !checker.is_on_windows() && !checker.is_in_alloc(path))
     {
         checker.require(
-            Permission::ImagePath(path.to_owned()),
+            Permission::ImagePath(path.rsplit_once('/').map_or(path, |(folder, _)| folder).to_owned()),
             at("image_path"),
             "image_path is not in the allowed paths",
         )?;

@@ -36,6 +36,10 @@ impl Schema {
         SCHEMAS.into_iter().find(|schema| schema.driver == driver)
     }
 
+    pub fn drivers() -> impl Iterator<Item = &'static str> {
+        SCHEMAS.into_iter().map(|schema| schema.driver)
+    }
+
     /// By the label of a `plugin` block, which for a driver outside Nomad is the name of its program.
     pub fn of_plugin(label: &str) -> Option<&'static Schema> {
         Schema::of(label.strip_prefix("nomad-driver-").unwrap_or(label))
