@@ -33,6 +33,9 @@ MACHINE_KEYS = {
     "started",
     "interface",
     "drivers",
+    # These two tell sandtable what the lab lacks, and change nothing here.
+    "programs",
+    "users",
 }
 # What `drivers` may list. A config turns raw_exec on; exec would need cgroups, which are the host's and outlive the lab.
 DRIVERS = {"docker", "mock_driver"}

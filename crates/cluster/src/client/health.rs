@@ -140,7 +140,7 @@ impl Runner {
     }
 
     fn give_verdict(&mut self, is_healthy: bool, cause: HealthCause, env: &Env) -> SimTime {
-        if !is_healthy && self.deployment.is_some() && !self.is_stopped {
+        if !is_healthy && self.deployment.is_some() && !self.is_stopped && self.policy().kind != "manual" {
             for task in 0..self.tasks.len() {
                 if let Some(message) = self.complaint(task, env) {
                     self.record(task, EventKind::Unhealthy(message.into()), env.now);

@@ -27,6 +27,7 @@ pub(crate) struct Checker<'a> {
 }
 
 pub(crate) fn run(checker: &mut Checker) -> Result<(), Failure> {
+    after("failed to decode driver config: ", whole_numbers(checker.config))?;
     match &*checker.environment.placement.task.driver {
         "docker" => docker::check(checker),
         "raw_exec" => process::check_raw_exec(checker),
@@ -34,6 +35,15 @@ pub(crate) fn run(checker: &mut Checker) -> Result<(), Failure> {
         "java" => process::check_java(checker),
         "qemu" => after("", qemu::check(checker)),
         _ => Ok(()),
+    }
+}
+
+/// No driver has a key for a fraction.
+fn whole_numbers(config: &Opaque) -> Checked {
+    let is_fraction = |value: &Opaque| value.as_f64().is_some_and(|number| number.fract() != 0.0);
+    match config.as_object().into_iter().flatten().find(|(_, value)| is_fraction(value)) {
+        Some((key, _)) => bad_value(at(key), "msgpack decode error: cannot decode signed integer"),
+        None => Ok(()),
     }
 }
 
