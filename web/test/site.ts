@@ -174,7 +174,7 @@ export function onDisk(name: string, content: string | Buffer): string {
 }
 
 export function job(name: string, group = "", task = ""): string {
-  return `job "${name}" {\n  group "app" {\n    ${group}\n    task "main" {\n      driver = "docker"\n      ${task}\n    }\n  }\n}\n`;
+  return `job "${name}" {\n  group "app" {\n    ${group}\n    task "main" {\n      driver = "docker"\n      ${task}\n      config { image = "app:1" }\n    }\n  }\n}\n`;
 }
 
 export { expect };

@@ -21,6 +21,8 @@ pub fn is_unsure(text: &str) -> bool {
     text.contains(STAND_IN) || sandtable_model::job::holds_digest(text)
 }
 
+const ENVOY_VERSION: &str = "${NOMAD_envoy_version}";
+
 const NODE_NAMES: [&str; 6] =
     ["node.unique.id", "node.unique.name", "node.datacenter", "node.region", "node.class", "node.pool"];
 
@@ -84,6 +86,11 @@ impl<'a> Placement<'a> {
     /// It has none of the agent's own environment.
     pub fn runs_image(&self) -> bool {
         matches!(&*self.task.driver, "docker" | "podman" | "qemu")
+    }
+
+    /// It is a proxy, a gateway or a native service of Consul's mesh.
+    pub(crate) fn is_in_mesh(&self) -> bool {
+        self.task.kind.starts_with("connect-")
     }
 
     fn grant(&self) -> Option<&'a TaskGrant> {
@@ -183,7 +190,12 @@ impl<'a> Environment<'a> {
     fn unreplaced(&self, name: &str) -> Option<Cow<'a, str>> {
         match self.names.origins(&self.placement).get(name) {
             Some(origin) => self.placement.value(origin),
-            None => self.placement.of_node(name).or_else(|| Some(self.added.secrets.get(name)?)).map(Cow::from),
+            None => {
+                let value = self.placement.of_node(name).or_else(|| Some(self.added.secrets.get(name)?))?;
+                // In Envoy's image, the client fills in the version that Consul asks for.
+                let has_version = value.contains(ENVOY_VERSION) && self.placement.is_in_mesh();
+                Some(if has_version { value.replace(ENVOY_VERSION, STAND_IN).into() } else { value.into() })
+            }
         }
     }
 

@@ -185,6 +185,11 @@ fn may_exist(environment: Environment, name: &str, has_near_name: bool) -> Optio
         Some(("secret" | "meta" | "attr" | "node", _)) => None,
         _ if added.may_have_more_variables => Some(None),
         Some(_) => None,
+        // Consul's hooks and device plugins add variables of their own.
+        None if placement.is_in_mesh() && (name.starts_with("CONSUL_") || name.starts_with("NOMAD_ENVOY_")) => {
+            Some(None)
+        }
+        None if !placement.task.resources.devices.is_empty() && name.contains("_VISIBLE_DEVICES") => Some(None),
         None if placement.runs_image() || name.starts_with("NOMAD_") => None,
         None if USUAL_AGENT_VARIABLES.contains(&name) => Some(None),
         // It is for trying things out, on an agent with nothing of its own.

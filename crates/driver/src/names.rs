@@ -86,7 +86,7 @@ impl Table {
     fn of(job: &Job, group: &Group, task: &Task) -> Table {
         let mut names = Table::default();
         names.add_basics(job, group, task);
-        names.add_tokens(task);
+        names.add_tokens(group, task);
         names.add_group_ports(group);
         names.add_task_ports(group, task);
         names.add_upstreams(group);
@@ -131,13 +131,15 @@ impl Table {
         if !job.parent_id.is_empty() {
             self.fix("NOMAD_JOB_PARENT_ID", &job.parent_id);
         }
-        // The client chooses Envoy's version by asking Consul.
+        if let Some(plugin) = &task.csi_plugin_config {
+            self.fix("CSI_ENDPOINT", format!("unix://{}/csi.sock", plugin.mount_dir));
+        }
         if task.kind.starts_with("connect-") && !task.kind.starts_with("connect-native:") {
             self.fix("NOMAD_envoy_version", STAND_IN);
         }
     }
 
-    fn add_tokens(&mut self, task: &Task) {
+    fn add_tokens(&mut self, group: &Group, task: &Task) {
         if task.identity["Env"] == true {
             self.fix("NOMAD_TOKEN", STAND_IN);
             self.add("NOMAD_UNIX_ADDR", Origin::ApiSocket);
@@ -151,7 +153,7 @@ impl Table {
                 self.fix("VAULT_NAMESPACE", text(&task.vault["Namespace"]));
             }
         }
-        if !task.consul.is_null() {
+        if !task.consul.is_null() || !group.consul.is_null() {
             self.fix("CONSUL_TOKEN", STAND_IN);
             self.fix("CONSUL_HTTP_TOKEN", STAND_IN);
         }

@@ -18,6 +18,15 @@ pub(crate) fn mistakes(failure: &Failure) -> Vec<&Mistake> {
     failure.mistakes.iter().filter(|it| !matches!(it.cause, Cause::MissingKey(name) if is_misspelt(name))).collect()
 }
 
+/// The key, if it is one of the task's own that was written inside its `config`.
+pub(crate) fn misplaced_key(mistake: &Mistake) -> Option<&str> {
+    let (Cause::UnknownKey { .. }, Part::Config(keys)) = (&mistake.cause, &mistake.part) else { return None };
+    let [Key::Name(name)] = &keys[..] else { return None };
+    let schema = sandtable_jobspec::schema();
+    let task = schema.iter().find(|block| block.id == "Task")?;
+    if task.entries.iter().any(|entry| entry.name == name) { Some(name) } else { None }
+}
+
 pub(crate) fn path(site: Site, task: &Task, part: &Part) -> Path {
     let own = site.task_path(&task.name);
     match *part {
@@ -46,6 +55,9 @@ pub(crate) fn place(site: Site, task: &Task, mistake: &Mistake) -> Option<Place>
 /// What Nomad's message leaves out.
 pub(crate) fn explanation(site: Site, task: &Task, node: &Node, mistake: &Mistake) -> Option<String> {
     let (driver, machine) = (&task.driver, &node.name);
+    if let Some(name) = misplaced_key(mistake) {
+        return Some(format!("{name} belongs in the task, beside config."));
+    }
     Some(match &mistake.cause {
         Cause::NewerKey(since) => format!("The {driver} driver has this key from Nomad {since}."),
         Cause::UnknownName { name, .. } if name.starts_with("meta.") => {

@@ -72,7 +72,9 @@ pub(super) fn problems(run: &Run) -> Vec<Problem> {
                     is_fallback: false,
                 })
             };
-            let ideas = Vec::from_iter(did_you_mean(name, provided.iter().copied()).and_then(rename));
+            let ideas = Vec::from_iter(
+                did_you_mean(name, provided.iter().copied().filter(|other| *other != service.name)).and_then(rename),
+            );
             let finding = Finding { group: Some(site.name()), ..finding };
             problems.push(Problem { ideas, ..Problem::new(format!("{} upstream {name}", site.name()), finding) });
         }

@@ -3,6 +3,7 @@
 use sandtable_jobspec::SourceMap;
 use sandtable_model::failure::Key;
 use sandtable_model::written::Path;
+use sandtable_scenario::files::line_ending;
 use sandtable_syntax::Span;
 use sandtable_syntax::hcl::{self, Block, Body, Expr, Value, edit};
 
@@ -17,6 +18,8 @@ pub enum ConfigChange {
     Substitute(Vec<(String, String)>),
     /// Removes the attribute or the block.
     Remove,
+    /// Moves it out of `config`, into the task.
+    Lift,
     /// Sets an attribute of the `config` block itself.
     Add(&'static str, String),
 }
@@ -107,6 +110,14 @@ pub(super) fn changed(map: &SourceMap, config: &Path, keys: &[Key], change: &Con
         ConfigChange::Rename(name) => edit::replace(text, spot.key, name),
         ConfigChange::Set(value) => edit::replace(text, spot.value?, value),
         ConfigChange::Wrap => edit::replace(text, spot.value?, &format!("[{}]", written?)),
+        ConfigChange::Lift => {
+            let (end, newline) = (map.find(config).span.end, line_ending(text));
+            let line = text[..end as usize].rsplit('\n').next().unwrap_or_default();
+            let indent = &line[..line.len() - line.trim_start().len()];
+            let entry = map.source().slice(spot.entry).replace(&format!("\n{indent}  "), &format!("\n{indent}"));
+            let added = edit::replace(text, Span { start: end, end }, &format!("{newline}{newline}{indent}{entry}"));
+            edit::remove(&added, spot.entry)
+        }
         ConfigChange::Remove => edit::remove(text, spot.entry),
     })
 }

@@ -11,7 +11,7 @@ use sandtable_syntax::did_you_mean;
 use sandtable_syntax::hcl::quote;
 
 use super::{idea, on_machine, set, target};
-use crate::causes::start::{path, port_labels, settings};
+use crate::causes::start::{misplaced_key, path, port_labels, settings};
 use crate::edit::driver_config::ConfigChange;
 use crate::edit::{Change, Edit, Idea, MachineChange, TradeOff};
 use crate::site::Site;
@@ -89,6 +89,9 @@ fn cures(site: Site, task: &Task, mistake: &Mistake) -> Vec<Idea> {
         idea(format!("Remove {name}"), "Whatever it was meant to do.", edit)
     };
     let ideas = match &mistake.cause {
+        _ if misplaced_key(mistake).is_some() => {
+            vec![idea(format!("Move {name} out of config"), TradeOff::None, change(ConfigChange::Lift))]
+        }
         Cause::UnknownKey { near: Some(near) } => {
             vec![idea(format!("Rename {name} to {near}"), TradeOff::IfMisspelt, change(ConfigChange::Rename(near)))]
         }

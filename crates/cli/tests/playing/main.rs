@@ -46,5 +46,6 @@ fn shell(folder: &Path, line: &str) -> Done {
 
 /// A job of one group, with more lines in that group.
 fn job(group: &str) -> String {
-    format!("job \"web\" {{\n  group \"app\" {{\n    {group}\n    task \"app\" {{ driver = \"docker\" }}\n  }}\n}}\n")
+    let task = "task \"app\" {\n driver = \"docker\"\n config { image = \"app:1\" }\n }";
+    format!("job \"web\" {{\n  group \"app\" {{\n    {group}\n    {task}\n  }}\n}}\n")
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::harness::{Desk, Response, SANDTABLE, Server};
 
 fn job(id: &str, meta: &str) -> Value {
-    let group = json!({ "Name": "g", "Tasks": [{ "Name": "t", "Driver": "exec" }] });
+    let group = json!({ "Name": "g", "Tasks": [{ "Name": "t", "Driver": "exec", "Config": { "command": "app" } }] });
     json!({ "Job": { "ID": id, "Meta": { "pack.name": meta }, "TaskGroups": [group] } })
 }
 

@@ -18,7 +18,9 @@ fn each(answer: &Answer, key: &str) -> Value {
 }
 
 fn job(name: &str, group: &str, memory: u32) -> String {
-    let task = format!("task \"t\" {{\n driver = \"docker\"\n resources {{ memory = {memory} }}\n}}");
+    let task = format!(
+        "task \"t\" {{\n driver = \"docker\"\n config {{ image = \"app:1\" }}\n resources {{ memory = {memory} }}\n}}"
+    );
     format!("-- {name}.nomad.hcl --\njob \"{name}\" {{\n group \"app\" {{\n {group}\n {task}\n }}\n}}\n")
 }
 

@@ -7,7 +7,7 @@ use sandtable_scenario::{Code, Options};
 
 use crate::{files, play};
 
-const TASK: &str = "task \"t\" { driver = \"docker\" }\n";
+const TASK: &str = "task \"t\" {\ndriver = \"docker\"\nconfig { image = \"app:1\" }\n}\n";
 
 fn each(count: u32, text: &str) -> String {
     (0..count).map(|n| text.replace('#', &n.to_string())).collect()

@@ -82,7 +82,7 @@ fn group(dice: &mut Dice, name: u32, kind: &str) -> String {
         );
     }
     let hook = format!(
-        "task \"hook\" {{\ndriver = \"docker\"\nlifecycle {{ hook = \"{}\" }}\n}}",
+        "task \"hook\" {{\ndriver = \"docker\"\nconfig {{ image = \"app:1\" }}\nlifecycle {{ hook = \"{}\" }}\n}}",
         dice.pick(&["prestart", "poststart", "poststop"])
     );
     format!(

@@ -14,7 +14,10 @@ machine "m" {}
 -- web.nomad.hcl --
 job "web" {
   group "app" {
-    task "app" { driver = "exec" }
+    task "app" {
+      driver = "exec"
+      config { command = "app" }
+    }
   }
 }
 -- report.nomad.hcl --
@@ -22,7 +25,10 @@ job "report" {
   type = "batch"
   parameterized {}
   group "app" {
-    task "app" { driver = "exec" }
+    task "app" {
+      driver = "exec"
+      config { command = "app" }
+    }
   }
 }
 -- steps.txt --
@@ -51,7 +57,8 @@ fn volume(command: &'static str, target: &'static str, node: &str, path: &str) -
 }
 
 fn register(command: &'static str, priority: i32) -> Case {
-    let groups = json!([{ "Name": "app", "Tasks": [{ "Name": "app", "Driver": "exec" }] }]);
+    let groups =
+        json!([{ "Name": "app", "Tasks": [{ "Name": "app", "Driver": "exec", "Config": { "command": "app" } }] }]);
     case(command, Put, "jobs", json!({ "Job": { "ID": "web", "TaskGroups": groups }, "EvalPriority": priority }))
 }
 

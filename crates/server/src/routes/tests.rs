@@ -19,7 +19,10 @@ const JOB: &str = r#"job "web" {
     }
     service { provider = "nomad" }
     scaling { max = 3 }
-    task "app" { driver = "exec" }
+    task "app" {
+      driver = "exec"
+      config { command = "app" }
+    }
   }
 }"#;
 
@@ -188,7 +191,8 @@ fn a_stream_shows_only_what_its_token_may_read_and_ends_with_the_token() {
     let request = request(Method::Get, "event/stream?topic=Job&namespace=*", &secret, "");
     let mut subscription = Subscription::new(&fixture.world, &request).unwrap();
     for namespace in ["default", "other"] {
-        let group = json!({ "Name": "g", "Tasks": [{ "Name": "t", "Driver": "exec" }] });
+        let group =
+            json!({ "Name": "g", "Tasks": [{ "Name": "t", "Driver": "exec", "Config": { "command": "app" } }] });
         fixture.put(
             "jobs",
             json!({ "Job": { "ID": format!("in-{namespace}"), "Namespace": namespace, "TaskGroups": [group] } }),

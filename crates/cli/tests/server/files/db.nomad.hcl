@@ -20,6 +20,10 @@ job "db" {
 
     task "db" {
       driver = "exec"
+
+      config {
+        command = "db"
+      }
     }
   }
 }

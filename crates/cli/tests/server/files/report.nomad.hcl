@@ -8,6 +8,10 @@ job "report" {
   group "report" {
     task "report" {
       driver = "exec"
+
+      config {
+        command = "report"
+      }
     }
   }
 }
