@@ -1,11 +1,11 @@
 //! What kept a task from starting: where it is written, and what it means.
 
 use sandtable_driver::Plugin;
+use sandtable_model::Release;
 use sandtable_model::failure::{Cause, Failure, Key, Mistake, Part, Permission};
 use sandtable_model::job::Task;
 use sandtable_model::node::Node;
 use sandtable_model::written::Path;
-use sandtable_model::{Provenance, Release};
 use sandtable_scenario::Place;
 use sandtable_scenario::assume::list as hcl_list;
 
@@ -77,13 +77,8 @@ pub(crate) fn explanation(site: Site, task: &Task, node: &Node, mistake: &Mistak
             format!("The option user.denylist on {machine} has this user, as it does by default for root.")
         }
         Cause::Refused(permission) => {
-            let Setting { path, value } = setting(node, driver, site.state().release, &[permission])?;
-            let known = if node.client.provenance == Provenance::Imported {
-                "its attributes show that it lacks"
-            } else {
-                "it lacks"
-            };
-            format!("The config of {machine} decides: {known} {} = {value} in plugin {driver:?}.", path.join("."))
+            let line = setting(node, driver, site.state().release, &[permission])?.written();
+            format!("The client {machine} needs this in the config of its plugin {driver:?}: {line}")
         }
         Cause::ArgumentsInCommand => {
             "No shell reads the command, so all of it is taken as the program's name.".to_owned()

@@ -4,6 +4,7 @@ use sandtable_driver::service;
 use sandtable_model::alloc::{Alloc, HealthCause};
 use sandtable_model::failure::Mistake;
 use sandtable_model::job::Task;
+use sandtable_model::task_state::EventKind;
 use sandtable_scenario::{Code, Finding, Run, Severity};
 
 use crate::causes::fault::{check_phrase, start_failure};
@@ -19,7 +20,13 @@ pub(super) fn trace(problem: &mut Problem, site: Site, alloc: &Alloc) {
         let words = format!("{}: {}", event.name(), failure.message.trim_end());
         let rest = problem.finding.nomad.iter().map(|rest| format!("\n{rest}")).collect::<String>();
         problem.finding.nomad = Some(words + &rest);
-        blame(problem, site, alloc, task, &mistakes(failure));
+        let mistakes = mistakes(failure);
+        // Other events list all their mistakes.
+        if matches!(event, EventKind::DriverFailure(_)) {
+            let next = mistakes.iter().skip(1).map(|mistake| format!("Next it would say: {}", mistake.message));
+            problem.finding.details.splice(0..0, next);
+        }
+        blame(problem, site, alloc, task, &mistakes);
     } else if let Some(HealthCause::CheckNotPassing { check }) = alloc.health.as_ref().map(|health| &health.cause)
         && let Some((task, _, mistake)) = unaddressed_checks(site).find(|(_, name, _)| *name == check.as_str())
     {
@@ -29,14 +36,8 @@ pub(super) fn trace(problem: &mut Problem, site: Site, alloc: &Alloc) {
 }
 
 fn blame(problem: &mut Problem, site: Site, alloc: &Alloc, task: &Task, mistakes: &[&Mistake]) {
-    let Some((first, later)) = mistakes.split_first() else { return };
-    let node = &site.state().node(alloc.node).node;
-    let mut lines = Vec::from_iter(explanation(site, task, node, first));
-    for mistake in later.iter().take(5) {
-        let line = place(site, task, mistake).map(|place| format!(", on line {}", place.line)).unwrap_or_default();
-        lines.push(format!("Also{line}: {}", mistake.message));
-    }
-    problem.finding.details.splice(0..0, lines);
+    let Some(first) = mistakes.first() else { return };
+    problem.finding.details.splice(0..0, explanation(site, task, &site.state().node(alloc.node).node, first));
     problem.finding = problem.finding.clone().at(place(site, task, first)).worded();
     // A fix may go on to the next mistake, in this task or in another.
     problem.facet = format!("{} {:?}", task.name, first.part);

@@ -130,6 +130,10 @@ fn for_name(site: Site, task: &Task, keys: &[Key], name: &str, near: Option<&str
         ["PORT", "HOST_PORT", "ADDR", "IP"].iter().find_map(|it| name.strip_prefix(&format!("NOMAD_{it}_")))
     {
         ideas.push(add_port(site, label));
+    } else if name.starts_with("meta.") || name.starts_with("attr.") {
+        let block = format!("\nconstraint {{\n  attribute = \"${{{name}}}\"\n  operator  = \"is_set\"\n}}");
+        let edit = site.edit(site.path(), Change::Append(block));
+        ideas.push(idea(format!("Keep the group to nodes that have {name}"), "Fewer nodes can take it.", [edit]));
     } else if !name.contains('.') && !name.starts_with("NOMAD_") {
         let new = format!("$$${{{name}}}");
         let gives_up = "Only a shell inside the task fills it in.";
@@ -169,7 +173,7 @@ fn with_port(site: Site, block: String) -> Option<Edit> {
     if site.is_written(&network) {
         return site.edit(network, Change::Append(block));
     }
-    site.edit(site.path(), Change::Append(format!("\nnetwork {{\n  {block}\n}}")))
+    site.edit(site.path(), Change::Append(format!("\nnetwork {{\n  {}\n}}", block.replace('\n', "\n  "))))
 }
 
 fn for_port_map(site: Site, task: &Task, keys: &[Key]) -> Option<Idea> {
@@ -180,11 +184,12 @@ fn for_port_map(site: Site, task: &Task, keys: &[Key]) -> Option<Idea> {
         in_config(site, task, keys, ConfigChange::Remove),
         in_config(site, task, &[], ConfigChange::Add("ports", hcl_list(mapped.iter().map(|(label, _)| label)))),
     ];
-    for (label, to) in mapped {
-        edits.push(match port_labels(site).any(|known| known == label) {
-            true => set(site, site.port_path(label).child("to"), to),
-            false => with_port(site, format!("port {} {{ to = {to} }}", quote(label))),
-        });
+    let (known, new): (Vec<_>, Vec<_>) = mapped.iter().partition(|(label, _)| port_labels(site).any(|it| it == *label));
+    edits.extend(known.into_iter().map(|(label, to)| set(site, site.port_path(label).child("to"), to)));
+    if !new.is_empty() {
+        let blocks: Vec<String> =
+            new.iter().map(|(label, to)| format!("port {} {{ to = {to} }}", quote(label))).collect();
+        edits.push(with_port(site, blocks.join("\n")));
     }
     idea("Replace port_map with ports, and `to` in each port", TradeOff::None, edits)
 }
@@ -231,6 +236,10 @@ fn allow(site: Site, task: &Task, permissions: &[&Permission]) -> Option<Idea> {
             continue;
         }
         let (mut added, config) = (Vec::new(), node.client.plugins.get(&task.driver));
+        // A second block there would replace the first.
+        if config.is_some() && machine.agent.extra_config.is_some() {
+            return None;
+        }
         for setting in settings(node, &task.driver, release, &lacking) {
             keys.insert(setting.path.join("."));
             let has = |steps: &[&str]| config.and_then(|it| it.pointer(&format!("/{}", steps.join("/")))).is_some();

@@ -22,8 +22,19 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) fn check(checker: &mut Checker) -> Result<(), Failure> {
     after("", image(checker))?;
-    let checks: [fn(&mut Checker) -> Checked; 10] =
-        [volumes, runtime, limits, privileges, devices, mounts, modes, options, published_ports, command];
+    let checks: [fn(&mut Checker) -> Checked; 11] = [
+        volumes,
+        runtime,
+        limits,
+        privileges,
+        |checker| checker.capabilities(),
+        devices,
+        mounts,
+        modes,
+        options,
+        published_ports,
+        command,
+    ];
     // Nomad stops at the first. The others are what it would say next.
     let mistakes: Vec<Mistake> = checks.into_iter().filter_map(|check| check(checker).err()).collect();
     let Some(first) = mistakes.first() else { return Ok(()) };
@@ -133,7 +144,7 @@ fn privileges(checker: &mut Checker) -> Checked {
             "Docker privileged mode is disabled on this Nomad agent",
         )?;
     }
-    checker.capabilities()
+    Ok(())
 }
 
 fn devices(checker: &mut Checker) -> Checked {
