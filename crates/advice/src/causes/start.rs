@@ -59,6 +59,9 @@ pub(crate) fn explanation(site: Site, task: &Task, node: &Node, mistake: &Mistak
         return Some(format!("{name} belongs in the task, beside config."));
     }
     Some(match &mistake.cause {
+        Cause::MissingKey(key) if task.config.as_object().is_none_or(serde_json::Map::is_empty) => {
+            format!("The task has no config, or an empty one. The {driver} driver needs one with {key}.")
+        }
         Cause::NewerKey(since) => format!("The {driver} driver has this key from Nomad {since}."),
         Cause::UnknownName { name, .. } if name.starts_with("meta.") => {
             format!("${{{name}}} is the meta of the node, here {machine}. A job's own meta is ${{NOMAD_META_key}}.")

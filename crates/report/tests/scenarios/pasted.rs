@@ -60,7 +60,9 @@ fn writing_the_assumptions_out_changes_nothing() {
         let jobs: Files = bundle.files.iter().filter(is_job).collect();
         let assumed = play(&jobs);
         let Some(cluster) = assumed.run().written_assumptions() else { continue };
-        assert_ne!(assumed.verdict().status, Status::Error, "{name}: {}", assumed.verdict().text);
+        // No machine suits a job whose mistake is its own.
+        let has_mistake = name == "lesson-start";
+        assert_eq!(assumed.verdict().status == Status::Error, has_mistake, "{name}: {}", assumed.verdict().text);
         assert!(ending(&play(&jobs.with(&cluster))) == ending(&assumed), "{name}");
         written += 1;
     }

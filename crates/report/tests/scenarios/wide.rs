@@ -61,7 +61,7 @@ fn each_of_many_unplaced_groups_has_a_finding_at_its_line() {
     let unplaced = findings.iter().filter(|it| it.code == Code::Unplaced);
     for finding in unplaced.clone() {
         let number: u32 = finding.group.as_ref().unwrap().strip_prefix("a.g").unwrap().parse().unwrap();
-        assert_eq!(finding.line, Some(2 + 3 * number));
+        assert_eq!(finding.line, Some(2 + 6 * number));
     }
     let explained = findings.iter().filter(|it| it.code == Code::MemoryExhausted).count();
     assert!((3..200).contains(&explained) && explained + unplaced.count() == 200, "{explained}");
