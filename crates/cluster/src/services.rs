@@ -39,6 +39,7 @@ impl Cluster {
         let running = alloc.task_states().filter(|(_, state)| state.phase == TaskPhase::Running);
         let of_tasks = running
             .filter_map(|(name, _)| group.task(name))
+            .filter(|task| sandtable_driver::service::register_task(group, task).is_ok())
             .flat_map(|task| task.services.iter().map(|service| (&*task.name, service)));
         let services = group.services.iter().map(|service| ("", service)).chain(of_tasks);
         services.map(|(task, service)| self.registration(alloc, task, service)).collect()
@@ -59,15 +60,17 @@ impl Cluster {
         Registration {
             alloc: alloc.id,
             namespace: alloc.job.namespace.clone(),
-            name: service.name.clone(),
+            name: self.interpolated(alloc, task, &service.name),
             task: task.to_owned(),
             port_label: service.port_label.clone(),
             is_nomad: service.is_nomad(),
             tags: if alloc.canary && !service.canary_tags.is_empty() { &service.canary_tags } else { &service.tags }
-                .clone(),
+                .iter()
+                .map(|tag| self.interpolated(alloc, task, tag))
+                .collect(),
             address: match address {
                 Some(address) if service.address.is_empty() => address.to_string(),
-                _ => service.address.clone(),
+                _ => self.interpolated(alloc, task, &service.address),
             },
             port: port.map_or_else(|| service.port_label.parse().unwrap_or(0), |port| port.value),
         }

@@ -80,14 +80,15 @@ pub(crate) fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> 
 }
 
 pub(crate) struct Scope<'a> {
-    environment: Environment<'a>,
+    /// Without one, every name has an unknown value.
+    environment: Option<Environment<'a>>,
     /// Every name with its value, made for the first text that needs it.
     known: Option<BTreeMap<String, String>>,
     pub assumed: BTreeSet<Assumed>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(environment: Environment<'a>) -> Scope<'a> {
+    pub fn new(environment: Option<Environment<'a>>) -> Scope<'a> {
         Scope { environment, known: None, assumed: BTreeSet::new() }
     }
 
@@ -131,9 +132,9 @@ impl<'a> Scope<'a> {
 
     /// The values at or under a path, each with its own path.
     fn look_up(&mut self, path: &[&str]) -> Result<Vec<(Vec<String>, String)>, Problem> {
-        let environment = self.environment;
-        let known = self.known.get_or_insert_with(|| with_aliases(environment));
         let (name, owned) = (path.join("."), || path.iter().map(|step| (*step).to_owned()));
+        let Some(environment) = self.environment else { return Ok(vec![(owned().collect(), STAND_IN.to_owned())]) };
+        let known = self.known.get_or_insert_with(|| with_aliases(environment));
         let below = under(known, &name).map(|(rest, value)| {
             // The keys of `env` keep their dots.
             let steps: Vec<&str> = if name == "env" { vec![rest] } else { rest.split('.').collect() };

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use sandtable_model::ClientSettings;
-use sandtable_model::failure::{Failure, Permission};
+use sandtable_model::failure::{Failure, Mistake, Permission};
 use sandtable_model::job::{Opaque, Task};
+use sandtable_model::{ClientSettings, Release};
 
 use crate::check::{self, Checker};
 use crate::config::Decoder;
@@ -44,23 +44,42 @@ pub enum Assumed {
 
 pub fn launch(environment: Environment) -> Launch {
     let task = environment.placement.task;
-    let mut decoder = Decoder::new(Scope::new(environment), environment.placement.release);
+    let mut decoder = Decoder::new(Scope::new(Some(environment)), environment.placement.release);
     let Some(schema) = Schema::of(&task.driver) else {
         let config = decoder.interpolated(&task.config);
         return Launch { config, pulls_image: false, rejected: None, assumed: BTreeSet::new() };
     };
     let config = decoder.config(&task.config, schema.task);
     let Decoder { scope, mistakes, .. } = decoder;
-    if !mistakes.is_empty() {
-        let lines: Vec<&str> =
-            ["failed to parse config: "].into_iter().chain(mistakes.iter().map(|it| &*it.message)).collect();
-        let rejected = Rejected::BySchema(Arc::new(Failure { message: numbered(&lines), mistakes }));
-        return Launch { config, pulls_image: false, rejected: Some(rejected), assumed: scope.assumed };
+    if let Err(failure) = parsed(mistakes) {
+        return Launch {
+            config,
+            pulls_image: false,
+            rejected: Some(Rejected::BySchema(failure.into())),
+            assumed: scope.assumed,
+        };
     }
     let mut checker = Checker { environment, config: &config, assumed: scope.assumed, pulls_image: false };
     let rejected = check::run(&mut checker).err().map(|failure| Rejected::ByDriver(Arc::new(failure)));
     let Checker { assumed, pulls_image, .. } = checker;
     Launch { config, pulls_image, rejected, assumed }
+}
+
+/// What is wrong with a task's config wherever it runs, as far as its schema tells.
+pub fn check_schema(task: &Task, release: Release) -> Result<(), Failure> {
+    let Some(schema) = Schema::of(&task.driver) else { return Ok(()) };
+    let mut decoder = Decoder::new(Scope::new(None), release);
+    decoder.config(&task.config, schema.task);
+    parsed(decoder.mistakes)
+}
+
+fn parsed(mistakes: Vec<Mistake>) -> Result<(), Failure> {
+    if mistakes.is_empty() {
+        return Ok(());
+    }
+    let lines: Vec<&str> =
+        ["failed to parse config: "].into_iter().chain(mistakes.iter().map(|it| &*it.message)).collect();
+    Err(Failure { message: numbered(&lines), mistakes })
 }
 
 /// How many different launches of one task are remembered.

@@ -18,7 +18,7 @@ pub mod service;
 pub use artifact::download;
 pub use environment::{Added, Environment, Placement, STAND_IN, is_unsure};
 pub use hooks::{mount_volumes, validate};
-pub use launch::{Assumed, Launch, Launches, Rejected, launch};
+pub use launch::{Assumed, Launch, Launches, Rejected, check_schema, launch};
 pub use names::Names;
 pub use plugin::Plugin;
 

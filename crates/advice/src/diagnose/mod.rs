@@ -89,6 +89,7 @@ pub(crate) fn problems(run: &Run, settled: &Run, history: &History) -> Vec<Probl
         }
         problems.extend(history.journal.past(run, &problems));
         problems.extend(preferences::problems(run));
+        problems.extend(start::unstarted(run));
         problems.extend(start::unregistered(run));
     }
     let told: BTreeSet<Key> = problems.iter().map(Problem::key).collect();

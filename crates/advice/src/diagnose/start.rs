@@ -1,9 +1,11 @@
 //! Tasks that cannot start, and services that cannot be registered.
 
+use std::collections::BTreeSet;
+
 use sandtable_driver::service;
 use sandtable_model::alloc::{Alloc, HealthCause};
 use sandtable_model::failure::Mistake;
-use sandtable_model::job::Task;
+use sandtable_model::job::{Hook, Task};
 use sandtable_model::task_state::EventKind;
 use sandtable_scenario::{Code, Finding, Run, Severity};
 
@@ -55,6 +57,34 @@ fn unaddressed_checks<'a>(site: Site<'a>) -> impl Iterator<Item = (&'a Task, &'a
             Some((owner.or(group.tasks.first())?, &*check.name, service::check_fault(group, owner, service, position)?))
         })
     })
+}
+
+/// Mistakes in the configs of tasks that the run gives no occasion to start.
+pub(super) fn unstarted(run: &Run) -> Vec<Problem> {
+    let state = run.cluster.state();
+    let parents: BTreeSet<(&str, &str)> = state.jobs().map(|(_, job)| (&*job.namespace, &*job.parent_id)).collect();
+    let mut problems = Vec::new();
+    for site in Site::written(run).filter(|site| site.origin().is_some()) {
+        let is_idle = site.job.is_parent() && !parents.contains(&(&*site.job.namespace, &*site.job.id));
+        for task in &site.group.tasks {
+            let (severity, occasion) = match task.hook() {
+                _ if is_idle => (Severity::Error, "once the job is dispatched or launched"),
+                _ if site.group.count == 0 => (Severity::Warning, "once the group is scaled up"),
+                Some(Hook::Poststop) if !site.job.kind.is_batch() => (Severity::Warning, "when its allocation stops"),
+                _ => continue,
+            };
+            let Err(failure) = sandtable_driver::check_schema(task, state.release) else { continue };
+            let mistakes = mistakes(&failure);
+            let title =
+                format!("{}: task {:?} will not start {occasion}: {}", site.name(), task.name, mistakes[0].message);
+            let finding = Finding::new(severity, Code::TaskFailed, title)
+                .nomad_says(&format!("Failed Validation: {}", failure.message))
+                .at(place(site, task, mistakes[0]));
+            let (facet, ideas) = (format!("{} unstarted", task.name), ideas::for_start(site, task, &mistakes));
+            problems.push(Problem { facet, ideas, is_secondary: !is_idle, ..Problem::of_group(site, finding) });
+        }
+    }
+    problems
 }
 
 /// Services and checks that have no address, while their tasks run on.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_driver::{Assumed, Launch};
 use sandtable_model::AllocId;
+use sandtable_model::alloc::Alloc;
 use sandtable_model::job::Opaque;
 
 use super::runner::Runner;
@@ -29,6 +30,14 @@ impl Cluster {
             let Launch { config, assumed, .. } = sandtable_driver::launch(environment);
             TaskSetup { environment: environment.variables(), config, assumed }
         })
+    }
+
+    /// A service's name, tag or address as its client registers it. A group's service has no task.
+    pub(crate) fn interpolated(&self, alloc: &Alloc, task: &str, text: &str) -> String {
+        let task = if task.is_empty() { alloc.resources.tasks.first().map_or("", |first| &first.name) } else { task };
+        let replace = |runner: &Runner, task, host: Host| runner.environment(task, host).replace(text).into_owned();
+        let replaced = if text.contains("${") { self.with_runner(alloc.id, task, replace) } else { None };
+        replaced.unwrap_or_else(|| text.to_owned())
     }
 
     /// Looks at a task in its allocation's runner, or in a new one if the allocation has none.

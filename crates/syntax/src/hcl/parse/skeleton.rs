@@ -153,6 +153,11 @@ pub(super) fn directive_head(tokens: &Tokens, open: usize) -> Result<usize, Faul
             }
             fault(keyword, "Invalid 'for' directive; For directive requires one or two names and then 'in'.")
         }
+        word if is_name(keyword) => Err(Fault::new(
+            tokens.at(keyword).span,
+            format!("Invalid template control keyword; {word:?} is not a valid template control keyword."),
+        )
+        .with_help("for a literal %{, write %%{")),
         _ => Err(Fault::new(
             tokens.at(keyword).span,
             "Invalid template control keyword; A template control keyword (\"if\", \"for\", etc) is required at the \
