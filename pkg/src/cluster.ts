@@ -6,6 +6,7 @@ import type {
   AllocDetail,
   Answer,
   Attempt,
+  Diff,
   Finding,
   Grid,
   NodeDetail,
@@ -16,11 +17,20 @@ import type {
   Step,
   Timeline,
 } from "./generated.js";
-import { type Files, type Scenario, snapshotOf } from "./scenario.js";
+import { checkKeys, type Files, type Scenario, snapshotOf } from "./scenario.js";
 
 export interface WhatIfOptions {
   onProgress?: (done: number, total: number) => void;
   signal?: AbortSignal;
+  /** An outage up to this long, such as `"30s"`, is no problem. */
+  maxOutage?: string;
+}
+
+export interface DiffOptions {
+  /** A longer outage than this, such as `"30s"`, is an error. */
+  maxOutage?: string;
+  /** On how many seeds the change is played. The default is 5. */
+  seeds?: number;
 }
 
 /** How long a sweep works before it lets other code run. */
@@ -48,6 +58,20 @@ export class Cluster {
     await load();
     const recipe: Recipe = (engine) => new engine.Run(files, options);
     return new Cluster(recipe, call(recipe));
+  }
+
+  /** Plays `before` until it settles, and then applies `after` as a pipeline would. Its findings are the new ones. */
+  static async openChange(before: Scenario, after: Scenario): Promise<Cluster> {
+    const sides = [...snapshotOf(before), ...snapshotOf(after)] as const;
+    await load();
+    const recipe: Recipe = (engine) => engine.Run.of_change(...sides);
+    return new Cluster(recipe, call(recipe));
+  }
+
+  /** For a cluster from `openChange`: what `sandtable diff --json` prints. */
+  diff(options: DiffOptions = {}): Diff {
+    checkKeys(options, ["maxOutage", "seeds"], "the options of diff");
+    return this.#ask((run) => run.diff({ max_outage: options.maxOutage, seeds: options.seeds }));
   }
 
   /** Takes one line of `steps.txt`, such as `nomad job status web` or `stop edge-1`. */
@@ -162,9 +186,10 @@ export class Cluster {
   }
 
   /** Answers as `sandtable whatif --json` does. The cluster itself does not change. */
-  async whatIf(question: Question, { onProgress, signal }: WhatIfOptions = {}): Promise<Answer> {
+  async whatIf(question: Question, { onProgress, signal, maxOutage }: WhatIfOptions = {}): Promise<Answer> {
     signal?.throwIfAborted();
-    const sweep = call((engine) => this.#live(engine).sweep(question));
+    const most = maxOutage === undefined ? undefined : text(maxOutage, "`maxOutage`");
+    const sweep = call((engine) => this.#live(engine).sweep(question, most));
     const begun = generation();
     try {
       const total = call(() => sweep.total());

@@ -1,27 +1,32 @@
 import type { ApiObject, Report } from "./api.js";
-import { Cluster, type WhatIfOptions } from "./cluster.js";
+import { Cluster, type DiffOptions, type WhatIfOptions } from "./cluster.js";
 import { ask, load, text } from "./engine.js";
-import type { Answer, Question } from "./generated.js";
+import type { Answer, Diff, Question } from "./generated.js";
 import { checkKeys, type Files, type Scenario, snapshotOf } from "./scenario.js";
 
 export type * from "./api.js";
 export { type ErrorCode, SandtableError } from "./error.js";
 export type * from "./generated.js";
-export type { Files, Scenario, WhatIfOptions };
+export type { DiffOptions, Files, Scenario, WhatIfOptions };
 export { Cluster, load };
 
 /** Plays a scenario and gives what `sandtable run --json` prints. Files that cannot be read give findings. */
 export function simulate(scenario: Scenario): Promise<Report> {
-  return using(scenario, (cluster) => cluster.report());
+  return using(Cluster.open(scenario), (cluster) => cluster.report());
 }
 
 /** Plays a scenario, then answers a question about it as `sandtable whatif --json` does. */
 export function whatIf(scenario: Scenario, question: Question, options?: WhatIfOptions): Promise<Answer> {
-  return using(scenario, (cluster) => cluster.whatIf(question, options));
+  return using(Cluster.open(scenario), (cluster) => cluster.whatIf(question, options));
 }
 
-async function using<T>(scenario: Scenario, use: (cluster: Cluster) => T | Promise<T>): Promise<T> {
-  const cluster = await Cluster.open(scenario);
+/** Says what a change does to a running cluster, as `sandtable diff --json` does. */
+export function diff(before: Scenario, after: Scenario, options?: DiffOptions): Promise<Diff> {
+  return using(Cluster.openChange(before, after), (cluster) => cluster.diff(options));
+}
+
+async function using<T>(opening: Promise<Cluster>, use: (cluster: Cluster) => T | Promise<T>): Promise<T> {
+  const cluster = await opening;
   try {
     return await use(cluster);
   } finally {

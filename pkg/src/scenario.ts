@@ -15,15 +15,17 @@ export interface Scenario {
   varFiles?: string[];
   /** Raises the budget of simulated events in one step. */
   maxEvents?: number;
+  /** Names among `files` that were found in a folder, and so may be anyone's. `readFolder` sets it. */
+  found?: string[];
 }
 
-const KEYS = ["files", "seed", "nomadVersion", "vars", "varFiles", "maxEvents"];
+const KEYS = ["files", "seed", "nomadVersion", "vars", "varFiles", "maxEvents", "found"];
 
 /** A copy for the engine, so that what the caller changes later cannot change a replay. */
 export function snapshotOf(scenario: Scenario): [files: Files, options: object] {
   checkKeys(scenario, KEYS, "a scenario");
-  const { files, seed, nomadVersion, vars = {}, varFiles = [], maxEvents } = scenario;
-  const options = { seed, nomad_version: nomadVersion, vars, var_files: varFiles, max_events: maxEvents };
+  const { files, seed, nomadVersion, vars = {}, varFiles = [], maxEvents, found = [] } = scenario;
+  const options = { seed, nomad_version: nomadVersion, vars, var_files: varFiles, max_events: maxEvents, found };
   checkKeys(files, undefined, "`files`");
   try {
     return structuredClone([files, options]);

@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
-import { Cluster, load, parseJob, SandtableError, simulate, whatIf } from "sandtable";
+import { Cluster, diff, load, parseJob, SandtableError, simulate, whatIf } from "sandtable";
 import {
   fileKind,
   followRename,
@@ -14,6 +17,7 @@ import {
   setAttribute,
   withApplied,
 } from "sandtable/editor";
+import { readFolder } from "sandtable/node";
 
 await load();
 const { files } = readBundle(readFileSync(new URL("../../examples/start.txtar", import.meta.url), "utf8"));
@@ -148,4 +152,59 @@ test("the editor's helpers", () => {
     "play/steps.txt": "sleep 1s\napply a.hcl\n",
   });
   assert.ok(releases().includes("1.11.3"));
+});
+
+const side = (name) => readFolder(fileURLToPath(new URL(`../../examples/change/${name}`, import.meta.url)));
+
+test("diff tells what a change between two folders does", async () => {
+  const [before, after] = [await side("before"), await side("after")];
+  const { groups, verdict } = await diff(before, after);
+  assert.deepEqual(
+    groups.map(({ group, change, causes, replaced }) => [group, change, causes, replaced]),
+    [
+      ["shop.web", "destructive", ["config.image"], 3],
+      ["wiki.wiki", "destructive", ["resources.memory"], 1],
+      ["mail.worker", "scaled", ["count"], 0],
+    ],
+  );
+  // The wiki's one allocation takes 40 s to start.
+  const codes = [verdict, (await diff(before, after, { maxOutage: "30s" })).verdict].map((it) => it.exit_code);
+  assert.deepEqual(codes, [0, 2]);
+  assert.equal((await diff({ files: { "a.nomad": "job {" } }, after)).verdict.status, "unreadable");
+  await assert.rejects(diff(before, after, { maxOutage: "soon" }), refused("argument", "not a duration"));
+});
+
+test("usage, sizing and a roll are answered", async () => {
+  const after = await side("after");
+  // Three allocations of 512 MB, one of 1024 and four of 256 fit one machine of 4096.
+  assert.equal((await whatIf(after, { usage: true })).cluster.reserved.memory, 3584);
+  assert.equal((await whatIf(after, { size: { machine: "app", survive: "node" } })).machines, 2);
+  const rolls = [await whatIf(after, { roll: "node" }), await whatIf(after, { roll: "node" }, { maxOutage: "5m" })];
+  assert.deepEqual(
+    rolls.map((roll) => roll.has_problem),
+    [true, false],
+  );
+});
+
+test("a folder gives its jobs and what they refer to, and nothing else", async (context) => {
+  const folder = mkdtempSync(join(tmpdir(), "sandtable-"));
+  context.after(() => rmSync(folder, { recursive: true }));
+  const job = 'job "a" {\n meta { note = file("note.txt") }\n group "g" {\n task "t" { driver = "mock_driver" }\n }\n}';
+  const contents = {
+    "jobs/a.nomad": Buffer.from(`\ufeff${job}`, "utf16le"),
+    "jobs/note.txt": "hello",
+    "README.md": "words",
+    "logo.png": Buffer.from([0x89, 0xff, 0]),
+    "old/b.nomad": job,
+    ".git/c.nomad": job,
+  };
+  for (const [name, content] of Object.entries(contents)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  const scenario = await readFolder(folder, { exclude: (name) => name === "old" });
+  assert.deepEqual(Object.keys(scenario.files), ["jobs/a.nomad", "jobs/note.txt"]);
+  assert.equal((await simulate(scenario)).snapshots[0].jobs[0].Meta.note, "hello");
+  writeFileSync(join(folder, "latin.nomad"), Buffer.from("# caf\xe9\n", "latin1"));
+  await assert.rejects(readFolder(folder), refused("parse", "latin.nomad"));
 });

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { EditorPane } from "./editor/EditorPane";
+import { Change } from "./panels/Change";
 import { Console } from "./panels/Console";
 import { Findings } from "./panels/Findings";
 import { FixDialog } from "./panels/FixDialog";
@@ -28,6 +29,7 @@ export function App() {
           onMove={(share) => (editorShare.value = Math.min(70, Math.max(20, share)))}
         />
         <div class="results">
+          <Change />
           <Findings />
           <Views />
         </div>

@@ -66,6 +66,9 @@ test("What if answers each question, and a sweep can be cancelled", async ({ sit
   for (const [question, answer] of [
     ["Lose", "1 of shop.web"],
     ["Drain", "The drain takes"],
+    ["Roll", "Fewest serving"],
+    ["Usage", "the cluster"],
+    ["Size", "With one fewer"],
     ["Headroom", "Then stopped by"],
     ["Seeds", "100% (50 seeds)"],
     ["Release", "2.0.5"],

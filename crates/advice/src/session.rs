@@ -21,6 +21,8 @@ pub struct Session {
     history: History,
     /// For a change: the session of the old files, at rest.
     pub(crate) before: Option<Arc<Session>>,
+    /// How many of the lines played were the scenario's own. The rest were typed.
+    own_lines: usize,
     /// Time has passed since the journal last looked.
     is_unobserved: bool,
     pub(crate) memo: Memo,
@@ -54,7 +56,8 @@ impl Session {
     }
 
     fn new(run: Run, errors: Vec<Finding>) -> Session {
-        Session { run, history: History::new(errors), before: None, is_unobserved: false, memo: Memo::default() }
+        let history = History::new(errors);
+        Session { run, history, before: None, own_lines: 0, is_unobserved: false, memo: Memo::default() }
     }
 
     fn start(files: Files, options: Options, variation: &Variation) -> Session {
@@ -62,6 +65,7 @@ impl Session {
         let setup = run.setup.clone();
         let mut session = Session::new(run, errors);
         session.play_all(&setup.steps);
+        session.own_lines = session.run.played.len();
         session
     }
 
@@ -76,6 +80,7 @@ impl Session {
         let mut session = Session { before: Some(before), ..Session::new(run, errors) };
         session.play_all(&lines);
         session.roll_out();
+        session.own_lines = session.run.played.len();
         session
     }
 
@@ -110,16 +115,15 @@ impl Session {
     #[must_use]
     pub fn replay(&self, files: Files, variation: &Variation) -> Session {
         let options = self.run.setup.options.clone();
-        match (&self.before, variation.seed) {
-            (None, _) => {}
-            (Some(before), None) => return Session::after(before.clone(), files, options, variation),
+        let mut session = match (&self.before, variation.seed) {
+            (None, _) => Session::start(files, options, variation),
+            (Some(before), None) => Session::after(before.clone(), files, options, variation),
             (Some(before), seed) => {
                 let before = before.replay(before.run.setup.files.clone(), &Variation { seed, ..Variation::default() });
-                return before.changed_to(files, options, variation);
+                before.changed_to(files, options, variation)
             }
-        }
-        let mut session = Session::start(files, options, variation);
-        let typed = self.run.played.iter().skip(self.run.setup.steps.len()).map(|played| played.line.clone());
+        };
+        let typed = self.run.played.iter().skip(self.own_lines).map(|played| played.line.clone());
         session.play_all(&typed.collect::<Vec<_>>());
         session
     }

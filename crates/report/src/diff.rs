@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use sandtable_scenario::Run;
 use sandtable_scenario::words::{count, duration, list};
-use sandtable_whatif::diff::{ChangeKind, Diff, GroupChange, Rollback};
+use sandtable_whatif::diff::{ChangeKind, Diff, GroupChange};
 use sandtable_whatif::of_seconds;
 
 use crate::markdown::{self, escaped};
@@ -54,18 +54,6 @@ fn table(diff: &Diff, notes: Notes) -> (Vec<Vec<String>>, String) {
     ([header].into_iter().chain(diff.groups.iter().take(most).map(row)).collect(), more)
 }
 
-fn way_back(rollback: &Rollback) -> String {
-    let by = if rollback.is_automatic { "auto_revert" } else { "`nomad job revert`, once its deployment has failed," };
-    let outage = match rollback.outage_seconds {
-        0.0 => "with no outage".to_owned(),
-        seconds => format!("after {} with nothing serving", time(seconds)),
-    };
-    match rollback.problem {
-        Some(_) => format!("If {} crashed, {by} would not bring the old version back whole.", rollback.job),
-        None => format!("If {} crashed, {by} would bring the old version back, {outage}.", rollback.job),
-    }
-}
-
 /// A sentence for each thing that the table does not show.
 fn remarks(diff: &Diff) -> Vec<String> {
     let mut lines = Vec::new();
@@ -75,7 +63,7 @@ fn remarks(diff: &Diff) -> Vec<String> {
             "The canaries of {jobs} wait for an operator. Here they are promoted as soon as they are healthy."
         ));
     }
-    lines.extend(diff.rollbacks.iter().map(way_back));
+    lines.extend(diff.rollbacks.iter().map(|rollback| rollback.summary.clone()));
     lines.extend(diff.resolved.iter().map(|finding| format!("Resolved: {}", finding.title)));
     lines
 }

@@ -12,7 +12,8 @@ use crate::assume::Machines;
 use crate::boot::{boot, provide_volumes};
 use crate::setup::Setup;
 use crate::steps::{self, Action, FileUse, Line, MachineVerb, quote};
-use crate::{FileKind, Files, Finding, Options, Origin, Run, Variation, specs};
+use crate::words::list;
+use crate::{FileKind, Files, Finding, Options, Origin, Place, Run, Variation, specs};
 
 /// A job's namespace and id.
 type JobKey = (String, String);
@@ -58,6 +59,7 @@ impl Run {
             run.agents = Arc::new(agents);
             lines = change_cluster(&mut run.cluster, &before, &fresh, &mut setup);
         }
+        setup.notes.extend(steps_not_played(&self.setup, &setup));
         run.setup = Arc::new(setup);
         run.cluster.reset_elapsed();
         if let Some((job, version)) = &variation.crash {
@@ -154,6 +156,21 @@ fn changed_specs(old: &Setup, new: &Setup) -> Vec<Line> {
         }
     };
     new.steps.iter().filter(is_changed).cloned().collect()
+}
+
+/// A change is made of what the files define. Other steps that only the new side has are not played, and are counted.
+fn steps_not_played(old: &Setup, new: &Setup) -> Option<Finding> {
+    let is_not_played = |line: &&Line| match &line.action {
+        Action::Nomad(words) => steps::file_use(words).is_none(),
+        Action::Machine(..) | Action::Expect(_) => true,
+        _ => false,
+    };
+    let is_new = |line: &&Line| old.steps.iter().all(|known| known.action != line.action);
+    let lines: Vec<&Line> = new.steps.iter().filter(is_not_played).filter(is_new).collect();
+    let texts = || lines.iter().map(|line| line.text.as_str());
+    let place = Place::line(new.steps_name(), lines.first()?.number?);
+    let title = format!("a change does not play the new steps {}", list(texts().map(|text| format!("`{text}`")), 3));
+    Some(Finding::not_checked(title, texts()).at(Some(place)))
 }
 
 /// Only the jobs and their workloads are taken from the new files.

@@ -22,7 +22,6 @@ pub struct Options {
     #[serde(skip)]
     pub env_vars: BTreeMap<String, String>,
     /// The files that were found in a folder, as opposed to named or pasted. They may be anyone's.
-    #[serde(skip)]
     pub found: BTreeSet<String>,
     /// Files of a folder that look like ours, and are not among the scenario's.
     #[serde(skip)]

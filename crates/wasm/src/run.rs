@@ -28,6 +28,8 @@ pub struct Overview {
     kinds: Vec<(String, FileKind)>,
     /// The jobspecs and specs that `steps.txt` does not name.
     left_out: Vec<String>,
+    /// The labels of the `machine` blocks.
+    machine_blocks: Vec<String>,
 }
 
 #[wasm_bindgen]
@@ -72,6 +74,7 @@ impl Run {
             variables: view::variables(session.run()),
             kinds: session.run().kinds(),
             left_out: session.run().left_out(),
+            machine_blocks: session.run().setup.layout.machines.iter().map(|block| block.name.clone()).collect(),
         })
     }
 

@@ -3,7 +3,7 @@
 import { batch, computed, effect, signal } from "@preact/signals";
 import type { Finding } from "sandtable";
 import { time } from "../state/ui";
-import { files, opening } from "../state/workspace";
+import { before, files, opening } from "../state/workspace";
 import { messageOf } from "../words";
 import { Engine, type Result, Stopped } from "./engine";
 import type { Typed } from "./worker";
@@ -35,6 +35,7 @@ export function startRunning(module: WebAssembly.Module): void {
   let lastOpening = -1;
   effect(() => {
     files.value;
+    before.value;
     const isNew = opening.value !== lastOpening;
     lastOpening = opening.value;
     latestRun += 1;
@@ -70,7 +71,7 @@ function reopen(): Promise<Outcome> {
     current.stop();
     current = undefined;
   }
-  return engine().call("open", files.peek(), typed.peek());
+  return engine().call("open", files.peek(), typed.peek(), before.peek());
 }
 
 export async function exec(line: string): Promise<void> {

@@ -1,6 +1,6 @@
 // The engine's side of the page: it holds one run, and answers questions about it at any time in it.
 
-import { type Attempt, Cluster, type Files, load, type Mark, type Question, type Step } from "sandtable";
+import { type Attempt, Cluster, type Diff, type Files, load, type Mark, type Question, type Step } from "sandtable";
 import { messageOf } from "../words";
 import { whenHeard } from "./heard";
 
@@ -12,7 +12,8 @@ export interface Typed {
 
 let latest: Cluster | undefined;
 /** What `latest` has played: the files with their own steps, and then one attempt for each typed line. */
-let played = { files: {} as Files, ownSteps: 0, attempts: [] as Attempt[] };
+let played = { files: {} as Files, ownSteps: 0, attempts: [] as Attempt[], isChange: false };
+let change: Diff | null = null;
 let earlier: { time: number; cluster: Cluster } | undefined;
 
 function at(time: number | null): Cluster {
@@ -34,18 +35,20 @@ function outcome() {
   const cluster = at(null);
   const hasAssumptions = cluster.writtenAssumptions() !== null;
   const overview = cluster.overview();
-  const findings = cluster.findings({ fixes: false });
+  change = played.isChange ? cluster.diff() : null;
+  const findings = change?.findings ?? cluster.findings({ fixes: false });
+  const verdict = change?.verdict ?? overview.verdict;
   const steps = overview.steps.slice(0, played.ownSteps);
-  return { ...overview, steps, attempts: played.attempts, findings, hasAssumptions };
+  return { ...overview, verdict, steps, attempts: played.attempts, findings, hasAssumptions, change };
 }
 
 function attempt({ line, failure }: Typed): void {
   played.attempts.push(failure ? { step: failure, is_kept: false } : at(null).attempt(line));
 }
 
-/** Typed lines are not among the files that go with a summary. */
+/** Typed lines and pinned files are not among the files that go with a summary. */
 async function markdown(): Promise<string> {
-  if (!played.attempts.some(({ is_kept }) => is_kept)) return at(null).markdown();
+  if (!played.isChange && !played.attempts.some(({ is_kept }) => is_kept)) return at(null).markdown();
   const untyped = await Cluster.open({ files: played.files });
   const summary = untyped.markdown();
   untyped.close();
@@ -56,12 +59,12 @@ const service = {
   async load(engine: WebAssembly.Module) {
     await load(engine);
   },
-  /** Plays the files, and then the lines typed at the console. */
-  async open(files: Files, typed: Typed[]) {
+  /** Plays the files, as a change if some were pinned before them, and then the lines typed at the console. */
+  async open(files: Files, typed: Typed[], before?: Files) {
     forgetEarlier();
     latest?.close();
-    latest = await Cluster.open({ files });
-    played = { files, ownSteps: latest.overview().steps.length, attempts: [] };
+    latest = await (before ? Cluster.openChange({ files: before }, { files }) : Cluster.open({ files }));
+    played = { files, ownSteps: latest.overview().steps.length, attempts: [], isChange: before !== undefined };
     for (const each of typed) attempt(each);
     return outcome();
   },
@@ -70,7 +73,7 @@ const service = {
     attempt({ line });
     return outcome();
   },
-  fixes: () => at(null).findings(),
+  fixes: () => change?.findings ?? at(null).findings(),
   complete: (line: string) => at(null).complete(line),
   writtenAssumptions: () => at(null).writtenAssumptions(),
   withSteps: (lines: string) => at(null).withSteps(lines),

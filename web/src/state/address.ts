@@ -105,7 +105,7 @@ async function resolve(fragment: string): Promise<Origin> {
 }
 
 function ofDraft(draft: Draft): Origin {
-  return { workspace: { comment: draft.comment, files: draft.files }, draft };
+  return { workspace: { comment: draft.comment, files: draft.files, before: draft.before }, draft };
 }
 
 function parse(text: string): Workspace {

@@ -35,7 +35,8 @@ export function readDraft(id: string): Draft | null {
   try {
     const draft = JSON.parse(stored(DRAFT + id) ?? "null") as Draft;
     const isWhole = draft.files.every((file) => typeof file.name === "string" && typeof file.text === "string");
-    return draft.format === 1 && typeof draft.comment === "string" && isWhole ? { ...draft, id } : null;
+    const isPinWhole = Object.values(draft.before ?? {}).every((text) => typeof text === "string");
+    return draft.format === 1 && typeof draft.comment === "string" && isWhole && isPinWhole ? { ...draft, id } : null;
   } catch {
     return null;
   }
@@ -49,7 +50,7 @@ export function latestDraft(): Draft | null {
 /** Gives the draft as it was saved, or null if it could not be. */
 export function saveDraft(id: string, workspace: Workspace): Draft | null {
   if (workspace.files.reduce((sum, { text }) => sum + text.length, 0) > MOST_SAVED) return null;
-  const draft: Draft = { format: 1, id, savedAt: Date.now(), comment: workspace.comment, files: workspace.files };
+  const draft: Draft = { format: 1, id, savedAt: Date.now(), ...workspace };
   return store(DRAFT + id, JSON.stringify(draft)) && store(LATEST, id) ? draft : null;
 }
 

@@ -16,6 +16,8 @@ export interface Workspace {
   /** A title on the first line, then what to look at. */
   comment: string;
   files: File[];
+  /** The files as they were pinned. While it is there, the present files are played as a change to these. */
+  before?: Files;
 }
 
 export const UNTITLED = "untitled";
@@ -38,6 +40,16 @@ export const files = computed<Files>(() => {
   const written = workspace.value.files.filter((file) => file.text !== "" || !file.name.startsWith(UNTITLED));
   return Object.fromEntries(written.map((file) => [file.name, file.text]));
 });
+
+export const before = computed(() => workspace.value.before);
+
+export function pin(): void {
+  workspace.value = { ...workspace.peek(), before: files.peek() };
+}
+
+export function unpin(): void {
+  workspace.value = { ...workspace.peek(), before: undefined };
+}
 
 export const past = signal<Change[]>([]);
 export const future = signal<Change[]>([]);
@@ -99,7 +111,7 @@ function change(
 }
 
 function setFiles(list: File[]): void {
-  workspace.value = { comment: workspace.peek().comment, files: list.length > 0 ? list : BLANK.files };
+  workspace.value = { ...workspace.peek(), files: list.length > 0 ? list : BLANK.files };
 }
 
 /** Replaces or adds files, and shows the first of them. */

@@ -3,8 +3,10 @@
 import type { ComponentChildren } from "preact";
 import type { Answer, Comparison, Headroom, Loss, SeedOutcome } from "sandtable";
 import { pickSeed } from "../panels/Header";
-import { Badge, Icon, Prose, Table, usePage } from "../parts";
+import { Badge, Icon, Prose } from "../parts";
 import { clock, count, number } from "../words";
+import { RollView, SizeView, UsageView } from "./Capacity";
+import { Rows } from "./Rows";
 
 export function AnswerView({ answer }: { answer: Answer }) {
   const tone = answer.has_problem ? "warning" : "ok";
@@ -20,27 +22,10 @@ export function AnswerView({ answer }: { answer: Answer }) {
       {answer.kind === "headroom" && <Room headroom={answer} />}
       {answer.kind === "seeds" && <Seeds outcomes={answer.outcomes} />}
       {answer.kind === "versions" && <Versions comparison={answer} />}
-    </>
-  );
-}
-
-/** A table whose first column names each row. */
-function Rows({ heads, rows }: { heads: string[]; rows: ComponentChildren[][] }) {
-  const [shown, more] = usePage(rows, 50);
-  if (rows.length === 0) return null;
-  return (
-    <>
-      <Table label={heads.join(", ")} heads={heads}>
-        {shown.map(([name, ...cells], row) => (
-          <tr key={row}>
-            <th scope="row">{name}</th>
-            {cells.map((cell, column) => (
-              <td key={column}>{typeof cell === "string" ? <Prose text={cell} /> : cell}</td>
-            ))}
-          </tr>
-        ))}
-      </Table>
-      {more}
+      {answer.kind === "size" && <SizeView size={answer} />}
+      {answer.kind === "usage" && <UsageView usage={answer} />}
+      {answer.kind === "roll" && <RollView roll={answer} />}
+      {answer.kind === "roll" && <Losses outcomes={answer.outcomes} />}
     </>
   );
 }

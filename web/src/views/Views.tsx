@@ -1,7 +1,7 @@
 import { Tabs } from "../parts";
 import { crash, outcome } from "../run/outcome";
 import { inspected, show, time, VIEWS, view } from "../state/ui";
-import { files } from "../state/workspace";
+import { before, files, pin } from "../state/workspace";
 import { clock } from "../words";
 import { Cluster } from "./Cluster";
 import { Deployments } from "./Deployments";
@@ -22,6 +22,11 @@ export function Views() {
       <div class="tab-row">
         <Tabs label="Views" panel="view" names={VIEWS} chosen={view.value} onChoose={show} />
         {isStale ? <span class="when">Waiting for files that run</span> : <When />}
+        {!before.value && !isStale && (
+          <button type="button" class="link pin" title="See each later edit as a change to a running cluster" onClick={pin}>
+            Pin as before
+          </button>
+        )}
       </div>
       <div class="stage">
         {/* biome-ignore lint/a11y/noNoninteractiveTabindex: without focus, the arrow keys cannot scroll it. */}

@@ -13,6 +13,9 @@ import { AnswerView } from "./Answer";
 const QUESTIONS = {
   lose_each: ["Lose", "Cuts the power to each in turn, and shows what is stranded and what goes down."],
   drain_each: ["Drain", "Drains each in turn, and shows how long it takes and what has nowhere to go."],
+  roll: ["Roll", "Drains, restarts and brings back each in turn, as a rolling upgrade does."],
+  usage: ["Usage", "Shows what is reserved, what is free, and how much of that nothing can use."],
+  size: ["Size", "Finds the fewest machines of one kind on which everything is placed."],
   headroom: ["Headroom", "Finds how many more allocations fit, and what stops the next one."],
   seeds: ["Seeds", "Nomad shuffles its nodes. This runs the scenario on many seeds, to tell luck from rule."],
   against_version: ["Release", "Runs the scenario on another release of Nomad too, and compares."],
@@ -35,8 +38,7 @@ export function WhatIf() {
   const ask = async (event: SubmitEvent) => {
     event.preventDefault();
     const form = new FormData(event.currentTarget as HTMLFormElement);
-    const subject = `${form.get("subject") ?? ""}${form.get("key") ?? ""}`;
-    const question = { [kind]: kind === "seeds" ? Number(subject) : subject } as Question;
+    const question = questionOf(kind, form);
     stop();
     setState({ progress: { done: 0, total: 0 } });
     // A worker of its own: the views stay live meanwhile, and Cancel works even in the middle of a long run.
@@ -94,8 +96,27 @@ export function WhatIf() {
   );
 }
 
+function questionOf(kind: Kind, form: FormData): Question {
+  const subject = `${form.get("subject") ?? ""}${form.get("key") ?? ""}`;
+  if (kind === "usage") return { usage: true };
+  if (kind === "size") return { size: { machine: String(form.get("machine")), survive: subject || null } };
+  return { [kind]: kind === "seeds" ? Number(subject) : subject } as Question;
+}
+
 function Subject({ kind }: { kind: Kind }) {
-  const [unit, setUnit] = useState("node");
+  if (kind === "usage") return null;
+  if (kind === "size") {
+    return (
+      <>
+        <select name="machine" aria-label="Machine block" required>
+          {outcome.value?.machine_blocks.map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+        <Unit each="to survive losing any" none="with none to spare" />
+      </>
+    );
+  }
   if (kind === "headroom") return <Groups />;
   if (kind === "seeds") {
     return (
@@ -114,12 +135,19 @@ function Subject({ kind }: { kind: Kind }) {
       </label>
     );
   }
+  return <Unit each="each" />;
+}
+
+/** A node, a datacenter or a value of a meta key. If `none` is given, it names a first choice of no unit. */
+function Unit({ each, none }: { each: string; none?: string }) {
+  const [unit, setUnit] = useState(none ? "" : "node");
   return (
     <>
       <select name="subject" aria-label="Unit" value={unit} onChange={(event) => setUnit(event.currentTarget.value)}>
-        <option value="node">each node</option>
-        <option value="datacenter">each datacenter</option>
-        <option value="meta.">each value of a meta key</option>
+        {none && <option value="">{none}</option>}
+        <option value="node">{each} node</option>
+        <option value="datacenter">{each} datacenter</option>
+        <option value="meta.">{each} value of a meta key</option>
       </select>
       {unit === "meta." && <input name="key" aria-label="Meta key" placeholder="rack" size={10} required />}
     </>

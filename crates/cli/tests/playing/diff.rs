@@ -213,3 +213,11 @@ fn against_an_imported_cluster_no_other_job_is_stopped() {
     let answer: Value = serde_json::from_str(&done.output).unwrap_or_else(|_| panic!("{}", done.errors));
     assert_eq!(each(&answer["groups"], &["group", "change"]), json!([["newcomer.app", "added"]]));
 }
+
+#[test]
+fn new_steps_that_define_nothing_are_counted_as_not_checked() {
+    let web = job("web", "", 1, 100);
+    let old = [("cluster.hcl", CLUSTER), ("w.nomad", &web), ("steps.txt", "apply\n")];
+    let (code, answer) = diff("steps", &old, &[old[0], old[1], ("steps.txt", "apply\nstop m-1\n")], "");
+    assert_eq!((code, each(&answer["findings"], &["code", "line"])), (0, json!([["not-checked", 2]])));
+}

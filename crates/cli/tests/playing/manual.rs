@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use sandtable_scenario::Bundle;
-
 use crate::{folder, job, root, shell};
 
 /// The fenced blocks of one language on a page.
@@ -23,7 +21,7 @@ fn fits(shown: &str, printed: &str) -> bool {
 #[test]
 fn each_command_prints_what_is_shown() {
     let folder = folder("manual", &[]);
-    for block in ["commands", "what-if"].iter().flat_map(|page| blocks(page, "console")) {
+    for block in ["commands", "diff", "what-if", "../README"].iter().flat_map(|page| blocks(page, "console")) {
         for example in format!("\n{block}").split("\n$ ").skip(1) {
             let (line, shown) = example.split_once('\n').unwrap_or((example, ""));
             let done = shell(&folder, line);
@@ -42,22 +40,21 @@ fn each_scenario_runs_as_it_expects() {
 }
 
 #[test]
-fn the_ci_recipe_fails_unless_the_job_places_and_rolls_out_on_every_seed() {
+fn the_ci_recipe_fails_only_a_change_that_does_harm() {
     let recipe = blocks("commands", "yaml").remove(0);
     let steps: Vec<&str> = recipe.lines().filter_map(|line| line.strip_prefix("  run: ")).collect();
-    let codes = |files: &[(&str, &str)]| {
-        let names: Vec<String> = files.iter().map(|(name, _)| format!("deploy/{name}")).collect();
-        let folder = folder("ci", &names.iter().zip(files).map(|(name, it)| (&**name, it.1)).collect::<Vec<_>>());
+    let cluster = "machine \"a\" {}\nworkload \"*\" { start_delay = \"2m\" }";
+    let folder = folder("ci", &[("deploy/cluster.hcl", cluster), ("deploy/web.nomad.hcl", &job(""))]);
+    let commit = "git init -q && git add deploy && git -c user.name=t -c user.email=t@example.com commit -qm first";
+    assert_eq!(shell(&folder, &format!("{commit} && git update-ref refs/remotes/origin/main HEAD")).code, 0);
+    let codes = |group: &str| {
+        fs::write(folder.join("deploy/web.nomad.hcl"), job(group)).unwrap();
         let codes: Vec<i32> =
             steps.iter().map(|step| shell(&folder, &format!("GITHUB_STEP_SUMMARY=summary; {step}")).code).collect();
         assert!(fs::read_to_string(folder.join("summary")).unwrap().starts_with("### sandtable"));
         codes
     };
-    let cluster = ("cluster.hcl", "machine \"a\" {}");
-    assert_eq!(codes(&[cluster, ("web.nomad.hcl", &job("count = 2"))]), [0, 0, 0]);
-    assert_eq!(codes(&[cluster, ("web.nomad.hcl", &job("count = 28"))]), [2, 2, 2]);
-    let canary = job("update { canary = 1 }\nmeta { v = 2 }");
-    assert_eq!(codes(&[cluster, ("web.nomad.hcl", &job("")), ("web-2.nomad.hcl", &canary)]), [0, 0, 2]);
-    let luck = Bundle::parse("", &fs::read_to_string(root().join("examples/lesson-luck.txtar")).unwrap()).unwrap();
-    assert_eq!(codes(&luck.files.iter().collect::<Vec<_>>()), [0, 0, 2]);
+    assert_eq!(codes("count = 2"), [0, 0]);
+    assert_eq!(codes("count = 28"), [2, 2]);
+    assert_eq!(codes("meta { v = 2 }"), [2, 2]);
 }

@@ -5,6 +5,7 @@ use sandtable_advice::site::{Site, job_name};
 use sandtable_model::deployment::Revert;
 use sandtable_model::{Dur, JobId};
 use sandtable_scenario::Variation;
+use sandtable_scenario::words::duration;
 
 use super::Rollback;
 use crate::service::{Service, seconds};
@@ -37,5 +38,13 @@ pub(super) fn try_it(before: &Session, after: &Session, id: JobId) -> Option<Rol
     });
     let outages = sites.iter().map(|site| Service::since(*site, run.began())).filter(|service| service.before > 0);
     let outage = outages.map(|service| service.outage).max().unwrap_or(Dur::ZERO);
-    Some(Rollback { job: job_name(old), is_automatic, problem, outage_seconds: seconds(outage) })
+    let job = job_name(old);
+    let by = if is_automatic { "auto_revert" } else { "`nomad job revert`, once its deployment has failed," };
+    let end = match (&problem, outage) {
+        (Some(_), _) => "not bring the old version back whole".to_owned(),
+        (None, Dur::ZERO) => "bring the old version back, with no outage".to_owned(),
+        (None, _) => format!("bring the old version back, after {} with nothing serving", duration(outage)),
+    };
+    let summary = format!("If {job} crashed, {by} would {end}.");
+    Some(Rollback { job, summary, is_automatic, problem, outage_seconds: seconds(outage) })
 }

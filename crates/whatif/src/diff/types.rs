@@ -77,6 +77,8 @@ impl ChangeKind {
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
 pub struct Rollback {
     pub job: String,
+    /// The rest, in a sentence.
+    pub summary: String,
     /// By `auto_revert`, as opposed to `nomad job revert` once the deployment has failed.
     pub is_automatic: bool,
     /// Why the old version does not come back whole, if it does not.
