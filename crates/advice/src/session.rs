@@ -21,6 +21,7 @@ pub struct Session {
     history: History,
     /// For a change: the session of the old files, at rest.
     pub(crate) before: Option<Arc<Session>>,
+    watcher: Option<Watcher>,
     /// How many of the lines played were the scenario's own. The rest were typed.
     own_lines: usize,
     /// Time has passed since the journal last looked.
@@ -50,6 +51,11 @@ impl Session {
         session
     }
 
+    /// The watcher also watches each replay, as for a fix, and so may end them all by unwinding.
+    pub fn open_watched(files: Files, options: Options, watcher: Watcher) -> Session {
+        Session { watcher: Some(watcher.clone()), ..Session::open_with_progress(files, options, Some(watcher)) }
+    }
+
     /// The session of a scenario whose files could not even be fetched.
     pub fn unreadable(error: &Diagnostic) -> Session {
         Session::new(Run::unbooted(Setup { seed: 1, ..Setup::default() }), vec![unreadable(error)])
@@ -57,7 +63,7 @@ impl Session {
 
     fn new(run: Run, errors: Vec<Finding>) -> Session {
         let history = History::new(errors);
-        Session { run, history, before: None, own_lines: 0, is_unobserved: false, memo: Memo::default() }
+        Session { run, history, before: None, watcher: None, own_lines: 0, is_unobserved: false, memo: Memo::default() }
     }
 
     fn start(files: Files, options: Options, variation: &Variation) -> Session {
@@ -115,6 +121,7 @@ impl Session {
     #[must_use]
     pub fn replay(&self, files: Files, variation: &Variation) -> Session {
         let options = self.run.setup.options.clone();
+        let variation = &Variation { watcher: self.watcher.clone(), ..variation.clone() };
         let mut session = match (&self.before, variation.seed) {
             (None, _) => Session::start(files, options, variation),
             (Some(before), None) => Session::after(before.clone(), files, options, variation),

@@ -1,7 +1,7 @@
 //! `sandtable config validate`, with the output and exit codes of Nomad's.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -9,6 +9,8 @@ use clap::Subcommand;
 use sandtable_fingerprint::AgentConfig;
 use sandtable_model::Release;
 use sandtable_syntax::{Diagnostic, limits, paste};
+
+use crate::output::{complain, say};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -28,12 +30,13 @@ struct Failure {
 pub fn run(Command::Validate { paths }: Command) -> ExitCode {
     let mut complaints = Vec::new();
     let is_valid = validate(&paths, &mut complaints);
-    // A closed pipe leaves nowhere to report to.
-    let _ = complaints.iter().try_for_each(|line| writeln!(io::stderr(), "{line}"));
+    for complaint in complaints {
+        complain(complaint);
+    }
     if !is_valid {
         return ExitCode::FAILURE;
     }
-    let _ = writeln!(io::stdout(), "Configuration is valid!");
+    say("Configuration is valid!");
     ExitCode::SUCCESS
 }
 

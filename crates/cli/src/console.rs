@@ -14,7 +14,8 @@ use sandtable_report::printable;
 use sandtable_report::view;
 
 use crate::load::{self, Origins, ScenarioArgs};
-use crate::run::{fail, finish, print, refuse};
+use crate::output::{fail, finish, print};
+use crate::run::refuse;
 
 const OWN_WORDS: [&str; 4] = ["report", "why", "help", "exit"];
 const HELP: &str = "\

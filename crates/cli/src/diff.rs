@@ -11,7 +11,8 @@ use sandtable_whatif::diff::{self, Diff, DiffOptions};
 
 use crate::git::Checkout;
 use crate::load::{self, Loaded, Origins, ScenarioArgs};
-use crate::run::{Format, fail, finish, print, print_json, refuse};
+use crate::output::{Format, fail, finish, print, print_json, results};
+use crate::run::refuse;
 use crate::terraform;
 
 #[derive(clap::Args)]
@@ -71,10 +72,14 @@ pub fn main(args: &Args) -> ExitCode {
     }
     let locate = |file: &str, line| origins.locate(file, line);
     let notes = if args.verbose { Notes::Listed } else { Notes::Folded };
+    let results = results(session.run(), &diff.findings, &diff.verdict.text, &locate);
     let written = match args.format {
         _ if args.json => print_json(&diff),
         Format::Markdown => print(&report::markdown(&diff, &locate, notes)),
         Format::Github => print(&report::annotations(&diff, &locate, notes)),
+        Format::Sarif => print_json(&results.sarif()),
+        Format::Junit => print(&results.junit()),
+        Format::Gitlab => print_json(&results.gitlab()),
         Format::Text if diff.verdict.status == Status::Unreadable => return refuse(&session, &origins),
         Format::Text => print(&report::text(&diff, session.run(), &locate, notes)),
     };

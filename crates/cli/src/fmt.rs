@@ -1,7 +1,7 @@
 //! `sandtable fmt`, with the flags and exit codes of Nomad's.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -9,6 +9,8 @@ use sandtable_console::Flags;
 use sandtable_syntax::{Source, hcl, paste};
 
 use crate::load::read_operand;
+use crate::output::{complain, print, say};
+use crate::walk::leads_outside;
 
 const USAGE: &str = "\
 Usage: sandtable fmt [OPTIONS] [PATH...]
@@ -30,15 +32,15 @@ struct Formatter {
     has_failed: bool,
 }
 
-// A closed pipe leaves nowhere to report to, so what printing returns is dropped.
 pub fn main(words: &[String]) -> ExitCode {
     let flags = match Flags::parse(words, "check list write recursive", "") {
         Ok(flags) if flags.wants_help() => {
-            return writeln!(io::stdout(), "{USAGE}").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+            say(USAGE);
+            return ExitCode::SUCCESS;
         }
         Ok(flags) => flags,
         Err(mistake) => {
-            let _ = writeln!(io::stderr(), "{mistake}\n\n{USAGE}");
+            complain(format_args!("{mistake}\n\n{USAGE}"));
             return ExitCode::FAILURE;
         }
     };
@@ -52,21 +54,22 @@ pub fn main(words: &[String]) -> ExitCode {
     };
     let here = flags.operands.is_empty().then_some(".");
     for path in flags.operands.iter().map(String::as_str).chain(here) {
-        formatter.visit(Path::new(path));
+        formatter.visit(Path::new(path), Path::new(path));
     }
     if formatter.has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
 impl Formatter {
-    fn visit(&mut self, path: &Path) {
-        let result = if path.is_dir() { self.folder(path) } else { self.file(&path.to_string_lossy()) };
+    /// `top` is the operand under which `path` was found.
+    fn visit(&mut self, path: &Path, top: &Path) {
+        let result = if path.is_dir() { self.folder(path, top) } else { self.file(path) };
         if let Err(complaint) = result {
-            let _ = writeln!(io::stderr(), "{complaint}");
+            complain(complaint);
             self.has_failed = true;
         }
     }
 
-    fn folder(&mut self, folder: &Path) -> Result<(), String> {
+    fn folder(&mut self, folder: &Path, top: &Path) -> Result<(), String> {
         let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         let mut entries = entries.map_err(|error| format!("Failed to list directory {}: {error}", folder.display()))?;
         entries.sort_by_key(fs::DirEntry::file_name);
@@ -77,28 +80,31 @@ impl Formatter {
             } else {
                 path.is_file() && path.extension().is_some_and(|ending| ending == "nomad" || ending == "hcl")
             };
-            if is_wanted {
-                self.visit(path.strip_prefix(".").unwrap_or(&path));
+            if is_wanted && leads_outside(&path, top) {
+                complain(format_args!("Passed over {}: it is a link that leaves {}", path.display(), top.display()));
+            } else if is_wanted {
+                self.visit(path.strip_prefix(".").unwrap_or(&path), top);
             }
         }
         Ok(())
     }
 
-    fn file(&mut self, path: &str) -> Result<(), String> {
-        let bytes = read_operand(path).map_err(|error| format!("Failed to read {path}: {error}"))?;
-        let name = if path == "-" { "<stdin>" } else { path };
+    fn file(&mut self, file: &Path) -> Result<(), String> {
+        let path = file.to_string_lossy();
+        let bytes = read_operand(file).map_err(|error| format!("Failed to read {path}: {error}"))?;
+        let name = if path == "-" { "<stdin>" } else { &path };
         let source = Source::new(name, &paste::decode(name, &bytes).map_err(|error| error.to_string())?);
         let formatted = hcl::format(&source).map_err(|error| error.to_string())?;
         let has_changed = formatted.as_bytes() != bytes;
         self.has_failed |= has_changed && self.checks;
         if has_changed && self.lists {
-            let _ = writeln!(io::stdout(), "{path}");
+            say(&path);
         }
         if has_changed && self.writes {
-            fs::write(path, &formatted).map_err(|error| format!("Failed to write {path}: {error}"))?;
+            fs::write(file, &formatted).map_err(|error| format!("Failed to write {path}: {error}"))?;
         }
         if !(self.lists || self.writes || self.checks) {
-            let _ = io::stdout().write_all(formatted.as_bytes());
+            let _ = print(&formatted);
         }
         Ok(())
     }

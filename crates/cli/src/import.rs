@@ -9,8 +9,8 @@ use sandtable_report::printable;
 use sandtable_server::import::{Imported, Source, import};
 use sandtable_server::tls::{self, Identity};
 
+use crate::output::{fail, finish, print};
 use crate::progress::Progress;
-use crate::run::{fail, finish, print};
 use crate::tls::{create, read_pem};
 
 #[derive(clap::Args)]

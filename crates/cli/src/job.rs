@@ -1,7 +1,6 @@
 //! `sandtable job run -output` and `job validate`, with the flags and exit codes of Nomad's.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -9,9 +8,11 @@ use sandtable_admission::admit_anywhere;
 use sandtable_console::Flags;
 use sandtable_jobspec::{Files, Options, Parsed, parse_job};
 use sandtable_model::Release;
+use sandtable_report::printable;
 use sandtable_syntax::paste;
 
 use crate::load::{environment_variables, read_operand};
+use crate::output::{complain, finish, print};
 
 const USAGE: &str = "\
 Usage: sandtable job run -output [OPTIONS] FILE    Print the job as JSON, as Nomad's CLI would send it
@@ -34,11 +35,10 @@ const OPTIONS: &str = "var var-file nomad-version namespace region consul-namesp
                        eval-priority address token ca-cert ca-path client-cert client-key tls-server-name";
 
 pub fn main(words: &[String]) -> ExitCode {
-    // A closed pipe leaves nowhere to report to.
     match run(words) {
-        Ok(output) => writeln!(io::stdout(), "{output}").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+        Ok(output) => finish(print(&format!("{output}\n")), 0),
         Err(complaint) => {
-            let _ = writeln!(io::stderr(), "{complaint}");
+            complain(complaint);
             ExitCode::FAILURE
         }
     }
@@ -67,8 +67,8 @@ fn run(words: &[String]) -> Result<String, String> {
         ("run", [path]) => Err(format!(
             "There is no cluster to submit to. Add -output to print the job, or simulate it with `sandtable run {path}`."
         )),
-        ("validate", [path]) => validate(&load(path, &flags, release)?, release),
-        ("validate", paths @ [_, _, ..]) => validate_each(paths, &flags, release),
+        ("validate", [path]) => validate(&load(path, &flags, release)?, release).map(|text| printable(&text)),
+        ("validate", paths @ [_, _, ..]) => validate_each(paths, &flags, release).map(|text| printable(&text)),
         ("run" | "validate", _) => Err(format!("This command takes one argument: <path>\n\n{USAGE}")),
         _ => Err(format!(
             "Unknown command `job {verb}`. Commands that need a cluster run in `sandtable console`.\n\n{USAGE}"
@@ -81,8 +81,8 @@ fn is_strict(flags: &Flags) -> bool {
 }
 
 fn text_of(path: &str) -> Result<String, String> {
-    let bytes =
-        read_operand(path).map_err(|error| format!("Error getting job struct: Error opening file {path:?}: {error}"));
+    let bytes = read_operand(Path::new(path))
+        .map_err(|error| format!("Error getting job struct: Error opening file {path:?}: {error}"));
     paste::decode(path, &bytes?).map_err(|error| format!("Error getting job struct: {}\n\n{error}", error.one_line()))
 }
 
@@ -110,7 +110,7 @@ fn parse(path: &str, text: &str, flags: &Flags, release: Release, lenient: bool)
         format!("Error getting job struct: Error parsing job file from {path}:\n\n{}", errors.join("\n\n"))
     })?;
     for warning in &parsed.warnings {
-        let _ = writeln!(io::stderr(), "{warning}\n");
+        complain(format_args!("{warning}\n"));
     }
     let job = &mut parsed.job;
     for (flag, field) in [
@@ -175,7 +175,7 @@ impl Files for Folder {
         if !path.is_file() {
             return None;
         }
-        read_operand(path.to_str()?).ok()
+        read_operand(&path).ok()
     }
 
     fn list(&self, folder: &str) -> Vec<String> {

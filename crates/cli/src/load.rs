@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
 use sandtable_advice::Session;
-use sandtable_report::printable;
 use sandtable_scenario::{
     Bundle, Excerpt, Files, Options, PassedOver, excerpts, is_named_as_ours, limits, looks_like_ours, may_matter,
     missing_files,
 };
 use sandtable_syntax::{Diagnostic, paste};
 
+use crate::output::complain;
 use crate::progress::Progress;
 use crate::rendered;
-use crate::walk::{Entry, Scope, Walker};
+use crate::walk::{Entry, Scope, Walker, leads_outside};
 
 /// So much of a large file is read, to see whether it looks like a job.
 const GLANCE_BYTES: u64 = 16 << 10;
@@ -126,6 +126,30 @@ pub fn scenario(paths: &[PathBuf], args: &ScenarioArgs) -> Result<Loaded, Diagno
     Ok(Loaded { files: loader.files, options: loader.options, origins: loader.origins })
 }
 
+/// A folder, with the texts that an editor holds in place of those on disk.
+pub fn with_unsaved(folder: &Path, unsaved: &BTreeMap<PathBuf, String>) -> Result<(Files, Options), Diagnostic> {
+    let args = ScenarioArgs::default();
+    let mut loader = Loader { options: Loaded::empty(&args).options, root: folder.to_owned(), ..Loader::default() };
+    let mut walker = Walker::new(&[])?;
+    for entry in walker.files(folder, Scope::Tracked)? {
+        match unsaved.get(&entry.path) {
+            Some(text) if !entry.is_hidden => loader.unsaved_file(&entry.path, text)?,
+            _ => loader.found_file(&entry)?,
+        }
+    }
+    for (path, text) in unsaved.iter().filter(|(path, _)| path.starts_with(folder)) {
+        loader.unsaved_file(path, text)?;
+    }
+    loader.neighbours(&mut walker)?;
+    // What a job reads with `file()` has only now been found.
+    for (path, text) in unsaved {
+        if loader.files.get(&loader.name(path)).is_some() {
+            loader.files.insert(&loader.name(path), text);
+        }
+    }
+    Ok((loader.files, loader.options))
+}
+
 /// Reads the paths and plays them, with progress on a terminal. What cannot be read is a finding of the session.
 pub fn play(paths: &[PathBuf], args: &ScenarioArgs) -> (Session, Origins) {
     match scenario(paths, args) {
@@ -212,8 +236,8 @@ impl Loader {
     fn mixture(&mut self, found: &[Excerpt], path: &Path) -> Result<(), Diagnostic> {
         let parts: Vec<String> =
             found.iter().map(|it| format!("{} from line {}", it.name, it.lines_above + 1)).collect();
-        let note = format!("note: {} is read as {}; the rest is passed over\n", path.display(), parts.join(", "));
-        let _ = io::stderr().write_all(printable(&note).as_bytes());
+        let note = format!("note: {} is read as {}; the rest is passed over", path.display(), parts.join(", "));
+        complain(note);
         found.iter().try_for_each(|it| self.add(&it.name, &it.text, path, it.lines_above))
     }
 
@@ -234,6 +258,12 @@ impl Loader {
     fn found_file(&mut self, Entry { path, is_hidden }: &Entry) -> Result<(), Diagnostic> {
         let name = self.name(path);
         if self.files.get(&name).is_some() {
+            return Ok(());
+        }
+        if leads_outside(path, &self.root) {
+            if may_matter(&name, "") || is_named_as_ours(&name) {
+                self.pass_over(name, path, PassedOver::Outside);
+            }
             return Ok(());
         }
         let is_ours = is_named_as_ours(&name) && !is_hidden;
@@ -266,6 +296,16 @@ impl Loader {
         Ok(())
     }
 
+    fn unsaved_file(&mut self, path: &Path, text: &str) -> Result<(), Diagnostic> {
+        let name = self.name(path);
+        if self.files.get(&name).is_some() || !(is_named_as_ours(&name) || may_matter(&name, text)) {
+            return Ok(());
+        }
+        self.options.passed_over.remove(&name);
+        self.options.found.insert(name.clone());
+        self.add(&name, text, path, 0)
+    }
+
     fn pass_over(&mut self, name: String, path: &Path, why: PassedOver) {
         self.origins.0.insert(name.clone(), (path.to_owned(), 0));
         self.options.passed_over.insert(name, why);
@@ -287,7 +327,12 @@ impl Loader {
                 match [Path::new(".").join(&self.root).join(&name), PathBuf::from(&name)].into_iter().find(is_within) {
                     Some(path) if path.is_file() => self.referred_file(&name, &path)?,
                     Some(path) if path.is_dir() => self.referred_folder(&name, &path, walker)?,
-                    _ => {}
+                    _ => {
+                        let path = self.root.join(&name);
+                        if path.is_symlink() && leads_outside(&path, &self.root) {
+                            self.pass_over(name, &path, PassedOver::Outside);
+                        }
+                    }
                 }
             }
         }
@@ -312,7 +357,9 @@ impl Loader {
             let inside = path.strip_prefix(folder).unwrap_or(&path);
             let name = Files::spelling(&Path::new(name).join(inside).to_string_lossy());
             let is_small = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= limits::FILE_BYTES as u64);
-            if !is_hidden && is_small && self.files.get(&name).is_none() {
+            if leads_outside(&path, &self.root) {
+                self.pass_over(name, &path, PassedOver::Outside);
+            } else if !is_hidden && is_small && self.files.get(&name).is_none() {
                 self.referred_file(&name, &path)?;
                 self.options.found.insert(name);
             }
@@ -341,8 +388,9 @@ pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
 }
 
 /// The file that an operand names, where `-` is standard input. A vast one is cut where its reader will refuse it.
-pub fn read_operand(path: &str) -> io::Result<Vec<u8>> {
-    let reader: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+pub fn read_operand(path: &Path) -> io::Result<Vec<u8>> {
+    let reader: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
     // Past the limit even as UTF-16.
     reader.take(4 * limits::FILE_BYTES as u64).read_to_end(&mut bytes).map(|_| bytes)

@@ -4,11 +4,13 @@
 mod config;
 mod console;
 mod diff;
+mod explain;
 mod fmt;
 mod git;
 mod import;
 mod job;
 mod load;
+mod output;
 mod progress;
 mod rendered;
 mod run;
@@ -19,9 +21,10 @@ mod walk;
 mod whatif;
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 /// What will Nomad do with these files? A simulator of HashiCorp Nomad that needs no cluster.
 #[derive(Parser)]
@@ -54,6 +57,19 @@ enum Command {
     Fmt(NomadWords),
     /// Make a certificate authority (`tls ca create`) and certificates (`tls cert create`) as Nomad does
     Tls(NomadWords),
+    /// Serve an editor with findings, fixes, completion and formatting, on standard input and output
+    Lsp {
+        /// Some editors pass this; it changes nothing
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print the manual's entry for a finding's code, or list the codes
+    Explain { code: Option<String> },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(hide = true)]
+    Man,
 }
 
 /// The words after a command that takes Nomad's own single-dash flags, which clap cannot parse.
@@ -101,5 +117,16 @@ fn dispatch(command: Command) -> ExitCode {
         Command::Job(arguments) => job::main(&arguments.words),
         Command::Tls(arguments) => tls::main(&arguments.words),
         Command::Fmt(arguments) => fmt::main(&arguments.words),
+        Command::Lsp { .. } => match sandtable_lsp::serve(load::with_unsaved) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => output::fail(&error.to_string()),
+        },
+        Command::Explain { code } => explain::main(code.as_deref()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "sandtable", &mut script);
+            output::finish(output::print(&String::from_utf8_lossy(&script)), 0)
+        }
+        Command::Man => output::finish(clap_mangen::Man::new(Cli::command()).render(&mut io::stdout()), 0),
     }
 }

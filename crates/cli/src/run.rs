@@ -1,16 +1,15 @@
 //! `sandtable run`: plays a scenario and reports on it.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::ValueEnum;
 use sandtable_advice::{Session, Status};
 use sandtable_report::Notes;
 use sandtable_report::view;
-use serde::Serialize;
 
 use crate::load::{self, Origins, ScenarioArgs};
+use crate::output::{Format, fail, finish, print, print_json, results};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -39,18 +38,9 @@ pub struct Args {
     scenario: ScenarioArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Text,
-    /// A summary for a pull request
-    Markdown,
-    /// Annotations for GitHub Actions
-    Github,
-}
-
 pub fn main(args: &Args) -> ExitCode {
     let (session, origins) = load::play(&args.paths, &args.scenario);
-    let verdict = session.verdict();
+    let (run, verdict) = (session.run(), session.verdict());
     let locate = |file: &str, line| origins.locate(file, line);
     let notes = if args.verbose { Notes::Listed } else { Notes::Folded };
     let is_readable = verdict.status != Status::Unreadable;
@@ -63,6 +53,9 @@ pub fn main(args: &Args) -> ExitCode {
         _ if args.json => print_json(&sandtable_report::json::report(&session)),
         (_, Format::Markdown) => print(&sandtable_report::markdown::markdown_at(&session, &locate, notes)),
         (_, Format::Github) => print(&sandtable_report::github::annotations(&session, &locate, notes)),
+        (_, Format::Sarif) => print_json(&results(run, &session.findings_with_fixes(), &verdict.text, &locate).sarif()),
+        (_, Format::Junit) => print(&results(run, &session.findings_with_fixes(), &verdict.text, &locate).junit()),
+        (_, Format::Gitlab) => print_json(&results(run, &session.findings(), &verdict.text, &locate).gitlab()),
         _ if !is_readable => return refuse(&session, &origins),
         _ if args.print_cluster => match session.run().written_assumptions() {
             Some(files) => return finish(print(&files.iter().map(|(_, text)| text).collect::<String>()), 0),
@@ -89,30 +82,6 @@ pub fn main(args: &Args) -> ExitCode {
 /// Tells why the input cannot be read.
 pub fn refuse(session: &Session, origins: &Origins) -> ExitCode {
     let _ = io::stderr()
-        .write_all(sandtable_report::text::refusal(&session, &|file, line| origins.locate(file, line)).as_bytes());
+        .write_all(sandtable_report::text::refusal(session, &|file, line| origins.locate(file, line)).as_bytes());
     ExitCode::FAILURE
-}
-
-pub fn fail(message: &str) -> ExitCode {
-    let _ = writeln!(io::stderr(), "error: {}", sandtable_report::printable(message));
-    ExitCode::FAILURE
-}
-
-/// A reader that has seen enough and closed the pipe is no failure.
-pub fn finish(written: io::Result<()>, exit_code: u8) -> ExitCode {
-    match written {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => fail(&format!("cannot write the output: {error}")),
-        _ => exit_code.into(),
-    }
-}
-
-pub fn print(text: &str) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    out.write_all(text.as_bytes()).and_then(|()| out.flush())
-}
-
-pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 18, io::stdout().lock());
-    serde_json::to_writer(&mut out, value)?;
-    out.write_all(b"\n").and_then(|()| out.flush())
 }

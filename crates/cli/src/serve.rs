@@ -13,7 +13,8 @@ use sandtable_server::tls::{self, Identity, Pem};
 use sandtable_server::{Server, Settings, check_speed};
 
 use crate::load::{self, Origins, ScenarioArgs};
-use crate::run::{fail, refuse};
+use crate::output::fail;
+use crate::run::refuse;
 
 const USUAL_CLUSTER: &str = "machine \"node\" {\n  count = 3\n}\n";
 
@@ -99,7 +100,7 @@ fn serve(session: Session, origins: &Origins, Args { bind, speed, .. }: Args) ->
         "This build has no playground; run `cargo xtask dist` in a checkout and build again to add it.".to_owned()
     };
     // Whoever started the server may have closed its output, and it serves all the same.
-    let _ = crate::run::print(&format!(
+    let _ = crate::output::print(&format!(
         "Serving {url} ({cluster}). State is in memory and is lost on exit; `sandtable import` saves it.\n\
          export NOMAD_ADDR={url}\n{acls}{page}\n"
     ));

@@ -15,7 +15,7 @@ use sandtable_console::Flags;
 use sandtable_server::tls::{Identity, Pem};
 
 use crate::load::read_whole;
-use crate::run::{finish, print};
+use crate::output::{finish, print};
 
 const USAGE: &str = "\
 Usage: sandtable tls ca create [OPTIONS]                        Write DOMAIN-agent-ca.pem and its key

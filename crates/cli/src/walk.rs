@@ -82,6 +82,14 @@ impl Walker {
     }
 }
 
+/// Whether `path` is spelt as if within `folder`, and a link takes it elsewhere.
+pub fn leads_outside(path: &Path, folder: &Path) -> bool {
+    match (path.canonicalize(), Path::new(".").join(folder).canonicalize()) {
+        (Ok(real), Ok(folder)) => !real.starts_with(folder),
+        _ => false,
+    }
+}
+
 /// Puts `web.hcl` before `web-2.hcl`, and that before `web-10.hcl`.
 fn natural_order(name: &str) -> (&str, u64, &str) {
     let stem = name.split('.').next().unwrap_or_default();

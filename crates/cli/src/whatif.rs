@@ -11,8 +11,9 @@ use sandtable_syntax::paste;
 use sandtable_whatif::{Answer, Question, Sizing, Sweep};
 
 use crate::load::{self, ScenarioArgs};
+use crate::output::{fail, finish, print, print_json};
 use crate::progress::Progress;
-use crate::run::{fail, finish, print, print_json, refuse};
+use crate::run::refuse;
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("question").required(true)))]

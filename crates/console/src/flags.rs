@@ -1,5 +1,8 @@
 //! Nomad's style of flags: one dash or two, and all before the first operand.
 
+/// What word processors and web pages make of `-` and `--`.
+const TYPOGRAPHIC_DASHES: [char; 6] = ['\u{2010}', '\u{2011}', '\u{2012}', '\u{2013}', '\u{2014}', '\u{2212}'];
+
 pub struct Flags {
     given: Vec<(String, String)>,
     pub operands: Vec<String>,
@@ -26,7 +29,15 @@ impl Flags {
             };
             given.push((name.to_owned(), value.to_owned()));
         }
-        Ok(Flags { given, operands: words.cloned().collect() })
+        let operands: Vec<String> = words.cloned().collect();
+        for word in &operands {
+            let flag = word.trim_start_matches(TYPOGRAPHIC_DASHES);
+            let name = flag.split('=').next().unwrap_or_default();
+            if flag != word && switches.split_whitespace().chain(options.split_whitespace()).any(|it| it == name) {
+                return Err(format!("{word} begins with a typographic dash; write it as -{flag}"));
+            }
+        }
+        Ok(Flags { given, operands })
     }
 
     pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {

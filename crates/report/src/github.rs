@@ -5,6 +5,7 @@ use std::fmt::Write;
 use sandtable_advice::Session;
 use sandtable_scenario::{Finding, Severity};
 
+use crate::ci::with_fixes;
 use crate::printable;
 use crate::shown::{Locate, Notes, conclusion, folded};
 
@@ -21,8 +22,7 @@ pub(crate) fn commands(findings: Vec<Finding>, last_line: &str, locate: Locate, 
         let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.word() };
         let at = finding.file.as_ref().map(|file| locate(file, finding.line.unwrap_or(1)));
         let at = at.map(|(path, line)| format!("file={},line={line},", property(&path))).unwrap_or_default();
-        let fixes: String = finding.fixes.iter().flat_map(|fix| ["\nFix: ", &fix.title]).collect();
-        let _ = writeln!(out, "::{level} {at}title={}::{}", finding.code.as_str(), data(&(finding.message + &fixes)));
+        let _ = writeln!(out, "::{level} {at}title={}::{}", finding.code.as_str(), data(&with_fixes(&finding)));
     }
     format!("{out}{}\n", data(last_line))
 }

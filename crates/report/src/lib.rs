@@ -4,9 +4,11 @@
 
 pub mod answer;
 mod capacity;
+pub mod ci;
 pub mod diff;
 pub mod github;
 pub mod json;
+pub mod manual;
 pub mod markdown;
 mod printable;
 mod shown;

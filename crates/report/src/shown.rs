@@ -38,7 +38,7 @@ pub(crate) fn last_line(verdict: &Verdict) -> String {
         Status::Warning => "warning",
         Status::Error | Status::Unreadable => "failed",
     };
-    format!("{mark}: {}", verdict.text)
+    format!("{mark}: {}", verdict.text.replace('\n', " "))
 }
 
 /// The verdict, as the last line of a report gives it.

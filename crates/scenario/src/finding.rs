@@ -108,6 +108,18 @@ impl Code {
     }
 }
 
+impl std::str::FromStr for Code {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Code, String> {
+        Code::ALL.iter().copied().find(|code| code.as_str() == text).ok_or_else(|| {
+            let near = sandtable_syntax::did_you_mean(text, Code::ALL.iter().map(|code| code.as_str()));
+            let help = near.map(|near| format!("; did you mean {near:?}?")).unwrap_or_default();
+            format!("no finding has the code {text:?}{help}")
+        })
+    }
+}
+
 impl Serialize for Code {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.as_str())

@@ -44,4 +44,6 @@ pub enum PassedOver {
     NotText,
     /// The system would not open it.
     Closed,
+    /// A link that leaves the folder.
+    Outside,
 }

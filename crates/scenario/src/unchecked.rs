@@ -58,6 +58,7 @@ pub(crate) fn passed_over(setup: &Setup) -> Vec<Finding> {
             PassedOver::TooLarge => "is larger than 4 MiB",
             PassedOver::NotText => "is not in UTF-8 or UTF-16",
             PassedOver::Closed => "cannot be opened",
+            PassedOver::Outside => "is a link that leaves the folder",
         };
         others.push((name, Some(remark.to_owned())));
     }

@@ -7,6 +7,9 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::serve::{Listener, ListenerExt};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use sandtable_scenario::Run;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
@@ -18,6 +21,8 @@ use crate::http::{self, Shared};
 use crate::world::World;
 
 const LONGEST_HANDSHAKE: Duration = Duration::from_secs(10);
+/// A connection that sends no whole head of a request for this long is closed.
+const LONGEST_HEAD: Duration = Duration::from_secs(30);
 /// Timers that are nearly due together are fired together.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(2);
 
@@ -62,13 +67,13 @@ impl Server {
         let app = Router::new().fallback(http::handle).with_state(shared.clone());
         let serving = async {
             match tls {
-                Some(acceptor) => axum::serve(Secured { listener, acceptor, handshakes: JoinSet::new() }, app).await,
-                None => axum::serve(listener.tap_io(send_at_once), app).await,
+                Some(acceptor) => accept_all(Secured { listener, acceptor, handshakes: JoinSet::new() }, app).await,
+                None => accept_all(listener.tap_io(send_at_once), app).await,
             }
         };
         let result = runtime.block_on(async {
             tokio::select! {
-                result = serving => result,
+                () = serving => Ok(()),
                 result = interrupted() => result,
                 () = keep_time(&shared) => Ok(()),
             }
@@ -76,6 +81,16 @@ impl Server {
         // Freeing millions of allocations one by one would only delay the exit.
         std::mem::forget(shared);
         result
+    }
+}
+
+async fn accept_all(mut listener: impl Listener, app: Router) {
+    let mut settings = http1::Builder::new();
+    settings.timer(TokioTimer::new()).header_read_timeout(LONGEST_HEAD);
+    loop {
+        let (stream, _) = listener.accept().await;
+        // A connection that fails concerns its own client alone.
+        tokio::spawn(settings.serve_connection(TokioIo::new(stream), TowerToHyperService::new(app.clone())));
     }
 }
 

@@ -5,6 +5,7 @@
 mod build;
 mod install;
 mod process;
+mod release;
 mod tools;
 
 use std::env;
@@ -22,6 +23,7 @@ Usage: cargo xtask COMMAND
   play [--port N]  build everything and serve the page on loopback
   test             Rust, wasm-bindgen-test, the package under Node, the page in Chromium
   dist             the static site in dist/, and a package ready for `npm pack` in pkg/
+  release          an archive for this machine in target/archives, with the page inside the binary
   lint             rustfmt, clippy, Biome, tsc, ruff and mypy
   bench [ARG...]   the benchmarks, or those named
   record CASE...   play cases on real Nomad, and write their facts and transcripts beside them
@@ -49,6 +51,10 @@ fn dispatch(arguments: &[String]) -> Result<()> {
         ["play", "--port", port] if port.parse::<u16>().is_ok() => play(&["--port", port, "--strictPort"]),
         ["test"] => test(),
         ["dist"] => build::dist(),
+        ["release"] => {
+            build::dist()?;
+            release::archive(&release_binary()?)
+        }
         ["lint"] => lint(),
         ["bench", ref rest @ ..] => bench(rest),
         ["record", ref rest @ ..] => recorder("record.py")?.args(rest).run(),
@@ -76,11 +82,11 @@ fn test() -> Result<()> {
     build::dist()?;
     let mut tests = cargo();
     tests.args(["test", "--workspace", "--exclude", "xtask", "--no-fail-fast"]);
-    match tools::nomad() {
-        Ok(nomad) => {
-            tests.args(["--", "--include-ignored"]).env("SANDTABLE_NOMAD", nomad);
+    match tools::nomad().and_then(|nomad| Ok((nomad, tools::neovim()?))) {
+        Ok((nomad, neovim)) => {
+            tests.args(["--", "--include-ignored"]).env("SANDTABLE_NOMAD", nomad).env("SANDTABLE_NEOVIM", neovim);
         }
-        Err(error) => eprintln!("The tests that need the real Nomad CLI stay ignored: {error:#}"),
+        Err(error) => eprintln!("The tests that need the real Nomad CLI or Neovim stay ignored: {error:#}"),
     }
     tests.run()?;
     tools::wasm_cargo()?.args(["test", "-p", "sandtable-wasm", "--target", WASM_TARGET]).run()?;
@@ -102,7 +108,7 @@ fn recorder(script: &str) -> Result<Command> {
 
 fn release_binary() -> Result<PathBuf> {
     cargo().args(["build", "--release", "-p", "sandtable"]).run()?;
-    Ok(target_dir().join("release/sandtable"))
+    Ok(target_dir().join(format!("release/sandtable{}", env::consts::EXE_SUFFIX)))
 }
 
 fn lint() -> Result<()> {

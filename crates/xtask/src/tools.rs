@@ -15,6 +15,7 @@ pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// The Rust that is taken from conda-forge when rustup has no wasm target to give.
 const CONDA_RUST: &str = "1.96.0";
 const NOMAD: &str = "1.11.3";
+const NEOVIM: &str = "0.12";
 const BROWSERS: [&str; 6] = [
     "chromium",
     "chromium-browser",
@@ -75,14 +76,25 @@ fn wasm_toolchain() -> Result<Option<PathBuf>> {
 
 /// The real Nomad CLI, which some tests drive the server with.
 pub fn nomad() -> Result<PathBuf> {
-    if let Some(setting) = env::var_os("SANDTABLE_NOMAD").filter(|setting| !setting.is_empty()) {
+    conda_program("SANDTABLE_NOMAD", "nomad", NOMAD)
+}
+
+/// The editor through which the language server is tested.
+pub fn neovim() -> Result<PathBuf> {
+    conda_program("SANDTABLE_NEOVIM", "nvim", NEOVIM)
+}
+
+/// The program that a variable names, or else that of conda-forge's package of the same name.
+fn conda_program(variable: &str, name: &str, version: &str) -> Result<PathBuf> {
+    if let Some(setting) = env::var_os(variable).filter(|setting| !setting.is_empty()) {
         return Ok(setting.into());
     }
-    let prefix = target_dir().join("nomad");
-    if !prefix.join("bin/nomad").exists() {
-        install::from_conda(&[format!("nomad={NOMAD}")], &prefix)?;
+    let prefix = target_dir().join(name);
+    let program = prefix.join("bin").join(name);
+    if !program.exists() {
+        install::from_conda(&[format!("{name}={version}")], &prefix)?;
     }
-    Ok(prefix.join("bin/nomad"))
+    Ok(program)
 }
 
 /// Python, with the packages of `recorder/requirements.txt` in an environment of its own.

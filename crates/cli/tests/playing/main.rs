@@ -4,10 +4,12 @@
 mod capacity;
 mod diff;
 mod folders;
+mod integrations;
 mod limits;
 mod manual;
 mod released;
 mod run;
+mod strangers;
 mod verdicts;
 
 use std::path::{Path, PathBuf};

@@ -5,7 +5,7 @@ use std::fs;
 use crate::{folder, job, root, shell};
 
 /// The fenced blocks of one language on a page.
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = fs::read_to_string(root().join(format!("docs/{page}.md"))).unwrap();
     let fence = format!("\n```{language}\n");
     let blocks: Vec<String> = text.split(&fence).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect();

@@ -78,7 +78,11 @@ impl Cluster {
 
     pub(crate) fn wanted_allocs(&self, job: &Job) -> u64 {
         let count: u64 = job.task_groups.iter().map(|group| u64::from(group.count)).sum();
-        count.saturating_mul(if job.kind.is_per_node() { self.state.listings().len() as u64 } else { 1 })
+        if job.kind.is_per_node() {
+            return count.saturating_mul(self.state.listings().len() as u64);
+        }
+        let updates = job.task_groups.iter().filter_map(|group| group.rolling_update());
+        count + updates.map(|update| u64::from(update.canary)).sum::<u64>()
     }
 
     fn check_wanted(&self, job: &Job) -> Result<(), Refusal> {

@@ -1,7 +1,7 @@
 //! `accept` blocks: findings that a team has weighed.
 
 use sandtable_model::glob_matches;
-use sandtable_syntax::{Span, did_you_mean};
+use sandtable_syntax::Span;
 
 use super::fields::Fields;
 use crate::{Code, Finding, Place};
@@ -18,12 +18,7 @@ pub struct Accepted {
 impl Accepted {
     pub(super) fn read(fields: &mut Fields, label: &str, span: Span) -> Option<Accepted> {
         let (group, file, reason) = (fields.text("group"), fields.text("file"), fields.text("reason"));
-        let Some(&code) = Code::ALL.iter().find(|code| code.as_str() == label) else {
-            let near = did_you_mean(label, Code::ALL.iter().map(|code| code.as_str()));
-            let help = near.map(|near| format!("; did you mean {near:?}?")).unwrap_or_default();
-            fields.refuse(span, format!("no finding has the code {label:?}{help}"));
-            return None;
-        };
+        let code: Code = label.parse().map_err(|message: String| fields.refuse(span, message)).ok()?;
         if code.stops_the_run() {
             fields.refuse(span, format!("{label:?} cannot be accepted, because nothing is checked past it"));
         } else if reason.is_none_or(|reason| reason.trim().is_empty()) {
