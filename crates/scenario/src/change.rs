@@ -115,7 +115,7 @@ impl Run {
 }
 
 fn line(text: &str) -> Option<Line> {
-    Line::parse(text).ok().flatten()
+    Line::generated(text).ok().flatten()
 }
 
 /// A command that waited for its deployment would wait in vain for a promotion.

@@ -114,12 +114,13 @@ fn has_jinja(line: &str) -> bool {
     })
 }
 
-/// `${name}`, unless the job `whole` declares that name, and so has only left out `var.` or `local.`.
+/// `${name}`, unless the job `whole` declares that name, and so has only left out `var.` or `local.`, or a `for` binds it.
 fn has_input(text: &str, whole: &str) -> bool {
     let mut names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0.trim()));
-    names.any(|name| {
-        hcl::is_name(name) && !name.starts_with("NOMAD_") && !whole.contains(&format!("variable \"{name}\""))
-    })
+    let loops = whole.split("for ").skip(1).filter_map(|rest| rest.split_once(" in "));
+    let bound: Vec<&str> = loops.flat_map(|(names, _)| names.split(',').map(str::trim)).collect();
+    let is_declared = |name: &str| bound.contains(&name) || whole.contains(&format!("variable \"{name}\""));
+    names.any(|name| hcl::is_name(name) && !name.starts_with("NOMAD_") && !is_declared(name))
 }
 
 /// The text without comments, heredocs and the `data` of templates.

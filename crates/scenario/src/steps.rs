@@ -55,6 +55,11 @@ impl Line {
         if text.contains('\u{1b}') {
             return Err("the line holds a terminal's colour codes; copy it as plain text".to_owned());
         }
+        Line::generated(text)
+    }
+
+    /// A line that nobody typed, and in which a file's name may hold any character.
+    pub(crate) fn generated(text: &str) -> Result<Option<Line>, String> {
         let text = text.trim();
         let text = text.strip_prefix("$ ").unwrap_or(text).trim_start();
         let words = shlex::split(text).ok_or("a quote is not closed")?;

@@ -51,7 +51,7 @@ pub fn apply(setup: &Setup, paths: &[String]) -> Result<Applied, String> {
     for wave in 0..versions.iter().map(Vec::len).max().unwrap_or(0) {
         lines.extend(self::wave(&versions, wave));
     }
-    let lines = lines.iter().filter_map(|line| Line::parse(line).ok().flatten()).collect();
+    let lines = lines.iter().filter_map(|line| Line::generated(line).ok().flatten()).collect();
     Ok(Applied { lines, notes: versions.iter().filter_map(|runs| same_job(runs)).chain(merger).collect() })
 }
 
