@@ -12,15 +12,31 @@ use sha2::{Digest, Sha256};
 
 use crate::Cluster;
 
-/// Keys of a job's JSON, at any depth, under which all text is replaced.
-const SECRET_KEYS: &str = "Env Meta CanaryMeta EmbeddedTmpl GetterSource GetterHeaders Header Body \
-                           Command Args MountFlags";
+/// Keys of a job's JSON, at any depth, whose text stays readable: names, labels, addresses and choices among a few
+/// words. The text of any other key, known or not, becomes a digest.
+const READABLE: &str = "\
+    AccessMode Address AddressMode Advertise Affinity AttachmentMode Attribute Audience CAFile CIDR CanaryTags \
+    CertFile CertResource ChangeMode ChangeSignal CipherSuites Cluster ClusterName ConsulNamespace Datacenter \
+    Datacenters DelayFunction DestPath Destination DestinationName DestinationNamespace DestinationPartition \
+    DestinationPeer DestinationType Device Devices Driver End EnvoyDNSDiscoveryType ExcludeInboundPorts \
+    ExcludeOutboundCIDRs ExcludeUIDs FSType File Filepath GetterMode HealthCheck Hook HostNetwork Hostname Hosts ID \
+    IP InitialStatus KeyFile KillSignal Kind LTarget Label LeftDelim ListenerPort LocalBindAddress \
+    LocalBindSocketMode LocalBindSocketPath LocalServiceAddress MetaOptional MetaRequired Method Mode MountDir Name \
+    Namespace NodePool OnFailure OnUpdate Operand Options ParentID Partition Payload Perms Policies Port PortLabel \
+    PropagationMode Protocol Provider RTarget Reconcile Region RelativeDest Remove RightDelim Role SELinuxLabel SNI \
+    Searches Servers ServiceName Source SourcePath Spec SpecType Specs StagePublishBaseDir Start Status \
+    TLSMaxVersion TLSMinVersion TaggedAddresses Tags Target TaskName TimeZone Timezone Type UID User Value \
+    VaultNamespace Volume";
+/// Maps whose keys are the user's, and so say nothing of what they hold.
+const FREE_FORM: &str = "Env Meta CanaryMeta GetterHeaders Header Add Set Args Policy";
+/// Maps of blocks by the user's names for them.
+const LABELLED: &str = "Volumes EnvoyGatewayBindAddresses";
 /// Durations and numbers that say how a task of `mock_driver` behaves.
 const MOCK_BEHAVIOUR: &str = "run_for exit_code exit_signal start_block_for start_error_recoverable kill_after";
 
-/// Replaces what may be secret in a job's JSON. What is a digest already stays as it is.
-pub fn conceal(job: &mut Value) {
-    visit(job, &mut |key, value| *value = digest(key, value).into());
+/// Replaces what may be secret in a job's JSON. What is a digest already stays as it is. `salt` is hexadecimal digits.
+pub fn conceal(job: &mut Value, salt: &str) {
+    visit(job, &mut |key, value| *value = digest(salt, key, value).into());
 }
 
 /// The digests that a job's JSON holds.
@@ -53,49 +69,60 @@ pub(crate) fn restore_numbers(value: &mut Value) {
     }
 }
 
-fn is_digest(text: &str) -> bool {
-    text.len() == DIGEST_MARK.len() + 32 && holds_digest(text)
+/// The salt of a text that is a digest: the mark, the hash, and then the salt, which may be empty.
+fn salt_of(text: &str) -> Option<&str> {
+    let salt = text.trim_start_matches('/').strip_prefix(DIGEST_MARK)?.get(32..)?;
+    (holds_digest(text) && salt.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(salt)
 }
 
-fn digest(key: &str, value: &Value) -> String {
+fn is_digest(text: &str) -> bool {
+    salt_of(text).is_some()
+}
+
+fn digest(salt: &str, key: &str, value: &Value) -> String {
     if let Some(text) = value.as_str().filter(|text| is_digest(text)) {
         return text.to_owned();
     }
+    // Admission exposes a check only if its path is absolute.
+    let root = if key == "Path" && value.as_str().is_some_and(|path| path.starts_with('/')) { "/" } else { "" };
     let mut value = value.clone();
     unfloat(&mut value);
     value.sort_all_objects();
-    let hash = Sha256::digest(format!("{key}={value}"));
-    format!("{DIGEST_MARK}{:032x}", hash[..16].iter().fold(0, |number, &byte| number << 8 | u128::from(byte)))
+    let hash = Sha256::digest(format!("{salt}{key}={value}"));
+    let hash = hash[..16].iter().fold(0, |number, &byte| number << 8 | u128::from(byte));
+    format!("{root}{DIGEST_MARK}{hash:032x}{salt}")
 }
 
-/// Calls `act` with each value that may be secret, and its key.
+fn lists(words: &str, key: &str) -> bool {
+    words.split_whitespace().any(|word| word == key)
+}
+
+/// Calls `act` with each value of a block that may be secret, and its key.
 fn visit(block: &mut Value, act: &mut dyn FnMut(&str, &mut Value)) {
     let is_mock = block.get("Driver").is_some_and(|driver| driver == "mock_driver");
-    let lists = |words: &str, key: &str| words.split_whitespace().any(|word| word == key);
-    match block {
-        Value::Array(items) => items.iter_mut().for_each(|item| visit(item, act)),
-        Value::Object(fields) => {
-            for (key, value) in fields {
-                match value {
-                    Value::Object(config) if key == "Config" => {
-                        let secret = config.iter_mut().filter(|(key, _)| !(is_mock && lists(MOCK_BEHAVIOUR, key)));
-                        for (key, value) in secret {
-                            act(key, value);
-                        }
-                    }
-                    // A checksum is validated, and gives nothing away.
-                    Value::Object(options) if key == "GetterOptions" => {
-                        let secret = options.iter_mut().filter(|(key, _)| *key != "checksum");
-                        for (key, value) in secret {
-                            visit_texts(key, value, act);
-                        }
-                    }
-                    _ if lists(SECRET_KEYS, key) => visit_texts(key, value, act),
-                    _ => visit(value, act),
+    for (key, value) in block.as_object_mut().into_iter().flatten() {
+        match value {
+            Value::Object(config) if key == "Config" => {
+                for (key, value) in config.iter_mut().filter(|(key, _)| !(is_mock && lists(MOCK_BEHAVIOUR, key))) {
+                    act(key, value);
                 }
             }
+            // A checksum is validated, and gives nothing away.
+            Value::Object(options) if key == "GetterOptions" => {
+                for (key, value) in options.iter_mut().filter(|(key, _)| *key != "checksum") {
+                    visit_texts(key, value, act);
+                }
+            }
+            Value::Object(_) if key == "TaggedAddresses" || key == "Target" => {}
+            Value::Object(blocks) if lists(LABELLED, key) => blocks.values_mut().for_each(|block| visit(block, act)),
+            _ if lists(FREE_FORM, key) => visit_texts(key, value, act),
+            Value::Object(_) => visit(value, act),
+            Value::Array(items) if items.iter().all(Value::is_object) => {
+                items.iter_mut().for_each(|block| visit(block, act));
+            }
+            Value::String(_) | Value::Array(_) if !lists(READABLE, key) => visit_texts(key, value, act),
+            _ => {}
         }
-        _ => {}
     }
 }
 
@@ -113,8 +140,9 @@ impl Cluster {
     pub(crate) fn with_known_digests(&self, job: &Job) -> Option<written::Job> {
         let known = self.digests.get(&self.state.job_id(&job.namespace, &job.id)?)?;
         let mut json = serde_json::to_value(job).ok()?;
+        let salts: BTreeSet<&str> = known.iter().filter_map(|digest| salt_of(digest)).collect();
         visit(&mut json, &mut |key, value| {
-            if let Some(digest) = known.get(&digest(key, value)) {
+            if let Some(digest) = salts.iter().find_map(|salt| known.get(&digest(salt, key, value))) {
                 *value = digest.as_str().into();
             }
         });
@@ -129,7 +157,7 @@ mod tests {
     use super::*;
 
     fn concealed(mut task: Value) -> Value {
-        conceal(&mut task);
+        conceal(&mut task, "5a17");
         task
     }
 
@@ -142,13 +170,22 @@ mod tests {
     }
 
     #[test]
+    fn another_salt_gives_another_hash() {
+        let hash = |salt| digest(salt, "key", &json!("text"))[..DIGEST_MARK.len() + 32].to_owned();
+        assert_ne!(hash("01"), hash("02"));
+    }
+
+    #[test]
     fn only_what_the_simulation_needs_stays_readable() {
         let task = concealed(json!({
             "Driver": "mock_driver",
             "Config": { "run_for": "1h", "stdout_string": "hunter2" },
             "Env": { "checksum": "md5:hunter2", "run_for": "hunter2" },
             "Artifacts": [{ "GetterSource": "hunter2", "GetterOptions": { "checksum": "md5:00", "key": "hunter2" } }],
-            "Services": [{ "Checks": [{ "Header": { "Authorization": ["hunter2"] } }] }],
+            "Services": [{ "Checks": [{ "Header": { "Name": ["hunter2"] }, "Path": "/?t=hunter2", "Notes": "hunter2" }] }],
+            "Scaling": { "Policy": { "target": [{ "Name": "hunter2" }] } },
+            "DispatchIdempotencyToken": "hunter2",
+            "OfALaterRelease": { "Key": ["hunter2"] },
         }));
         assert!(!task.to_string().contains("hunter2"), "{task}");
         assert!(task["Config"]["run_for"] == "1h" && task["Artifacts"][0]["GetterOptions"]["checksum"] == "md5:00");

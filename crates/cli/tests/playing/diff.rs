@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use sandtable_scenario::Bundle;
 use serde_json::{Value, json};
 
 use crate::{folder, shell};
@@ -220,4 +221,33 @@ fn new_steps_that_define_nothing_are_counted_as_not_checked() {
     let old = [("cluster.hcl", CLUSTER), ("w.nomad", &web), ("steps.txt", "apply\n")];
     let (code, answer) = diff("steps", &old, &[old[0], old[1], ("steps.txt", "apply\nstop m-1\n")], "");
     assert_eq!((code, each(&answer["findings"], &["code", "line"])), (0, json!([["not-checked", 2]])));
+}
+
+/// Each case has the files of both sides, and steps by which real Nomad went from one to the other.
+#[test]
+fn predictions_agree_with_what_real_nomad_did() {
+    for (case, touched) in [("diff-kinds", 3), ("diff-canary", 2), ("diff-preemption", 2)] {
+        let read =
+            |ending| fs::read_to_string(crate::root().join(format!("tests/conformance/{case}.{ending}"))).unwrap();
+        let (bundle, facts) = (Bundle::parse(case, &read("txtar")).unwrap(), read("facts"));
+        let [old, new] = ["before/", "after/"].map(|side| {
+            let own = bundle.files.iter().map(|(name, text)| (name.strip_prefix(side).unwrap_or(name), text));
+            own.filter(|(name, _)| !name.contains('/') && *name != "steps.txt").collect::<Vec<_>>()
+        });
+        let recorded = |group: &str, is_running: bool| -> u64 {
+            let allocs =
+                facts.split_once("== after").unwrap().1.lines().filter(|it| it.starts_with(&format!("alloc {group} ")));
+            let times =
+                |line: &str| line.rsplit_once("(x").map_or(1, |(_, rest)| rest.trim_end_matches(')').parse().unwrap());
+            allocs.filter(|line| line.contains("run/running") == is_running).map(times).sum()
+        };
+        let groups = diff(case, &old, &new, "").1["groups"].take();
+        assert_eq!(groups.as_array().unwrap().len(), touched, "{groups}");
+        for change in groups.as_array().unwrap() {
+            let group = change["group"].as_str().unwrap();
+            let stopped = if change["change"] == "removed" { "before" } else { "replaced" };
+            assert_eq!(change["after"], recorded(group, true), "{change}");
+            assert_eq!(change[stopped], recorded(group, false), "{change}");
+        }
+    }
 }

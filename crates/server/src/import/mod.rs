@@ -41,6 +41,8 @@ pub type Watcher<'a> = &'a dyn Fn(&str, usize, usize);
 struct Importer<'a> {
     client: Client,
     keeps_secrets: bool,
+    /// Of this import's digests.
+    salt: String,
     watcher: Watcher<'a>,
     /// The JSON of each object, under the name of its list.
     lists: BTreeMap<&'static str, Vec<String>>,
@@ -57,8 +59,9 @@ struct Importer<'a> {
 pub fn import(source: Source, keeps_secrets: bool, now: SimTime, watcher: Watcher) -> Result<Imported, String> {
     let (region, client) = (source.region.clone(), Client::new(source)?);
     let (lists, bytes, nodes, versions, warnings) = Default::default();
+    let salt = format!("{:016x}", getrandom::u64().map_err(|error| format!("no random salt can be had: {error}"))?);
     let mut importer =
-        Importer { client, keeps_secrets, watcher, lists, bytes, nodes, versions, latest: now, warnings };
+        Importer { client, keeps_secrets, salt, watcher, lists, bytes, nodes, versions, latest: now, warnings };
     let (head, release) = importer.read(&region).map_err(|failure| match failure.status {
         403 => format!("{}; NOMAD_TOKEN needs `node` read, and `read` in the namespaces", failure.message),
         _ => failure.message,
@@ -87,7 +90,10 @@ impl Importer<'_> {
         let settings = self.optional(settings, "the scheduler's settings are the defaults", "`operator` read")?;
         for (list, route) in [("namespaces", "namespaces"), ("node_pools", "node/pools")] {
             let all = self.client.list(route, &[]);
-            self.optional(all, "", "")?.iter().try_for_each(|object| self.keep(list, object))?;
+            for mut scope in self.optional(all, "", "")? {
+                trim::scope(&mut scope, self.keeps_secrets);
+                self.keep(list, &scope)?;
+            }
         }
         self.check_sight();
         self.read_jobs()?;
@@ -175,7 +181,7 @@ impl Importer<'_> {
         if !self.versions.insert(format!("{} {} {}", job["Namespace"], job["ID"], job["Version"])) {
             return Ok(());
         }
-        trim::job(&mut job, self.keeps_secrets);
+        trim::job(&mut job, self.keeps_secrets, &self.salt);
         self.keep(list, &job)
     }
 

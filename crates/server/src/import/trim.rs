@@ -12,11 +12,18 @@ pub(super) fn node(node: &mut Value) {
     remove(node, "SecretID IdentitySigningKeyID Events HTTPAddr");
 }
 
-pub(super) fn job(job: &mut Value, keeps_secrets: bool) {
+/// A namespace or a node pool.
+pub(super) fn scope(scope: &mut Value, keeps_secrets: bool) {
+    if !keeps_secrets {
+        remove(scope, "Meta Description Hash");
+    }
+}
+
+pub(super) fn job(job: &mut Value, keeps_secrets: bool, salt: &str) {
     remove(job, "NomadTokenID VaultToken ConsulToken");
     if !keeps_secrets {
         remove(job, "Payload");
-        sandtable_cluster::conceal(job);
+        sandtable_cluster::conceal(job, salt);
     }
 }
 
