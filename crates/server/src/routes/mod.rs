@@ -12,11 +12,13 @@ mod job_reads;
 mod job_writes;
 #[cfg(test)]
 mod like_console;
+mod metrics;
 mod nodes;
 mod scaling;
 mod search;
 mod services;
 mod settings;
+mod statuses;
 mod submit;
 mod table;
 #[cfg(test)]

@@ -3,7 +3,8 @@
 use super::Need::{Filtered, Here, Management, Nothing, Pool, Somewhere};
 use super::{
     Need, READ_JOB, Route, acl, agent, allocs, client, control, csi, deployments, enterprise_only, evals, job_reads,
-    job_writes, nodes, not_simulated, scaling, search, services, settings, submit, tokens, variables, volumes,
+    job_writes, metrics, nodes, not_simulated, scaling, search, services, settings, statuses, submit, tokens,
+    variables, volumes,
 };
 use crate::acl::{Area, Level};
 use crate::request::Method;
@@ -28,6 +29,7 @@ macro_rules! routes {
 pub(super) static ROUTES: &[Route] = routes! {
     GET "jobs" Here(job_reads::LIST) => job_reads::list;
     PUT "jobs" Somewhere(submit::REGISTER) => submit::register;
+    ANY "jobs/statuses" Here(READ_JOB) => statuses::list;
     PUT "jobs/parse" Here(&["parse-job", "submit-job"]) => submit::parse;
     PUT "validate/job" Somewhere(READ_JOB) => submit::validate;
     PUT "job/*/plan" Somewhere(submit::PLAN) => submit::plan;
@@ -153,8 +155,7 @@ pub(super) static ROUTES: &[Route] = routes! {
     GET "status/leader" Nothing => agent::leader;
     GET "status/peers" Nothing => agent::peers;
     GET "regions" Nothing => agent::regions;
-    ANY "metrics" Nothing => not_simulated;
-    ANY "jobs/statuses" Here(READ_JOB) => not_simulated;
+    GET "metrics" Nothing => metrics::read;
     ANY "quota*" Nothing => enterprise_only;
     ANY "sentinel/*" Nothing => enterprise_only;
     ANY "recommendation*" Nothing => enterprise_only;

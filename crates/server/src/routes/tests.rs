@@ -168,6 +168,26 @@ fn rights_in_one_namespace_reach_nothing_in_another() {
 }
 
 #[test]
+fn statuses_and_metrics_count_what_runs() {
+    let mut fixture = Fixture::new();
+    let secret = fixture.management.clone();
+    let statuses: Value = serde_json::from_str(&fixture.call(Method::Get, "jobs/statuses", &secret, "").1).unwrap();
+    let (web, health) = (&statuses[0], json!({ "Canary": false, "Healthy": true }));
+    assert_eq!((&web["GroupCountSum"], &web["Allocs"][0]["DeploymentStatus"]), (&json!(1), &health));
+    assert_eq!(web["LatestDeployment"]["Status"], "successful");
+    assert_eq!(fixture.put("jobs/statuses", json!({ "jobs": [{ "id": "web" }] })), statuses);
+    let (other, named) = (
+        fixture.token("other", r#"namespace "other" { policy = "read" }"#),
+        r#"{"jobs":[{"id":"web","namespace":"default"}]}"#,
+    );
+    assert_eq!(fixture.call(Method::Put, "jobs/statuses?namespace=other", &other, named).1, "[]");
+    let text = fixture.call(Method::Get, "metrics?format=prometheus", "", "").1;
+    let running =
+        r#"nomad_nomad_job_summary_running{host="sandtable",job="web",namespace="default",task_group="app"} 1"#;
+    assert!(text.lines().any(|line| line == running), "{text}");
+}
+
+#[test]
 fn a_token_that_may_read_changes_nothing() {
     let mut fixture = Fixture::new();
     let areas = [r#"namespace "*""#, r#"node_pool "*""#, "node", "operator", "agent", "plugin"];
