@@ -234,9 +234,12 @@ fn missing(known: &BTreeMap<String, String>, path: &[&str]) -> String {
     }
 }
 
+/// A value, and the way to it.
+type Leaf<'a> = (&'a [String], &'a str);
+
 /// Objects by their first steps. Where a name is both a value and an object, the object wins.
-fn nest(values: Vec<(&[String], &str)>) -> Entries {
-    let mut groups: BTreeMap<&String, (Vec<(&[String], &str)>, &str)> = BTreeMap::new();
+fn nest(values: Vec<Leaf>) -> Entries {
+    let mut groups: BTreeMap<&String, (Vec<Leaf>, &str)> = BTreeMap::new();
     for (path, value) in values {
         match path {
             [] => {}
