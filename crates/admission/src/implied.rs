@@ -62,7 +62,7 @@ pub(crate) fn add_constraints(job: &Job, stored: &mut job::Job, release: Release
             );
         }
         signals(group, &mut stored.constraints);
-        discovery(group, stored);
+        discovery(group, stored, release);
         networks(group, &mut stored.constraints, release);
         let named = tasks(group).find(|(_, task)| task.identities.is_some()).map(|(path, _)| path);
         if let Some(path) =
@@ -123,7 +123,7 @@ fn signals(group: &Group, constraints: &mut Vec<Constraint>) {
     }
 }
 
-fn discovery(group: &Group, stored: &mut job::Group) {
+fn discovery(group: &Group, stored: &mut job::Group, release: Release) {
     let native = || services(group).filter(|(.., service)| service.provider == "nomad");
     if let Some((path, ..)) = native().next() {
         let reason = "a service whose provider is nomad needs service discovery on the node";
@@ -138,9 +138,12 @@ fn discovery(group: &Group, stored: &mut job::Group) {
         .map(|((path, task), stored)| (path, &task.services, &mut stored.constraints));
     for (path, services, constraints) in of_tasks.chain([(group_path(group), &group.services, &mut stored.constraints)])
     {
-        if let Some(index) = services.iter().position(|service| service.provider == "consul") {
+        if let Some(index) = services.iter().position(|service| service.provider == "consul")
+            && !release.has(Quirk::ConsulUnconstrained)
+        {
+            let least = if release.has(Quirk::OlderConsulMinimum) { ">= 1.7.0" } else { ">= 1.8.0" };
             let reason = "a service needs Consul on the node unless its provider is nomad";
-            suggest(constraints, [CONSUL_VERSION, "semver", ">= 1.8.0"], path.nth("service", index), reason);
+            suggest(constraints, [CONSUL_VERSION, "semver", least], path.nth("service", index), reason);
         }
     }
 }

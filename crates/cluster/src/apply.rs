@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sandtable_model::alloc::{Alloc, ClientStatus, DesiredStatus, StopReason};
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::volume::Claim;
-use sandtable_model::{AllocId, DeploymentId, Stamp};
+use sandtable_model::{AllocId, DeploymentId, Quirk, Stamp};
 use sandtable_scheduler::{Eviction, Followup, InPlace, Plan, Stop};
 
 use crate::Cluster;
@@ -54,7 +54,7 @@ impl Cluster {
             (alloc.desired, alloc.stop_reason) = (DesiredStatus::Stop, stop.reason);
             alloc.client = stop.client.unwrap_or(alloc.client);
         });
-        if stop.client.is_some() {
+        if stop.client.is_some() || self.state.release.has(Quirk::DrainEndsAtStop) {
             self.note_departure(stop.alloc);
         }
         self.release_successors(stop.alloc);
@@ -109,6 +109,11 @@ impl Cluster {
 
     fn update_in_place(&mut self, update: InPlace, eval: &Eval) {
         let Some(job) = self.state.job(eval.job).cloned() else { return };
+        let alloc = &self.state.allocs()[update.alloc];
+        // Only a system allocation that reconnects is updated to the version that it has.
+        if alloc.job.job_modify_index == job.job_modify_index && update.deployment.is_none() {
+            return self.forget_health(update.alloc);
+        }
         self.change_alloc(update.alloc, |alloc| {
             (alloc.job, alloc.group_position, alloc.eval) = (job, update.group_position, eval.id);
             alloc.resources = update.resources;
@@ -122,6 +127,7 @@ impl Cluster {
         let id = alloc.id;
         if let Some(previous) = alloc.previous {
             self.state.update_alloc(previous, |previous| previous.next = Some(id));
+            self.reopen_deadline(&alloc);
         }
         self.claim_volumes(&alloc);
         self.state.add_alloc(alloc);

@@ -130,7 +130,11 @@ impl Cluster {
 
     /// Nothing is under way but heartbeats, garbage collection, later periodic launches and services that run on.
     pub fn is_settled(&self) -> bool {
-        !self.timers.has_awaited() && self.busy_runners == 0 && !self.has_open_deadline() && !self.has_drain_deadline()
+        !self.timers.has_awaited()
+            && self.busy_runners == 0
+            && !self.has_open_deadline()
+            && !self.has_drain_deadline()
+            && !self.has_grantable_claim()
     }
 
     /// Lets time pass until `is_done` holds between two instants, or until `limit`. Returns whether it held.
@@ -157,14 +161,6 @@ impl Cluster {
         self.fire_next().map(|_| true)
     }
 
-    fn move_to(&mut self, due: SimTime) {
-        let is_collection_due = self.next_collection().is_some_and(|at| at <= due);
-        self.state.set_now(due.max(self.now()));
-        if is_collection_due {
-            self.collect_by_age();
-        }
-    }
-
     fn fire_next(&mut self) -> Result<bool, Halt> {
         self.check_limits()?;
         let Some(timer) = self.timers.pop_due(self.now()) else { return Ok(false) };
@@ -174,10 +170,12 @@ impl Cluster {
             Timer::EvalDue { eval, .. } => self.release_delayed(eval),
             Timer::DeliveriesSpent(eval) => self.give_up_eval(eval),
             Timer::Sync(alloc) => self.sync(alloc),
+            Timer::ClaimAgain(alloc) => self.claim_again(alloc),
             Timer::Wake(alloc) => self.wake(alloc),
             Timer::Report(alloc) => self.report_when_due(alloc),
             Timer::WatcherEval(deployment) => self.evaluate_for_watcher(deployment),
             Timer::ProgressDeadline(deployment) => self.check_progress(deployment),
+            Timer::Overdue(deployment) => self.fail_if_short(deployment),
             Timer::DrainStep => self.step_drains(),
             Timer::DrainDeadline(node) => self.force_drain(node),
             Timer::HeartbeatMissed { machine, silence, .. } => self.miss_heartbeat(machine, silence),

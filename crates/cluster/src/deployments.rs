@@ -1,6 +1,6 @@
 //! The deployment watcher, and what operators ask of deployments.
 
-use sandtable_model::alloc::{Health, HealthCause};
+use sandtable_model::alloc::{Alloc, Health, HealthCause};
 use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Progress, Revert};
 use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::{AllocId, DeploymentId, Dur, EvalId, Quirk, SimTime};
@@ -71,10 +71,33 @@ impl Cluster {
         else {
             return self.watch_progress(id);
         };
+        let (job, is_paused) = (deployment.job, deployment.status() == DeploymentStatus::Paused);
         match deployment.groups.iter().filter(|group| group.is_short_of_healthy()).map(|group| group.auto_revert).max()
         {
+            Some(_) if is_paused && !self.meets(Quirk::PausedDeploymentFails, job) => {}
             Some(reverts) => drop(self.fail(id, Progress::DeadlinePassed, reverts)),
             None => self.watchers.entry(id).or_default().has_outlived_deadline = true,
+        }
+    }
+
+    /// A group that is done is not watched. Once a replacement joins it, it is again, with the deadline that it had.
+    pub(crate) fn reopen_deadline(&mut self, replacement: &Alloc) {
+        let Some(deployment) = replacement.deployment.and_then(|id| self.active_deployment(id)) else { return };
+        let is_overdue = |group: &GroupRollout| {
+            group.is_complete() && group.require_progress_by.is_some_and(|due| due <= self.now())
+        };
+        if deployment.status() == DeploymentStatus::Running
+            && deployment.group(replacement.slot).is_some_and(is_overdue)
+        {
+            self.after(Dur::ZERO, Timer::Overdue(deployment.id));
+        }
+    }
+
+    /// One group's old deadline fails the deployment for any group that is short of healthy allocations.
+    pub(crate) fn fail_if_short(&mut self, id: DeploymentId) {
+        let groups = self.active_deployment(id).into_iter().flat_map(|deployment| &deployment.groups);
+        if let Some(reverts) = groups.filter(|group| group.is_short_of_healthy()).map(|group| group.auto_revert).max() {
+            self.fail(id, Progress::DeadlinePassed, reverts);
         }
     }
 
@@ -93,9 +116,7 @@ impl Cluster {
                 return;
             }
             self.watchers.entry(id).or_default().to_reschedule.push(alloc_id);
-        } else if may_promote
-            && deployment.groups.iter().all(|group| !group.awaits_promotion() || !group.is_short_of_healthy())
-        {
+        } else if may_promote && self.is_ripe_for_promotion(deployment) {
             // Too few healthy canaries is no fault here. The next verdict tries again.
             self.try_promote(id, &[]).ok();
         }
@@ -107,6 +128,16 @@ impl Cluster {
         if due.is_some_and(|due| set.is_none_or(|set| due < set)) {
             self.watch_progress(id);
         }
+    }
+
+    /// `auto_promote` wants exactly as many healthy canaries as are desired, and counts those that have stopped. So it
+    /// never comes once a healthy canary has been replaced.
+    fn is_ripe_for_promotion(&self, deployment: &Deployment) -> bool {
+        let is_healthy = |id: &&AllocId| self.state.allocs().get(**id).is_some_and(|it| it.is_healthy() == Some(true));
+        deployment.groups.iter().filter(|group| group.awaits_promotion()).all(|group| {
+            !group.is_short_of_healthy()
+                && group.placed_canaries.iter().filter(is_healthy).count() == group.desired_canaries as usize
+        })
     }
 
     pub(crate) fn evaluate_for_watcher(&mut self, id: DeploymentId) {
@@ -203,12 +234,23 @@ impl Cluster {
     pub fn pause_deployment(&mut self, id: DeploymentId, is_paused: bool) -> Result<Option<EvalId>, Refusal> {
         self.require_active(id, if is_paused { "pause" } else { "resume" })?;
         self.state.begin("DeploymentStatusUpdate");
+        let (now, keeps_deadline) = (self.now(), self.state.release.has(Quirk::PausedDeploymentFails));
         self.state.update_deployment(id, |deployment| {
-            deployment.progress = if is_paused { Progress::Paused } else { Progress::Running }
+            deployment.progress = if is_paused { Progress::Paused } else { Progress::Running };
+            if !keeps_deadline {
+                for group in &mut deployment.groups {
+                    group.require_progress_by = group.require_progress_by.map(|_| now + group.progress_deadline);
+                }
+            }
         });
         let eval = (!is_paused).then(|| self.evaluate_deployment(id));
         self.run_evals();
         Ok(eval)
+    }
+
+    /// Only a multiregion deployment is ever blocked, so this changes nothing.
+    pub fn unblock_deployment(&self, id: DeploymentId) -> Result<(), Refusal> {
+        self.require_active(id, "unblock").map(drop)
     }
 
     /// Gives verdicts, as `health_check = "manual"` needs. Any unhealthy one fails the deployment.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::alloc::Alloc;
 use sandtable_model::eval::Trigger;
-use sandtable_model::job::{JobType, Meta};
+use sandtable_model::job::{Job, JobType, Meta};
 use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeEntry};
-use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, SimTime, State, Uuid};
+use sandtable_model::{AllocId, Dur, EvalId, JobId, NodeId, Quirk, SimTime, State, Uuid};
 
 use crate::timers::Timer;
 use crate::{Cluster, Refusal};
@@ -30,7 +30,9 @@ impl Default for DrainRequest {
 
 #[derive(Clone, Default)]
 pub(crate) struct Drainer {
-    nodes: BTreeSet<NodeId>,
+    /// The nodes that drain, each with the jobs that had a live allocation there when it began. The drainer looks again
+    /// only when an allocation of those ends, so it misses the end of one that was stopping already or is purged.
+    nodes: BTreeMap<NodeId, BTreeSet<JobId>>,
     /// Those of them that may have nothing left to wait for.
     maybe_empty: BTreeSet<NodeId>,
     /// By job and slot: the service allocations that wait to move, in the order of their UUIDs. No more can arrive
@@ -77,7 +79,7 @@ impl Cluster {
         if let Some(at) = self.state.node(node).drain.as_ref().and_then(|drain| drain.force_at) {
             self.timers.set(at.max(self.now()) + BATCHING, Timer::DrainDeadline(node));
         }
-        for alloc in self.state.allocs_on(node).filter(|alloc| alloc.job.kind == JobType::Service && alloc.is_staying())
+        for alloc in others(&self.state, node).filter(|alloc| alloc.job.kind == JobType::Service && alloc.is_staying())
         {
             self.drainer
                 .queues
@@ -85,7 +87,8 @@ impl Cluster {
                 .or_default()
                 .insert((self.state.uuid(alloc.id), alloc.id));
         }
-        self.drainer.nodes.insert(node);
+        let live = others(&self.state, node).filter(|alloc| !alloc.is_terminal());
+        self.drainer.nodes.entry(node).or_default().extend(live.map(|alloc| alloc.job_id));
         self.drainer.maybe_empty.insert(node);
         self.request_drain_step();
     }
@@ -107,14 +110,14 @@ impl Cluster {
     pub(crate) fn has_drain_deadline(&self) -> bool {
         self.drainer
             .nodes
-            .iter()
+            .keys()
             .any(|&node| self.state.node(node).drain.as_ref().is_some_and(|drain| drain.force_at.is_some()))
     }
 
-    /// For an allocation that has finished, or is about to be forgotten.
+    /// For an allocation that has finished.
     pub(crate) fn note_departure(&mut self, id: AllocId) {
-        let node = self.state.allocs()[id].node;
-        if self.drainer.nodes.contains(&node) {
+        let Alloc { node, job_id, .. } = self.state.allocs()[id];
+        if self.drainer.nodes.get(&node).is_some_and(|jobs| jobs.contains(&job_id)) {
             self.drainer.maybe_empty.insert(node);
         }
     }
@@ -134,9 +137,10 @@ impl Cluster {
         self.drainer.is_step_set = false;
         let state = &self.state;
         self.clock.charge_scan(self.drainer.maybe_empty.len() + self.drainer.queues.len());
+        let has_left = if state.release.has(Quirk::DrainEndsAtStop) { Alloc::is_terminal } else { Alloc::is_finished };
         self.drainer
             .maybe_empty
-            .retain(|node| self.drainer.nodes.contains(node) && others(state, *node).all(Alloc::is_finished));
+            .retain(|node| self.drainer.nodes.contains_key(node) && others(state, *node).all(has_left));
         let emptied: Vec<NodeId> =
             self.drainer.maybe_empty.iter().copied().filter(|&node| is_end_seen(state, node)).collect();
         let is_movable = |id| {
@@ -201,9 +205,13 @@ impl Cluster {
     }
 }
 
-/// What a drain waits for: all but system jobs.
+/// What a drain waits for: all but system jobs and those that run a CSI plugin, which go last.
 fn others(state: &State, node: NodeId) -> impl Iterator<Item = &Alloc> {
-    state.allocs_on(node).filter(|alloc| alloc.job.kind != JobType::System)
+    state.allocs_on(node).filter(|alloc| alloc.job.kind != JobType::System && !runs_csi_plugin(&alloc.job))
+}
+
+fn runs_csi_plugin(job: &Job) -> bool {
+    job.task_groups.iter().flat_map(|group| &group.tasks).any(|task| task.csi_plugin_config.is_some())
 }
 
 /// The drainer does not notice when the last to end is sysbatch work.

@@ -101,6 +101,12 @@ impl Cluster {
         }
     }
 
+    pub(crate) fn unblock_all(&mut self) {
+        for id in self.broker.blocked.clone().into_values() {
+            self.release_delayed(id);
+        }
+    }
+
     /// Works through the queue. Scheduling takes no virtual time, and every request ends with this.
     pub(crate) fn run_evals(&mut self) {
         self.run_evals_until(u64::MAX);
@@ -186,6 +192,9 @@ impl Cluster {
             plan.annotations.updates.keys().map(|group| (group.clone(), 0)).collect();
         let is_queued = |failure: &&sandtable_model::metrics::Failure| plan.blocked.is_some() && failure.unplaced > 0;
         queued.extend(plan.failures.iter().filter(is_queued).map(|failure| (failure.group.clone(), failure.unplaced)));
+        for (group, count) in plan.taken_back {
+            *queued.entry(group).or_default() += count;
+        }
         self.state.set_queued(eval.job, &queued);
         let blocked = match plan.blocked {
             // It goes back to sleep under its own id, with the failures that it was created with.

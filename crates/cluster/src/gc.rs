@@ -9,8 +9,17 @@ use sandtable_model::{AllocId, DeploymentId, Dur, EvalId, Id, JobId, NodeId, Qui
 
 use crate::Cluster;
 
+/// `job_gc_interval` paces only the collection of jobs. All else is collected this often.
+const OTHER_INTERVAL: Dur = Dur::minutes(5);
+
 #[derive(Clone, Default)]
 pub(crate) struct Collector {
+    jobs: LastPass,
+    others: LastPass,
+}
+
+#[derive(Clone, Default)]
+struct LastPass {
     /// The state's index after the last pass.
     seen_index: u64,
     /// The earliest moment at which something that the last pass spared as too young is old enough.
@@ -60,33 +69,56 @@ fn remembers_work(job: &Job) -> bool {
 
 impl Cluster {
     pub(crate) fn next_collection(&self) -> Option<SimTime> {
-        let has_changed = self.collector.seen_index != self.state.index();
-        let earliest = if has_changed { self.now() } else { self.collector.ripe_at?.max(self.now()) };
-        let (start, tick) = (self.clock.started_at, self.server.job_gc_interval.max(Dur::secs(1)).0 as u64);
-        Some(SimTime(start.0.saturating_add(((earliest.0 - start.0) / tick + 1).saturating_mul(tick))))
+        self.next_passes().into_iter().flatten().min()
     }
 
-    pub(crate) fn collect_by_age(&mut self) {
-        self.collect(false);
+    /// For jobs, and for all else.
+    fn next_passes(&self) -> [Option<SimTime>; 2] {
+        let next = |last: &LastPass, interval: Dur| {
+            let has_changed = last.seen_index != self.state.index();
+            let earliest = if has_changed { self.now() } else { last.ripe_at?.max(self.now()) };
+            let (start, tick) = (self.clock.started_at, interval.max(Dur::secs(1)).0 as u64);
+            Some(SimTime(start.0.saturating_add(((earliest.0 - start.0) / tick + 1).saturating_mul(tick))))
+        };
+        [next(&self.collector.jobs, self.server.job_gc_interval), next(&self.collector.others, OTHER_INTERVAL)]
+    }
+
+    /// Sets the clock, and makes the passes that are due by then.
+    pub(crate) fn move_to(&mut self, due: SimTime) {
+        let [are_jobs_due, are_others_due] = self.next_passes().map(|next| next.is_some_and(|at| at <= due));
+        self.state.set_now(due.max(self.now()));
+        if are_jobs_due {
+            self.collect_jobs(false);
+        }
+        if are_others_due {
+            self.collect_others(false);
+        }
     }
 
     /// Collects now, with every threshold at zero, as `system gc` does.
     pub fn collect_garbage(&mut self) {
-        self.collect(true);
+        self.collect_jobs(true);
+        self.collect_others(true);
         self.run_evals();
     }
 
-    fn collect(&mut self, is_forced: bool) {
+    fn collect_jobs(&mut self, is_forced: bool) {
         let mut ages = Ages { now: self.now(), is_forced, ripe_at: None };
         self.clock.events += 1;
-        let (allocs, evals) = (self.state.terminal_allocs().len(), self.state.spent_evals().len());
-        self.clock.charge_scan(allocs + evals + self.state.job_count());
+        self.clock.charge_scan(self.state.job_count());
         for id in self.old_jobs(&mut ages) {
             self.state.begin("JobBatchDeregistered");
             self.note_collected(id, &self.state.job_entry(id).allocs.clone());
             self.purge_job(id);
             self.state.remove_evals(id, &self.state.job_entry(id).evals.clone());
         }
+        self.collector.jobs = LastPass { seen_index: self.state.index(), ripe_at: ages.ripe_at };
+    }
+
+    fn collect_others(&mut self, is_forced: bool) {
+        let mut ages = Ages { now: self.now(), is_forced, ripe_at: None };
+        self.clock.events += 1;
+        self.clock.charge_scan(self.state.terminal_allocs().len() + self.state.spent_evals().len());
         for (job, (evals, allocs)) in self.old_evals(&mut ages) {
             self.state.begin("EvaluationDeleted");
             self.note_collected(job, &allocs);
@@ -101,7 +133,7 @@ impl Cluster {
         for node in self.old_nodes(&mut ages) {
             self.remove_node(node);
         }
-        self.collector = Collector { seen_index: self.state.index(), ripe_at: ages.ripe_at };
+        self.collector.others = LastPass { seen_index: self.state.index(), ripe_at: ages.ripe_at };
     }
 
     fn old_jobs(&self, ages: &mut Ages) -> Vec<JobId> {

@@ -10,6 +10,7 @@ mod availability;
 mod client;
 mod clock;
 mod collected;
+mod csi_claims;
 mod deployments;
 mod digests;
 mod drains;
@@ -89,6 +90,8 @@ pub struct Cluster {
     broker: evals::Broker,
     watchers: BTreeMap<DeploymentId, deployments::Watcher>,
     drainer: drains::Drainer,
+    /// The allocations that were refused a CSI volume, and have not had it since.
+    refused_claims: BTreeMap<AllocId, csi_claims::Refused>,
     collector: gc::Collector,
     /// When each periodic job next launches.
     launches: BTreeMap<JobId, SimTime>,
@@ -123,6 +126,7 @@ impl Cluster {
             broker: Default::default(),
             watchers: BTreeMap::new(),
             drainer: Default::default(),
+            refused_claims: BTreeMap::new(),
             collector: Default::default(),
             launches: BTreeMap::new(),
             system_jobs: BTreeSet::new(),

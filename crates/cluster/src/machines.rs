@@ -2,14 +2,16 @@
 //!
 //! A heartbeat is no event. When a machine falls silent, the moment at which it will be missed is drawn.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use sandtable_model::alloc::Alloc;
+use sandtable_model::alloc::{Alloc, ClientStatus};
+use sandtable_model::eval::{Eval, Trigger};
+use sandtable_model::job::JobType;
 use sandtable_model::node::Node;
 use sandtable_model::state::NodeStatus;
-use sandtable_model::{AllocId, Dur, Id, NodeId, Quirk, Uuid};
+use sandtable_model::{AllocId, Dur, Id, JobId, NodeId, Quirk, Uuid};
 
 use crate::timers::Timer;
 use crate::{Cluster, MAX_MACHINES, Refusal};
@@ -243,9 +245,11 @@ impl Cluster {
         }
         let Some(node) = self.fleet[id].node_id else { return };
         let now = self.now();
+        // Only one that is `unknown` expires, so a finished one keeps its node waiting until it is stopped or collected.
         let may_wait = |alloc: &Alloc| {
-            let since = alloc.disruptions().disconnected_at.unwrap_or(now);
-            !alloc.is_terminal() && alloc.group().lost_after().is_some_and(|wait| now < since + wait)
+            let is_unknown = alloc.client == ClientStatus::Unknown;
+            let since = if is_unknown { alloc.disruptions().disconnected_at.unwrap_or(now) } else { now };
+            !alloc.is_stopped() && alloc.group().lost_after().is_some_and(|wait| now < since + wait)
         };
         let status = if self.state.allocs_on(node).any(may_wait) { NodeStatus::Disconnected } else { NodeStatus::Down };
         if status == NodeStatus::Disconnected {
@@ -280,6 +284,7 @@ impl Cluster {
         let reports_first = was_disconnected && !self.state.release.has(Quirk::ReconnectOrder);
         if reports_first {
             self.set_node_status(node, NodeStatus::Initializing, None);
+            self.evaluate_unknown_system_allocs(node);
             self.after(REPORTING_TIME, Timer::BecomeReady(id));
         } else {
             self.become_ready(id);
@@ -288,6 +293,19 @@ impl Cluster {
             self.sync(alloc);
             self.set_silent(alloc, false);
             self.report_after_silence(alloc, reports_first);
+        }
+    }
+
+    /// Leaving `disconnected` evaluates a node's jobs before its client has reported. So a system allocation that has
+    /// outlasted its `lost_after` is lost at the very moment that it comes back.
+    fn evaluate_unknown_system_allocs(&mut self, node: NodeId) {
+        let is_unknown = |alloc: &&Alloc| {
+            alloc.job.kind == JobType::System && alloc.client == ClientStatus::Unknown && !alloc.is_stopped()
+        };
+        let jobs: BTreeSet<JobId> = self.state.allocs_on(node).filter(is_unknown).map(|alloc| alloc.job_id).collect();
+        for job in jobs {
+            self.submit(Eval { node: Some(node), ..self.new_eval(job, Trigger::NodeUpdate) });
+            self.run_evals();
         }
     }
 

@@ -18,12 +18,16 @@ pub(crate) enum Timer {
     DeliveriesSpent(EvalId),
     /// The client hears what the servers have done to an allocation.
     Sync(AllocId),
+    /// The client asks again for the CSI volumes that an allocation was refused.
+    ClaimAgain(AllocId),
     /// Something is due inside an allocation.
     Wake(AllocId),
     /// The servers hear what has happened inside an allocation.
     Report(AllocId),
     WatcherEval(DeploymentId),
     ProgressDeadline(DeploymentId),
+    /// A deadline that has passed is watched again.
+    Overdue(DeploymentId),
     DrainStep,
     DrainDeadline(NodeId),
     /// `silence` tells this silence from earlier ones.
@@ -52,6 +56,7 @@ impl Timer {
             Timer::EvalDue { is_awaited, .. } => is_awaited,
             Timer::HeartbeatMissed { is_first, .. } | Timer::Launch { is_first, .. } => is_first,
             Timer::Wake(_) | Timer::ProgressDeadline(_) | Timer::DrainDeadline(_) | Timer::DeliveriesSpent(_) => false,
+            Timer::ClaimAgain(_) => false,
             _ => true,
         }
     }

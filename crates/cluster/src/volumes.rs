@@ -210,6 +210,9 @@ impl Cluster {
         }
         self.state.begin("CSIVolumeRegistered");
         self.state.put_csi_volume(spec);
+        if !self.state.release.has(Quirk::CsiVolumeWakesNothing) {
+            self.unblock_all();
+        }
         Ok(())
     }
 

@@ -20,6 +20,7 @@ pub(crate) const COMMANDS: &[Command] = &[
     Command::new("deployment fail", "<deployment>", "detach", fail, "Fail a deployment by hand"),
     Command::new("deployment pause", "<deployment>", "", pause, "Hold a rollout back"),
     Command::new("deployment resume", "<deployment>", "detach", resume, "Let a paused rollout go on"),
+    Command::new("deployment unblock", "<deployment>", "detach", unblock, "Does nothing in a single region"),
 ];
 
 pub(crate) fn evaluation_id(id: String) -> String {
@@ -127,6 +128,12 @@ fn pause(call: &mut Call) -> Done {
     let id = call.deployment(call.subject())?;
     call.cluster.pause_deployment(id, true).or_refused("Error pausing deployment")?;
     call.finish(format!("Deployment \"{}\" paused", call.state().uuid(id)))
+}
+
+fn unblock(call: &mut Call) -> Done {
+    let id = call.deployment(call.subject())?;
+    call.cluster.unblock_deployment(id).or_refused("Error unblocking deployment")?;
+    call.finish(format!("Deployment \"{}\" unblocked", call.state().uuid(id)))
 }
 
 fn resume(call: &mut Call) -> Done {

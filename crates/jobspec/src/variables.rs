@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sandtable_model::{Quirk, Release};
 use sandtable_syntax::hcl::{self, Allowed, Block, Body, Evaluator, Expr, Mapping, Type, Value};
 use sandtable_syntax::{Cause, Diagnostic, Message, Source, Span};
 use serde::Serialize;
@@ -25,7 +26,9 @@ pub struct Variable {
 pub fn variables(file: &str, text: &str) -> Vec<Variable> {
     let source = Source::new(file, text);
     let Ok(Syntax::Hcl(body)) = crate::read(&source) else { return Vec::new() };
-    let (declared, _) = declare(&source, &body, &mut Evaluator::new(&source, Allowed::Nothing));
+    // The newest release refuses the fewest.
+    let newest = Release::all().last().unwrap_or_default();
+    let (declared, _) = declare(&source, &body, newest, &mut Evaluator::new(&source, Allowed::Nothing));
     let mut declared: Vec<_> = declared.into_iter().collect();
     declared.sort_by_key(|(_, variable)| variable.span);
     let listed = |(name, variable): (&str, Declared)| Variable {
@@ -69,7 +72,7 @@ pub(crate) fn resolve(
     options: &Options,
     evaluator: &mut Evaluator,
 ) -> Result<Value, Vec<Diagnostic>> {
-    let (mut declared, errors) = declare(source, body, evaluator);
+    let (mut declared, errors) = declare(source, body, options.release, evaluator);
     or_errors(errors)?;
     let mut errors = Vec::new();
     for (name, text) in &options.env_vars {
@@ -103,7 +106,12 @@ pub(crate) fn resolve(
     Ok(Value::mapping(Mapping::Object, values.collect()))
 }
 
-fn declare<'a>(source: &Source, body: &'a Body, evaluator: &mut Evaluator) -> (Declarations<'a>, Vec<Diagnostic>) {
+fn declare<'a>(
+    source: &Source,
+    body: &'a Body,
+    release: Release,
+    evaluator: &mut Evaluator,
+) -> (Declarations<'a>, Vec<Diagnostic>) {
     let (mut declared, mut errors) = (Declarations::new(), Vec::new());
     let mut add = |name: &'a str, read: &mut dyn FnMut() -> Result<Declared<'a>, Diagnostic>| match (errors.len()
         < MOST_ERRORS)
@@ -121,7 +129,7 @@ fn declare<'a>(source: &Source, body: &'a Body, evaluator: &mut Evaluator) -> (D
     for block in &body.blocks {
         match (block.kind.as_str(), &block.labels[..]) {
             ("variable", [label]) => {
-                add(&label.text, &mut || Declared::of_block(source, &label.text, block, evaluator))
+                add(&label.text, &mut || Declared::of_block(source, &label.text, block, release, evaluator))
             }
             ("variables", _) => {
                 for attribute in &block.body.attributes {
@@ -200,6 +208,7 @@ impl<'a> Declared<'a> {
         source: &Source,
         name: &str,
         block: &'a Block,
+        release: Release,
         evaluator: &mut Evaluator,
     ) -> Result<Declared<'a>, Diagnostic> {
         check_names(source, &block.body, &["type", "default", "description"], &["validation"])?;
@@ -217,8 +226,12 @@ impl<'a> Declared<'a> {
         if let Some(default) = block.body.attribute("default") {
             variable = variable.with_default(source, &default.expr, evaluator)?;
         }
-        variable.rules =
-            block.body.blocks.iter().map(|rule| Rule::of(source, name, rule, evaluator)).collect::<Result<_, _>>()?;
+        variable.rules = block
+            .body
+            .blocks
+            .iter()
+            .map(|rule| Rule::of(source, name, rule, release, evaluator))
+            .collect::<Result<_, _>>()?;
         Ok(variable)
     }
 
@@ -289,7 +302,13 @@ impl<'a> Declared<'a> {
 }
 
 impl<'a> Rule<'a> {
-    fn of(source: &Source, name: &str, block: &'a Block, evaluator: &mut Evaluator) -> Result<Rule<'a>, Diagnostic> {
+    fn of(
+        source: &Source,
+        name: &str,
+        block: &'a Block,
+        release: Release,
+        evaluator: &mut Evaluator,
+    ) -> Result<Rule<'a>, Diagnostic> {
         let required = |name| {
             block.body.attribute(name).map(|it| &it.expr).ok_or_else(|| missing_argument(source, block.header(), name))
         };
@@ -307,7 +326,8 @@ impl<'a> Rule<'a> {
             ));
         }
         let message = text_of(source, written, evaluator)?;
-        if message.starts_with(char::is_lowercase) || !message.ends_with(['.', '?', '!']) {
+        let is_sentence = !message.starts_with(char::is_lowercase) && message.ends_with(['.', '?', '!']);
+        if !is_sentence && release.has(Quirk::ErrorMessageIsSentence) {
             let detail = "Validation error message must be at least one full sentence starting with an uppercase \
                           letter and ending with a period or question mark.";
             return Err(source.error(written.span, format!("Invalid validation error message; {detail}")));

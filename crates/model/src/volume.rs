@@ -36,9 +36,19 @@ pub struct Claim {
 #[derive(Clone, Debug)]
 pub struct CsiVolume {
     pub spec: CsiVolumeSpec,
-    /// The unfinished allocations that use it, oldest first.
+    /// The unfinished allocations that have claimed it, oldest first.
     pub users: Vec<CsiUser>,
     pub stamp: Stamp,
+}
+
+/// Why a claim on a CSI volume is refused.
+#[derive(Clone, Debug)]
+pub struct CsiConflict {
+    /// The label of the group's `volume` block.
+    pub request: String,
+    pub volume: String,
+    pub access_mode: String,
+    pub holder: AllocId,
 }
 
 #[derive(Clone, Debug)]

@@ -131,6 +131,9 @@ fn grant(task: &Task, draft: &Draft) -> TaskGrant {
         memory_max_mb: match resources.memory_max_mb {
             _ if !may_oversubscribe => 0,
             limit if limit > 0 => limit.saturating_add(resources.secrets_mb),
+            limit if resources.secrets_mb > 0 && draft.meets(Quirk::SecretsAddedToMemoryMax) => {
+                limit.saturating_add(resources.secrets_mb)
+            }
             unlimited_or_unset => unlimited_or_unset,
         },
         ..TaskGrant::default()

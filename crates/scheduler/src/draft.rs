@@ -161,14 +161,18 @@ impl<'a> Draft<'a> {
         AllocId::from_index(self.state.allocs().next_id().index() + self.plan.placements.len())
     }
 
-    pub fn place(&mut self, mut alloc: Alloc, victims: Vec<AllocId>) {
+    pub fn evict(&mut self, victims: &[AllocId], by: AllocId) {
         let state = self.state;
-        for &victim in &victims {
+        for &victim in victims {
             let evicted = &state.allocs()[victim];
             self.release(evicted);
             *self.evicted_by_group.entry((evicted.job_id, evicted.slot)).or_default() += 1;
-            self.plan.evictions.push(Eviction { victim, by: alloc.id });
+            self.plan.evictions.push(Eviction { victim, by });
         }
+    }
+
+    pub fn place(&mut self, mut alloc: Alloc, victims: Vec<AllocId>) {
+        self.evict(&victims, alloc.id);
         if !victims.is_empty() {
             alloc.disruptions_mut().preempted = victims;
         }

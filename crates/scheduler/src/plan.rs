@@ -23,6 +23,8 @@ pub struct Plan {
     pub reconnects: Vec<AllocId>,
     /// Failed allocations whose replacement found no node.
     pub unreplaced: Vec<AllocId>,
+    /// By group: the canaries of a system job that found room and were more than are wanted. They show as queued.
+    pub taken_back: Vec<(String, u32)>,
     pub followups: Vec<Followup>,
     /// A new deployment, or the latest one with changed totals.
     pub deployment: Option<Deployment>,

@@ -109,6 +109,10 @@ pub enum Rejection {
         network: String,
         taken: Vec<(IpAddr, Holder)>,
     },
+    /// An evicted allocation and its evictor both hold this port. The node takes nothing until the first has ended.
+    PortHeldTwice {
+        port: u16,
+    },
     NoDynamicPort {
         label: String,
         network: String,
@@ -196,6 +200,7 @@ pub enum CsiProblem {
     PluginUnhealthy(String),
     PluginFull(String),
     Topology,
+    NoController { plugin: String, is_reader: bool },
     ReadOnly,
     HasWriter(AllocId),
 }
@@ -217,7 +222,7 @@ impl Rejection {
             Bandwidth { .. } | NoDefaultNetwork { .. } => Check::Network,
             MissingSecretsProvider { .. } => Check::Secrets,
             Volume { volume, .. } => Check::Volume(volume.clone()),
-            PortCollision { .. } | NoDynamicPort { .. } | NoAddress { .. } => Check::Ports,
+            PortCollision { .. } | PortHeldTwice { .. } | NoDynamicPort { .. } | NoAddress { .. } => Check::Ports,
             Cores { .. } => Check::Cores,
             AllocLimit { .. } => Check::AllocLimit,
             Cpu { .. } => Check::Cpu,
@@ -259,6 +264,7 @@ impl Rejection {
             PortCollision { label, port, .. } => {
                 exhausted(format!("network: reserved port collision {label}={port}").into())
             }
+            PortHeldTwice { .. } => exhausted("network: port collision".into()),
             NoDynamicPort { .. } => exhausted("network: dynamic port selection failed".into()),
             NoAddress { network, .. } => {
                 exhausted(format!("network: no addresses available for {network} network").into())
@@ -286,7 +292,12 @@ impl CsiProblem {
                 format!("CSI plugin {plugin} has the maximum number of volumes on client {node}")
             }
             CsiProblem::Topology => "did not meet topology requirement".to_owned(),
-            CsiProblem::ReadOnly => format!("CSI volume {volume} is unschedulable or is read-only"),
+            CsiProblem::NoController { is_reader: true, .. } => {
+                format!("CSI volume {volume} is unschedulable or has exhausted its available reader claims")
+            }
+            CsiProblem::ReadOnly | CsiProblem::NoController { .. } => {
+                format!("CSI volume {volume} is unschedulable or is read-only")
+            }
             CsiProblem::HasWriter(_) => format!("CSI volume {volume} has exhausted its available writer claims"),
         }
     }

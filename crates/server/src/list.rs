@@ -74,6 +74,17 @@ impl Call<'_> {
         Ok(Reply { next_token, ..Reply::json(&page.into_iter().map(view).collect::<Vec<_>>()) })
     }
 
+    /// A list that is given whole, whatever `per_page` says.
+    pub fn list_unpaged<K: Key, T: Copy, V: Serialize>(
+        &self,
+        items: impl Iterator<Item = (K, T)>,
+        whole: impl Fn(T) -> Value,
+        view: impl Fn(T) -> V,
+    ) -> Answer {
+        let (all, _) = self.page(items, whole, None)?;
+        Ok(Reply::json(&all.into_iter().map(view).collect::<Vec<_>>()))
+    }
+
     /// The items of the page that is asked for, and the token of the next.
     pub fn page<K: Key, T: Copy>(
         &self,
@@ -87,14 +98,18 @@ impl Call<'_> {
         let filter = filter.map_err(|cause| unreadable(format!("failed to read filter expression: {cause}")))?;
         self.has_filtered.set(true);
         let size = size.filter(|&size| size > 0).unwrap_or(usize::MAX);
-        let first = match request.text("next_token") {
-            "" => None,
-            token => Some(K::from_token(token).ok_or_else(|| unreadable(format!("invalid next_token {token:?}")))?),
-        };
+        let token = request.text("next_token");
+        let first = K::from_token(token);
         let is_reversed = request.text("reverse") == "true";
         let order = |one: &K, other: &K| if is_reversed { other.cmp(one) } else { one.cmp(other) };
-        let mut items: Vec<(K, T)> =
-            items.filter(|(key, _)| first.as_ref().is_none_or(|first| order(first, key).is_le())).collect();
+        let is_reached = |key: &K| match &first {
+            _ if token.is_empty() => true,
+            Some(first) => order(first, key).is_le(),
+            // A token of the wrong shape is compared as text.
+            None if is_reversed => *key.token() <= *token,
+            None => *key.token() >= *token,
+        };
+        let mut items: Vec<(K, T)> = items.filter(|(key, _)| is_reached(key)).collect();
         items.sort_by(|(one, _), (other, _)| order(one, other));
         let mut page = Vec::new();
         for (key, item) in items {

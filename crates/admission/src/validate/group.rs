@@ -64,6 +64,7 @@ fn group_policies(group: &Group, setting: Setting, list: &mut List) {
     }
     placement::spreads(&group.spreads, setting, list);
     match &group.reschedule {
+        Some(_) if kind == "sysbatch" && setting.release.has(Quirk::SysbatchRescheduleIgnored) => {}
         Some(_) if setting.is_per_node() => {
             list.add("reschedule", "System or sysbatch jobs should not have a reschedule policy")
         }

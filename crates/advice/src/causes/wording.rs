@@ -89,6 +89,7 @@ pub(crate) fn cause(site: Site, rejection: &Rejection) -> (Code, String) {
         R::DistinctProperty { constraint, .. } => {
             (Code::DistinctProperty, format!("distinct_property has no value of {} left", constraint.l_target))
         }
+        R::PortHeldTwice { port } => (Code::PortCollision, format!("port {port} is changing hands")),
         R::PortCollision { port, taken, .. } => {
             let is_reserved = taken.iter().all(|(_, holder)| matches!(holder, Holder::Client | Holder::HostNetwork(_)));
             (Code::PortCollision, format!("port {port} is {}", if is_reserved { "reserved" } else { "taken" }))
@@ -144,6 +145,7 @@ pub fn describe(site: Site, entry: &NodeEntry, rejection: &Rejection) -> String 
                 count(*used_by, "allocation")
             )
         }
+        R::PortHeldTwice { port } => format!("takes nothing until an evicted allocation has given up port {port}"),
         R::PortCollision { port, network, taken, .. } => {
             let held = |(address, holder): &(IpAddr, Holder)| held_port(site, entry, network, *address, *port, holder);
             taken.iter().take(4).map(held).collect::<Vec<_>>().join("; ")
@@ -288,6 +290,9 @@ fn volume(site: Site, entry: &NodeEntry, source: &str, problem: &VolumeProblem) 
         VolumeProblem::StickyOnStatic => format!("has {source:?} as a static volume, and sticky needs a dynamic one"),
         VolumeProblem::Csi(CsiProblem::Absent) => {
             format!("no CSI volume {source:?} is registered in the job's namespace")
+        }
+        VolumeProblem::Csi(CsiProblem::NoController { plugin, .. }) => {
+            format!("cannot attach it, since no controller of the CSI plugin {plugin} is running")
         }
         VolumeProblem::Csi(CsiProblem::PluginMissing(plugin)) => format!("does not run the CSI plugin {plugin}"),
         VolumeProblem::Csi(CsiProblem::PluginUnhealthy(plugin)) => format!("its CSI plugin {plugin} is unhealthy"),

@@ -25,7 +25,7 @@ pub(super) fn of(shortfall: &Shortfall, cause: &Cause) -> Vec<String> {
     let was_drained = shortfall.unavailable().iter().any(has_drained) && !matches!(rejection, Rejection::Volume { .. });
     let general = [
         (was_drained, drain),
-        (shortfall.is_of_canaries() && !is_selective(rejection), canary),
+        (shortfall.is_of_canaries() && !site.job.kind.is_per_node() && !is_selective(rejection), canary),
         (mentions_class, class),
     ];
     let general = general.into_iter().filter(|(applies, _)| *applies).map(|(_, it)| it.to_owned());

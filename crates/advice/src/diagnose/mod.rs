@@ -21,6 +21,8 @@ pub mod running;
 mod service;
 mod start;
 mod steps;
+mod stuck;
+mod system_update;
 mod unresolved;
 mod upstreams;
 mod vetoes;
@@ -57,7 +59,7 @@ fn jobs(run: &Run) -> Vec<JobId> {
 
 /// What is wrong with the jobs now.
 fn present(run: &Run) -> Vec<Problem> {
-    let mut problems = [placement::problems(run), vetoes::problems(run)].concat();
+    let mut problems = [placement::problems(run), vetoes::problems(run), stuck::problems(run)].concat();
     problems.extend(jobs(run).into_iter().flat_map(|id| health::of_job(run, id)));
     problems
 }
@@ -70,6 +72,8 @@ fn of_jobs(run: &Run) -> Vec<Problem> {
         let failing: BTreeSet<&str> = problems.iter().filter(|it| it.is_error()).map(|it| &*it.subject).collect();
         let short: Vec<Problem> = jobs.iter().flat_map(|id| running::of_job(run, *id, &failing)).collect();
         problems.extend(short);
+        problems.extend(system_update::problems(run));
+        problems.extend(stuck::drains(run));
     }
     problems.extend(jobs.iter().flat_map(|id| batch::of_job(run, *id)));
     let outages = service::problems(run, &problems);

@@ -82,6 +82,12 @@ fn unknown(site: Site, live: &[&Alloc]) -> Option<Problem> {
         ("the disconnect block says replace = false", disconnect.child("replace"))
     } else if site.job.kind.is_per_node() {
         ("no other node suits the job", disconnect.clone())
+    } else if site.job.kind.is_batch() {
+        ("batch work is replaced only once it is lost", disconnect.clone())
+    } else if first.disruptions().found_no_replacement {
+        ("its replacement found no node, and Nomad tries only once", disconnect.clone())
+    } else if first.disruptions().followup_eval.is_none() && first.reschedule_time(first.failed_at()).is_some() {
+        ("its node fell silent during a deployment", disconnect.clone())
     } else {
         ("the reschedule policy allows no replacement now", site.path().child("reschedule"))
     };

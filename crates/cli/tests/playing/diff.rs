@@ -61,7 +61,7 @@ fn each_kind_of_change_is_told_with_its_cause() {
     );
     // Three turns of min_healthy_time, with about two seconds between them.
     assert!((30.0..40.0).contains(&diff["groups"][0]["seconds"].as_f64().unwrap()), "{diff}");
-    assert_eq!((code, &diff["findings"]), (0, &json!([])));
+    assert_eq!((code, each(&diff["findings"], &["code"])), (0, json!([["update-not-applied"]])));
 }
 
 #[test]

@@ -37,9 +37,7 @@ fn lists_have_prefixes_pages_and_filters() {
     assert_eq!((ids(&second), second.header("x-nomad-nexttoken")), (vec!["c".into()], None));
     assert_eq!((first.header("x-nomad-lastcontact"), first.header("x-nomad-knownleader")), (Some("0"), Some("true")));
 
-    for route in
-        ["jobs?filter=Nope==1", "jobs?filter=ID==", "job/a?filter=ID==b", "allocations?next_token=x", "jobs?wait=5"]
-    {
+    for route in ["jobs?filter=Nope==1", "jobs?filter=ID==", "job/a?filter=ID==b", "jobs?wait=5"] {
         assert_eq!(server.get(route).status, 400, "{route}");
     }
     let absent = server.get("job/none");

@@ -90,6 +90,47 @@ fn pages_are_followed() {
 }
 
 #[test]
+fn a_list_whose_pages_start_from_the_top_again_is_read_whole() {
+    let desk = Desk::new("repeating");
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut connection in listener.incoming().flatten() {
+            let head: Vec<String> =
+                BufReader::new(&connection).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+            let (token, body) = match (head[0].contains("/v1/namespaces"), head[0].contains("per_page")) {
+                (true, true) => ("team-a", r#"[{"Name":"team"}]"#),
+                (true, false) => ("", r#"[{"Name":"team"},{"Name":"team-a"}]"#),
+                _ => ("", "[]"),
+            };
+            let headers = format!("Connection: close\r\nX-Nomad-NextToken: {token}\r\nContent-Length: {}", body.len());
+            write!(connection, "HTTP/1.1 200 OK\r\n{headers}\r\n\r\n{body}").unwrap();
+        }
+    });
+    desk.expect(SANDTABLE, &format!("import --address {address} --out saved"), 0, "");
+    assert_eq!(desk.read("saved/state.json").matches(r#""Name":"team"#).count(), 2);
+}
+
+#[test]
+fn work_that_was_done_on_a_purged_node_is_not_done_again() {
+    let mut desk = Desk::new("orphans");
+    desk.write("cluster.hcl", "machine \"a\" {}\nmachine \"b\" { started = false }");
+    let task = "task \"t\" {\ndriver = \"mock_driver\"\nconfig { run_for = \"1s\" }\n}";
+    desk.write("once.nomad.hcl", &format!("job \"once\" {{\ntype = \"batch\"\n{task}\n}}"));
+    desk.write("steps.txt", "nomad job run once.nomad.hcl\nsleep 10s\nstop a\nstart b\nsleep 1m");
+    let original = desk.serve("cluster.hcl steps.txt --speed 0");
+    let node = original.get("allocations").json()[0]["NodeID"].take();
+    original.put(&format!("node/{}/purge", node.as_str().unwrap()), &json!({}));
+    desk.expect(SANDTABLE, "import --out saved", 0, "");
+
+    let copy = desk.serve("saved --speed 0");
+    copy.put("job/once/evaluate", &json!({ "JobID": "once" }));
+    let allocs = copy.get("allocations").json();
+    assert_eq!((allocs.as_array().unwrap().len(), &allocs[0]["NodeID"]), (1, &node));
+    assert_eq!(copy.get("nodes").json().as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn a_failed_import_only_read_and_leaves_nothing() {
     let desk = Desk::new("failure");
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

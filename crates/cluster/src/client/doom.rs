@@ -32,7 +32,7 @@ impl Runner {
             return false;
         }
         // A task that cannot use up its attempts goes round the same loop for ever, so one turn shows it all.
-        let policy = &self.task(task).restart_policy;
+        let policy = &self.task_as_received(task).restart_policy;
         let can_use_up_attempts = (run_for + policy.delay).times(policy.attempts) < policy.interval;
         if can_use_up_attempts {
             restarts <= policy.attempts

@@ -114,7 +114,8 @@ impl Runner {
         let mut latest = (0, None);
         for (task, (state, script)) in self.tasks.iter().zip(&self.script.tasks).enumerate() {
             match (script.hook, state.phase) {
-                (Some(Hook::Poststop), _) if !env.meets(Quirk::PoststopBlocksHealth) => {}
+                (Some(Hook::Poststop), _)
+                    if !self.is_marked_sidecar(task) && !env.meets(Quirk::PoststopBlocksHealth) => {}
                 (Some(Hook::Poststart), TaskPhase::Dead) => {}
                 (_, TaskPhase::Pending) => return (self.blocker().unwrap_or(task), None),
                 _ if state.started_at > latest.1 => latest = (task, state.started_at),
@@ -122,6 +123,11 @@ impl Runner {
             }
         }
         latest
+    }
+
+    /// `sidecar = true` means nothing else on a poststop task, but has it judged like a main task.
+    fn is_marked_sidecar(&self, task: usize) -> bool {
+        self.task(task).lifecycle.as_ref().is_some_and(|lifecycle| lifecycle.sidecar)
     }
 
     /// When the checks will have passed for long enough, and the one that decides it. That count must end after the tasks'.

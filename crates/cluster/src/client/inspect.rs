@@ -23,6 +23,14 @@ pub struct TaskSetup {
 }
 
 impl Cluster {
+    /// A task whose `restart` or `leader` was changed in place, and that goes on with the old value.
+    pub fn task_with_stale_settings(&self, id: AllocId) -> Option<&str> {
+        let runner = self.runners.get(id)?;
+        let mut tasks = (0..runner.runs.len()).map(|task| (runner.task_as_received(task), runner.task(task)));
+        let stale = tasks.find(|(old, new)| old.restart_policy != new.restart_policy || old.leader != new.leader);
+        stale.map(|(_, task)| task.name.as_str())
+    }
+
     /// For an allocation that is over, what its templates and secrets had added is no longer known.
     pub fn task_setup(&self, id: AllocId, task: &str) -> Option<TaskSetup> {
         self.with_runner(id, task, |runner, task, host| {

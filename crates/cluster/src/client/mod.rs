@@ -35,6 +35,9 @@ use crate::timers::Timer;
 /// From a plan being stored to its client acting on it.
 const SYNC_LATENCY: Dur = Dur::millis(100);
 
+/// The drivers that are recorded to refuse the network mode `none`.
+const NEED_A_NETWORK: [&str; 3] = ["docker", "mock_driver", "raw_exec"];
+
 /// The script last worked out, since the allocations of a group arrive together.
 #[derive(Clone)]
 pub(crate) struct LastScript {
@@ -87,8 +90,10 @@ impl Cluster {
                 .get(*other)
                 .is_none_or(|other| other.is_finished() || other.client == ClientStatus::Unknown)
         };
-        let may_begin =
-            alloc.is_stopped() || alloc.previous.iter().chain(&alloc.disruptions().preempted).all(is_out_of_the_way);
+        let is_next = alloc.previous.iter().chain(&alloc.disruptions().preempted).all(is_out_of_the_way);
+        let is_queued = self.runners[id].stage == Stage::Queued;
+        let may_begin = alloc.is_stopped() || is_queued && is_next && self.claim_csi_volumes(id);
+        let alloc = &self.state.allocs()[id];
         let (now, release) = (self.now(), self.state.release);
         let Some(host) = Host::of(&self.state, &self.fleet, id) else { return };
         let mut env = Env { now, release, rng: &mut self.rng, met: &mut self.met, job: alloc.job_id, host };
@@ -106,6 +111,8 @@ impl Cluster {
         let lacks_cni = group.networks.first().is_some_and(|network| network.mode == "bridge")
             && node.attributes.get("plugins.cni.version.bridge").is_none()
             && !self.state.release.has(Quirk::NoCniAttributes);
+        let has_no_network = group.networks.first().is_some_and(|network| network.mode == "none");
+        let unfit = group.tasks.iter().find(|task| has_no_network && NEED_A_NETWORK.contains(&task.driver.as_str()));
         let is_usual = !lacks_cni
             && self.workloads.iter().all(|workload| workload.machine.is_none())
             && alloc.resources.tasks.iter().map(|task| &task.name).eq(group.tasks.iter().map(|task| &task.name));
@@ -121,6 +128,14 @@ impl Cluster {
             self.met.entry(Quirk::BridgeWithoutCni).or_insert(Some(alloc.job_id));
             let text = "failed to setup alloc: pre-run hook \"network\" failed: failed to find plugin \"bridge\" in path [/opt/cni/bin]";
             let mistake = Mistake { message: text.to_owned(), part: Part::Network, cause: Cause::NotOnMachine };
+            script.setup_failure = Some(Arc::new(Failure::of("", mistake)));
+        }
+        if let Some(task) = unfit {
+            let message = format!(
+                "failed to configure network manager: task {} does not support \"none\" networking mode",
+                task.name
+            );
+            let mistake = Mistake { message, part: Part::Network, cause: Cause::BadValue { meant: None } };
             script.setup_failure = Some(Arc::new(Failure::of("", mistake)));
         }
         let script = Arc::new(script);
@@ -155,7 +170,7 @@ impl Cluster {
             runner.wake_at = due;
             self.timers.set(due, Timer::Wake(id));
         }
-        runner.plan_report(id, now, &mut self.timers);
+        runner.plan_report(id, &self.state, &mut self.timers);
         let presence = runner.presence(now);
         self.count_presence(id, presence);
     }

@@ -1,10 +1,10 @@
 //! A client's report on an allocation, and what the servers do about it.
 
-use sandtable_model::alloc::ClientStatus;
+use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::eval::Trigger;
 use sandtable_model::node::CsiNodePlugin;
 use sandtable_model::task_state::EventKind;
-use sandtable_model::{AllocId, Dur, SimTime};
+use sandtable_model::{AllocId, Dur, SimTime, State};
 
 use super::runner::{Runner, Stage};
 use crate::Cluster;
@@ -13,14 +13,21 @@ use crate::timers::{Timer, Timers};
 /// Half the client's tick, and the servers' batching: for a change of status, and for anything else.
 const STATUS_LATENCY: Dur = Dur::millis(150);
 const DETAIL_LATENCY: Dur = Dur::millis(550);
+/// What a report loses by just missing one of the servers' batches.
+const MISSED_BATCH: Dur = Dur::millis(50);
 
 impl Runner {
-    pub(super) fn plan_report(&mut self, id: AllocId, now: SimTime, timers: &mut Timers) {
+    pub(super) fn plan_report(&mut self, id: AllocId, state: &State, timers: &mut Timers) {
         if !self.is_dirty || self.is_absorbed() || self.stage == Stage::Queued {
             return;
         }
-        let due =
-            now.max(self.silent_until) + if self.status() == self.reported { DETAIL_LATENCY } else { STATUS_LATENCY };
+        let latency = match self.status() {
+            status if status == self.reported => DETAIL_LATENCY,
+            // Of allocations that fail together, the servers may act on one before they hear of the next.
+            ClientStatus::Failed if state.uuids.lot(id, 0).is_multiple_of(2) => STATUS_LATENCY + MISSED_BATCH,
+            _ => STATUS_LATENCY,
+        };
+        let due = state.now().max(self.silent_until) + latency;
         if due < self.report_at {
             self.report_at = due;
             timers.set(due, Timer::Report(id));
@@ -34,7 +41,7 @@ impl Cluster {
         let Some(runner) = self.runners.get_mut(id).filter(|runner| runner.report_at == now) else { return };
         runner.report_at = SimTime::NEVER;
         if runner.is_absorbed() || now < runner.silent_until {
-            runner.plan_report(id, now, &mut self.timers);
+            runner.plan_report(id, &self.state, &mut self.timers);
         } else if self.fleet[runner.machine].is_in_touch {
             self.report(id);
         }
@@ -53,6 +60,25 @@ impl Cluster {
         });
         if is_prompt && held == ClientStatus::Unknown && self.runners.get(id).is_some() {
             self.report(id);
+        }
+    }
+
+    /// The servers drop a verdict, which stays in its deployment's count. The client's next report brings it back.
+    pub(crate) fn forget_health(&mut self, id: AllocId) {
+        let Alloc { deployment, slot, ref health, .. } = self.state.allocs()[id];
+        let Some(health) = health.clone() else { return };
+        self.state.update_alloc(id, |alloc| alloc.health = None);
+        if let Some(deployment) = deployment {
+            self.state.update_deployment(deployment, |deployment| {
+                let Some(group) = deployment.group_mut(slot) else { return };
+                *if health.is_healthy { &mut group.healthy } else { &mut group.unhealthy } += 1;
+            });
+        }
+        if let Some(runner) = self.runners.get_mut(id) {
+            runner.unreported_health = Some(Box::new(health));
+            if !runner.is_dirty {
+                runner.report_at = SimTime::NEVER;
+            }
         }
     }
 
@@ -112,7 +138,7 @@ impl Cluster {
             configs.filter(|config| config.kind != "controller").map(|config| config.id.clone()).collect();
         let node = alloc.node;
         for plugin in plugins {
-            let runs_it = |alloc: &sandtable_model::alloc::Alloc| {
+            let runs_it = |alloc: &Alloc| {
                 let mut configs = alloc.group().tasks.iter().filter_map(|task| task.csi_plugin_config.as_ref());
                 alloc.client == ClientStatus::Running
                     && configs.any(|config| config.id == plugin && config.kind != "controller")

@@ -53,6 +53,8 @@ pub(crate) struct Runner {
     pub(super) job: Arc<Job>,
     group_position: u32,
     pub(super) script: Arc<GroupScript>,
+    /// The job, the group's position and the script that the allocation came with.
+    received: (Arc<Job>, u32, Arc<GroupScript>),
     pub(super) deployment: Option<DeploymentId>,
     pub(super) stage: Stage,
     pub(super) tasks: Arc<[TaskState]>,
@@ -106,6 +108,7 @@ impl Runner {
             machine,
             job: alloc.job.clone(),
             group_position: alloc.group_position,
+            received: (alloc.job.clone(), alloc.group_position, script.clone()),
             deployment: alloc.deployment,
             stage: Stage::Queued,
             tasks: script.tasks.iter().map(received).collect(),
@@ -135,6 +138,12 @@ impl Runner {
 
     pub(super) fn task(&self, task: usize) -> &Task {
         &self.group().tasks[self.script.tasks[task].position]
+    }
+
+    /// An in-place update does not reach a task's `restart` or `leader`.
+    pub(super) fn task_as_received(&self, task: usize) -> &Task {
+        let (job, position, script) = &self.received;
+        &job.task_groups[*position as usize].tasks[script.tasks[task].position]
     }
 
     /// The tasks that are not dead, poststop tasks aside.
@@ -230,7 +239,7 @@ impl Runner {
     fn finish_steps(&mut self, first: usize, env: &mut Env) {
         let standing = |runner: &Runner, task: usize| {
             let script = &runner.script.tasks[task];
-            (runner.runs[task].step, script.hook, script.is_sidecar, runner.task(task).leader)
+            (runner.runs[task].step, script.hook, script.is_sidecar, runner.task_as_received(task).leader)
         };
         let (alike, mut task) = (standing(self, first), first);
         loop {
@@ -254,7 +263,7 @@ impl Runner {
         }
         while self.stage == Stage::Killing {
             // The leader goes first, and the sidecars last.
-            let rank = |(task, script): (usize, &TaskScript)| (!self.task(task).leader, script.is_sidecar);
+            let rank = |(task, script): (usize, &TaskScript)| (!self.task_as_received(task).leader, script.is_sidecar);
             let first = self.live().map(rank).min();
             let wave: Vec<usize> =
                 self.live().filter(|&task| Some(rank(task)) == first).map(|(task, _)| task).collect();
@@ -285,7 +294,7 @@ impl Runner {
             None
         } else if let Some(failed) = dead.clone().find(|&task| self.tasks[task].failed) {
             Some(EventKind::SiblingFailed(self.task(failed).name.clone().into()))
-        } else if dead.any(|task| self.task(task).leader) {
+        } else if dead.any(|task| self.task_as_received(task).leader) {
             Some(EventKind::LeaderDead)
         } else if self.live().all(|(_, script)| script.is_sidecar) {
             Some(EventKind::MainTasksDead)

@@ -126,7 +126,7 @@ impl Runner {
 
     /// Applies the restart policy to a failure.
     fn count_attempt(&mut self, task: usize, is_recoverable: bool, env: &mut Env) {
-        let (now, policy) = (env.now, self.task(task).restart_policy.clone());
+        let (now, policy) = (env.now, self.task_as_received(task).restart_policy.clone());
         let run = &mut self.runs[task];
         if now > run.interval_start + policy.interval {
             (run.attempts, run.interval_start) = (0, now);

@@ -9,7 +9,7 @@ use sandtable_model::eval::{Eval, Trigger};
 use sandtable_model::job::{Job, JobType, Opaque, VersionTag};
 use sandtable_model::state::JobEntry;
 use sandtable_model::state::ScalingEvent;
-use sandtable_model::{AllocId, EvalId, JobId, written};
+use sandtable_model::{AllocId, EvalId, JobId, Quirk, written};
 
 pub use self::children::{DispatchRequest, Dispatched};
 pub use self::dry_run::DryRun;
@@ -216,7 +216,6 @@ impl Cluster {
     pub(crate) fn forget_allocs(&mut self, ids: &[AllocId]) {
         for &id in ids {
             self.drop_runner(id);
-            self.note_departure(id);
             self.release_successors(id);
         }
     }
@@ -237,6 +236,9 @@ impl Cluster {
         }
         if is_error && count.is_some() {
             return Err(Refusal::bad_request("scaling action should not contain count if error is true"));
+        }
+        if job.kind == JobType::System && self.meets(Quirk::SystemScaleRefused, id) {
+            return Err(Refusal::bad_request("cannot scale jobs of type \"system\""));
         }
         if job.kind == JobType::System && count.is_some_and(|count| count > 1) {
             return Err(Refusal::bad_request("jobs of type \"system\" can only be scaled between 0 and 1"));

@@ -73,6 +73,8 @@ impl Restorer {
         let has_job = |it: &Restorer, fields: Fields| Ok(it.job_of(fields)?.is_some());
         let evals = self.number::<EvalId>(document.list("evaluations"), has_job)?;
         let deployments = self.number::<DeploymentId>(document.list("deployments"), has_job)?;
+        let listed = self.cluster.state.listings().len();
+        self.each(document.list("allocations"), Restorer::add_gone_node)?;
         let allocs = self.number::<AllocId>(document.list("allocations"), Restorer::has_place)?;
         self.each(&evals, Restorer::add_eval)?;
         self.each(&deployments, Restorer::add_deployment)?;
@@ -85,6 +87,9 @@ impl Restorer {
             self.cluster.resume_alloc(AllocId::from_index(index));
         }
         self.each(document.list("nodes"), Restorer::set_node_condition)?;
+        for index in listed..self.cluster.state.listings().len() {
+            self.cluster.state.update_node(NodeId::from_index(index), |entry| entry.is_gone = true);
+        }
         self.take_up_work();
         Ok(())
     }

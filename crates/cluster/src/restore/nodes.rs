@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use sandtable_model::alloc::ClientStatus;
+use sandtable_model::job::JobType;
 use sandtable_model::job::Meta;
 use sandtable_model::node::{
     Amount, Core, CsiNodePlugin, DeviceGroup, DeviceInstance, Driver, HostNetwork, Node, NodeAddress, NodeNetwork,
     StaticVolume,
 };
 use sandtable_model::state::{Drain, DrainStatus, LastDrain, NodeStatus};
-use sandtable_model::{ClientSettings, Dur, PortList, Provenance, VolumeId};
+use sandtable_model::{ClientSettings, Dur, PortList, Provenance, Uuid, VolumeId};
 
 use super::{Restorer, or_usual, time, uuid, word};
 use crate::Refusal;
@@ -37,6 +39,24 @@ impl Restorer {
         let names = [node.name.clone(), format!("{}-{short_id}", node.name), node.id.clone()];
         let name = names.iter().find(|name| !name.is_empty() && self.cluster.machine(name).is_none());
         self.cluster.add_machine(name.unwrap_or(&names[2]), Ok(node), true)
+    }
+
+    /// A stand-in for the node of finished batch work, which must be remembered although its node is gone.
+    pub(super) fn add_gone_node(&mut self, alloc: Fields) -> Result<(), Refusal> {
+        let job = self.job_of(alloc)?.and_then(|id| self.cluster.state.job(id));
+        let is_done_work = job.is_some_and(|job| job.kind == JobType::Batch)
+            && matches!(
+                ClientStatus::from_word(alloc.text("ClientStatus")?),
+                Some(ClientStatus::Complete | ClientStatus::Failed)
+            );
+        let id = alloc.text("NodeID")?;
+        if !is_done_work || Uuid::parse(id).is_none() || self.node_of(alloc, "NodeID")?.is_some() {
+            return Ok(());
+        }
+        let node =
+            Node { id: id.to_owned(), name: or_usual(alloc.text("NodeName")?, id).to_owned(), ..Node::default() };
+        self.cluster.add_machine(id, Ok(node), true)?;
+        self.cluster.stop_machine(id)
     }
 
     pub(super) fn set_node_condition(&mut self, fields: Fields) -> Result<(), Refusal> {

@@ -281,7 +281,8 @@ pub(crate) fn lacking(block: &str, key: &str) -> Option<Quirk> {
         ("server", "job_default_priority" | "job_max_priority") => Quirk::NoPriorityLimits,
         ("server", "job_tracked_versions") => Quirk::NoTrackedVersions,
         ("server", "job_max_count") => Quirk::NoJobMaxCount,
-        ("server", "raft_logstore" | "non_production" | "plan_apply_pipeline") => Quirk::NoRaftLogstore,
+        ("server", "raft_logstore" | "non_production") => Quirk::NoRaftLogstore,
+        ("server", "plan_apply_pipeline") => Quirk::NoPlanApplyPipeline,
         ("default_scheduler_config", "node_limit_for_feasibility_checks") => Quirk::NoFeasibilityLimit,
         _ => return None,
     })

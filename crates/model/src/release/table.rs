@@ -168,8 +168,8 @@ table! {
         from (1, 0, 0) until [(1, 5, 0)], issue 0, Recorded,
         "A task shows as running, not as pending, during its shutdown_delay.", "";
     StoppedWhenRescheduleDue: "stopped-when-reschedule-due", Change,
-        from (1, 0, 0) until [(1, 11, 0)], issue 0, Recorded,
-        "A failed allocation is stopped, with a description, once its reschedule is due, even if no node takes the replacement.", "";
+        from (1, 0, 0) until [(1, 11, 1)], issue 27129, Recorded,
+        "A failed allocation is stopped once its reschedule is due, even if no node takes the replacement.", "";
     EndsWithoutVerdict: "ends-without-verdict", Change,
         from (1, 0, 0) until [(1, 11, 0)], issue 0, Recorded,
         "An allocation that is stopped before its health verdict, or fails outside a deployment, gets no verdict.", "";
@@ -190,6 +190,72 @@ table! {
         from (1, 10, 0) until [(2, 0, 4)], issue 28097, ReleaseNotes,
         "A satisfied sticky volume ends the checks of the group's other volumes, and sticky on a static volume fails the evaluation.",
         "Use sticky only on dynamic host volumes.";
+    InPlaceSkipsIneligible: "in-place-skips-ineligible", Bug,
+        from (1, 0, 0) until [(1, 3, 0)], issue 12264, ReleaseNotes,
+        "An in-place update passes over the allocations on an ineligible node, which keep their old version.",
+        "Make the node eligible, and evaluate the job.";
+    DrainEndsAtStop: "drain-ends-at-stop", Change,
+        from (1, 0, 0) until [(1, 5, 4), (1, 4, 9), (1, 3, 14)], issue 14348, ReleaseNotes,
+        "A drain is complete once its allocations are told to stop, before they have ended.", "";
+    ConsulUnconstrained: "consul-unconstrained", Change,
+        from (1, 0, 0) until [(1, 3, 0)], issue 0, ReleaseNotes,
+        "A Consul service does not ask for a node with Consul.", "";
+    OlderConsulMinimum: "older-consul-minimum", Change,
+        from (1, 3, 0) until [(1, 7, 0)], issue 0, Recorded,
+        "A Consul service asks for Consul 1.7.0, not 1.8.0.", "";
+    UnplacedRescheduleForgotten: "unplaced-reschedule-forgotten", Bug,
+        from (1, 0, 0) until [(1, 8, 1)], issue 12319, ReleaseNotes,
+        "A reschedule that finds no node loses its history, so the job gets more attempts than its policy allows.", "";
+    SystemScaleRefused: "system-scale-refused", Change,
+        from (1, 0, 0) until [(1, 9, 4)], issue 24363, Recorded,
+        "A system job cannot be scaled.", "";
+    TopologyMustBeEqual: "topology-must-be-equal", Bug,
+        from (1, 0, 0) until [(1, 9, 4)], issue 24522, ReleaseNotes,
+        "A node whose CSI topology has more segments than the volume's does not match it.",
+        "Give the volume every segment that the node has.";
+    RescheduleStopDescribed: "reschedule-stop-described", Change,
+        from (1, 0, 0) until [(1, 10, 1)], issue 0, Recorded,
+        "A failed allocation that is rescheduled is stopped with a description that says so.", "";
+    SystemConstraintFailure: "system-constraint-failure", Bug,
+        from (1, 0, 0) until [(1, 10, 2)], issue 25850, Recorded,
+        "A system job that already runs wherever it may reports a placement failure for the nodes that its constraints rule out.", "";
+    StickyDiskOtherPool: "sticky-disk-other-pool", Bug,
+        from (1, 0, 0) until [(1, 11, 0)], issue 26662, Recorded,
+        "With a sticky or migrating disk, an allocation stays on its node when the job moves to another pool or datacenter.",
+        "Turn sticky and migrate off for the version that moves the job.";
+    SysbatchRescheduleIgnored: "sysbatch-reschedule-ignored", Change,
+        from (1, 0, 0) until [(1, 11, 0)], issue 26279, Recorded,
+        "A sysbatch job may have a reschedule block, which does nothing.", "";
+    DevicesOfOneModel: "devices-of-one-model", Change,
+        from (1, 0, 0) until [(1, 11, 0)], issue 26649, ReleaseNotes,
+        "A request for several devices passes the filter only if one vendor and model can meet it.", "";
+    PlacementsPastCount: "placements-past-count", Change,
+        from (1, 0, 0) until [(1, 11, 0)], issue 0, ReleaseNotes,
+        "One evaluation may place more allocations than the group's count, so canaries beyond it come all at once.", "";
+    StopsOneGroup: "stops-one-group", Bug,
+        from (1, 11, 0) until [(1, 11, 1)], issue 27175, ReleaseNotes,
+        "Stopping a job with several groups stops the allocations of only one of them.",
+        "Stop the job again, once for each group.";
+    SystemUpdateOutrunsHealth: "system-update-outruns-health", Bug,
+        from (1, 11, 0) until [(1, 11, 2)], issue 27284, ReleaseNotes,
+        "A system update does not count allocations without a verdict against max_parallel, so each evaluation updates more nodes.", "";
+    PausedDeploymentFails: "paused-deployment-fails", Change,
+        from (1, 0, 0) until [(2, 0, 1)], issue 27804, ReleaseNotes,
+        "A paused deployment fails at its progress deadline, and resuming does not start the deadline afresh.", "";
+    DrainedBatchRunsAgain: "drained-batch-runs-again", Change,
+        from (1, 0, 0) until [(2, 0, 4)], issue 28018, ReleaseNotes,
+        "A batch allocation that a drain stopped runs again at the next evaluation of its job.", "";
+    SecretsAddedToMemoryMax: "secrets-added-to-memory-max", Bug,
+        from (1, 8, 3) until [(2, 0, 4)], issue 0, Recorded,
+        "With oversubscription on, resources.secrets is added to memory_max even where that is unset.",
+        "Set memory_max.";
+    CsiVolumeWakesNothing: "csi-volume-wakes-nothing", Change,
+        from (1, 0, 0) until [(2, 0, 5)], issue 28275, ReleaseNotes,
+        "Registering a CSI volume does not wake the evaluations that are blocked for want of it.",
+        "Run nomad job eval on the job.";
+    ErrorMessageIsSentence: "error-message-is-sentence", Change,
+        from (1, 0, 0) until [(2, 0, 5)], issue 28246, ReleaseNotes,
+        "A variable's error_message must be a full sentence.", "";
     NoMemoryMax: "memory-max", Missing,
         from (1, 0, 0) until [(1, 1, 0)], issue 10247, ReleaseNotes,
         "There is no memory_max.", "";
@@ -232,6 +298,42 @@ table! {
     NoMaxRunDuration: "max-run-duration", Missing,
         from (1, 0, 0) until [(2, 0, 3)], issue 27803, ReleaseNotes,
         "Batch and sysbatch groups have no time limit.", "";
+    NoIdentity: "identity", Missing,
+        from (1, 0, 0) until [(1, 5, 0)], issue 0, ReleaseNotes,
+        "Tasks have no identity block.", "";
+    NoCrons: "crons", Missing,
+        from (1, 0, 0) until [(1, 6, 2)], issue 0, ReleaseNotes,
+        "A periodic block has no crons.", "";
+    NoRenderTemplates: "render-templates", Missing,
+        from (1, 0, 0) until [(1, 6, 2)], issue 0, ReleaseNotes,
+        "A restart block has no render_templates.", "";
+    NoActions: "actions", Missing,
+        from (1, 0, 0) until [(1, 7, 0)], issue 0, Recorded,
+        "Tasks have no action block.", "";
+    NoPreventReschedule: "prevent-reschedule-on-lost", Missing,
+        from (1, 0, 0) until [(1, 7, 2)], issue 0, ReleaseNotes,
+        "Groups have no prevent_reschedule_on_lost.", "";
+    NoCniArgs: "cni-args", Missing,
+        from (1, 0, 0) until [(1, 8, 2)], issue 0, ReleaseNotes,
+        "Networks have no cni block.", "";
+    NoSecretsSize: "secrets-size", Missing,
+        from (1, 0, 0) until [(1, 8, 3)], issue 0, Recorded,
+        "There is no secrets in resources.", "";
+    NoTemplateOnce: "template-once", Missing,
+        from (1, 0, 0) until [(1, 10, 2)], issue 0, Recorded,
+        "Templates have no once.", "";
+    NoSecretBlock: "secret-block", Missing,
+        from (1, 0, 0) until [(1, 11, 0)], issue 0, ReleaseNotes,
+        "Tasks have no secret block.", "";
+    NoPlanApplyPipeline: "plan-apply-pipeline", Missing,
+        from (1, 0, 0) until [(2, 0, 5)], issue 28249, ReleaseNotes,
+        "Servers have no plan_apply_pipeline.", "";
+    NoRunOnFirstRender: "run-on-first-render", Missing,
+        from (1, 0, 0) until [(2, 0, 5)], issue 27819, ReleaseNotes,
+        "A change_script has no run_on_first_render.", "";
+    NoJobTokens: "job-tokens", Missing,
+        from (1, 10, 0) until [], issue 0, Recorded,
+        "Jobs have no vault_token or consul_token.", "Use workload identities.";
     NoDynamicPortRange: "dynamic-port-range", Missing,
         from (1, 0, 0) until [(1, 2, 0)], issue 0, ReleaseNotes,
         "Clients have no min_dynamic_port or max_dynamic_port.", "";
@@ -261,7 +363,7 @@ table! {
         "Clients have no fingerprint block.", "";
     NoRaftLogstore: "raft-logstore", Missing,
         from (1, 0, 0) until [(2, 0, 0)], issue 0, ReleaseNotes,
-        "Servers have no raft_logstore, non_production or plan_apply_pipeline.", "";
+        "Servers have no raft_logstore or non_production.", "";
     NoFeasibilityLimit: "feasibility-limit", Missing,
         from (1, 0, 0) until [(2, 0, 1)], issue 0, ReleaseNotes,
         "The scheduler config has no node_limit_for_feasibility_checks.", "";

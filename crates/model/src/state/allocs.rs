@@ -169,7 +169,9 @@ impl State {
                 _ => {}
             }
         }
-        self.recount_csi_users(id, after.0.is_some());
+        // A pending allocation has yet to claim its volumes.
+        let is_user = after.0.is_some() && alloc.client != ClientStatus::Pending;
+        self.recount_csi_users(id, is_user);
     }
 
     fn recount_job(&mut self, id: AllocId, before: Option<(ClientStatus, bool)>, after: Option<(ClientStatus, bool)>) {
@@ -201,11 +203,13 @@ impl State {
         }
         let alloc = &self.allocs[id];
         let (slot, is_canary, now) = (alloc.slot, alloc.canary, self.now);
+        let is_per_node = alloc.job.kind.is_per_node();
         let judged_at = alloc.health.as_ref().map_or(now, |health| health.at);
         self.update_deployment(deployment, |deployment| {
             let Some(group) = deployment.group_mut(slot) else { return };
             group.placed += u32::from(has_joined);
-            if has_joined && is_canary {
+            // A system job's evaluation drops canaries from the list, and a late verdict puts one back.
+            if is_canary && (has_joined || is_per_node && !group.placed_canaries.contains(&id)) {
                 group.placed_canaries.push(id);
             }
             for (counter, verdict) in [(&mut group.healthy, true), (&mut group.unhealthy, false)] {

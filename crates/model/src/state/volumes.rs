@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Object, State};
 use crate::alloc::Alloc;
 use crate::spec::CsiVolumeSpec;
-use crate::volume::{Claim, CsiUser, CsiVolume, HostVolume};
+use crate::volume::{Claim, CsiConflict, CsiUser, CsiVolume, HostVolume};
 use crate::{AllocId, ClaimId, Id, JobId, NodeId, Table, VolumeId};
 
 impl State {
@@ -106,6 +106,28 @@ impl State {
         let key = (namespace.to_owned(), id.to_owned());
         Arc::make_mut(&mut self.csi_volumes).remove(&key);
         self.note(Object::CsiVolume(Box::new(key)));
+    }
+
+    /// What stands in the way of the allocation's claims. The first user fixes a volume's mode.
+    pub fn csi_conflict(&self, alloc: &Alloc) -> Option<CsiConflict> {
+        alloc.group().volumes.values().filter(|request| !request.is_host()).find_map(|request| {
+            let volume = self.csi_volume(&alloc.job.namespace, &request.source_for(alloc.index))?;
+            let mode = &volume.users.first()?.access_mode;
+            let mut others = volume.users.iter().filter(|user| user.alloc != alloc.id);
+            let holder = match (mode.as_str(), request.read_only) {
+                ("single-node-writer", true) | ("single-node-reader-only", _) | ("multi-node-reader-only", false) => {
+                    others.next()
+                }
+                ("single-node-writer" | "multi-node-single-writer", false) => others.find(|user| !user.read_only),
+                _ => None,
+            }?;
+            let (request, volume) = (request.name.clone(), volume.spec.id.clone());
+            Some(CsiConflict { request, volume, access_mode: mode.clone(), holder: holder.alloc })
+        })
+    }
+
+    pub fn claim_csi_volumes(&mut self, id: AllocId) {
+        self.recount_csi_users(id, true);
     }
 
     pub(super) fn recount_csi_users(&mut self, id: AllocId, is_user: bool) {

@@ -54,12 +54,12 @@ records! {
         /// Does nothing from Nomad 1.10. Use disconnect's stop_on_client_after.
         stop_after_client_disconnect: Option<Dur> = "StopAfterClientDisconnect",
         /// Does nothing from Nomad 1.10. Use disconnect's replace.
-        prevent_reschedule_on_lost: Option<bool> = "PreventRescheduleOnLost",
+        prevent_reschedule_on_lost: Option<bool> = "PreventRescheduleOnLost".unless(Quirk::NoPreventReschedule),
     } [folded
         /// Vault access for tasks that have no vault block.
         "vault": Option<Vault>,
         /// A secret for the group's tasks.
-        "secret": Vec<Secret>,
+        "secret": Vec<Secret> where unless Quirk::NoSecretBlock,
     ]
 
     Restart {
@@ -72,7 +72,7 @@ records! {
         /// When attempts run out: fail the allocation, or delay until the next interval.
         mode: Option<String> = "Mode".or("fail"),
         /// Render the templates again at each restart.
-        render_templates: Option<bool> = "RenderTemplates".or("false"),
+        render_templates: Option<bool> = "RenderTemplates".or("false").unless(Quirk::NoRenderTemplates),
     }
 
     Disconnect {
@@ -111,7 +111,7 @@ records! {
         /// The tasks' resolver settings.
         dns: Option<Dns> = "DNS",
         /// Settings for the CNI plugins.
-        cni: Option<Cni> = "CNI",
+        cni: Option<Cni> = "CNI".unless(Quirk::NoCniArgs),
         /// An old spelling of a static port. It is lost if the network has any port block.
         reserved_ports: Vec<Port> = "ReservedPorts",
         /// A port on the node: static, or else chosen from the dynamic range.

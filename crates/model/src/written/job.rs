@@ -62,7 +62,11 @@ records! {
         /// Vault access for tasks that have no vault block nearer.
         "vault": Option<Vault>,
         /// A secret for every task.
-        "secret": Vec<Secret>,
+        "secret": Vec<Secret> where unless Quirk::NoSecretBlock,
+        /// The submitter's Vault token, which Nomad checks and does not store. Removed in Nomad 1.10.
+        "vault_token": String where unless Quirk::NoJobTokens,
+        /// The submitter's Consul token, which Nomad checks and does not store. Removed in Nomad 1.10.
+        "consul_token": String where unless Quirk::NoJobTokens,
     ]
 
     Constraint {
@@ -186,7 +190,7 @@ records! {
         /// One cron expression. Prefer crons.
         cron: Option<String> = "Spec",
         /// Cron expressions; the job launches at each.
-        crons: Texts = "Specs",
+        crons: Texts = "Specs".unless(Quirk::NoCrons),
         /// Whether it launches at all.
         enabled: Option<bool> = "Enabled".or("true"),
         /// Skip a launch while the last one is still running.

@@ -354,7 +354,7 @@ macro_rules! records {
         $(#[doc = $about:literal])* $record:ident {
             $($(#[doc = $help:literal])* $field:ident: $type:ty = $key:literal $(.$call:ident($($argument:expr)?))*,)*
         }
-        $([folded $($(#[doc = $extra_help:literal])* $extra:literal: $extra_type:ty,)*])?
+        $([folded $($(#[doc = $extra_help:literal])* $extra:literal: $extra_type:ty $(where unless $row:path)?,)*])?
     )*) => {$(
         $(#[doc = $about])*
         #[derive(Clone, Debug, Default, PartialEq)]
@@ -367,7 +367,7 @@ macro_rules! records {
                 name: stringify!($record),
                 fields: &[
                     $(Field::new(stringify!($field), $key, <$type>::SHAPE, concat!($($help),*))$(.$call($($argument)?))*,)*
-                    $($(Field::new($extra, $extra, <$extra_type>::SHAPE, concat!($($extra_help),*)),)*)?
+                    $($(Field::new($extra, $extra, <$extra_type>::SHAPE, concat!($($extra_help),*))$(.unless($row))?,)*)?
                 ],
             };
         }

@@ -58,12 +58,12 @@ records! {
         /// Where in Consul its services go.
         consul: Option<Consul> = "Consul",
         /// A secret to fetch for use in the task's settings.
-        secrets: Vec<Secret> = "Secrets".named("secret"),
+        secrets: Vec<Secret> = "Secrets".named("secret").unless(Quirk::NoSecretBlock),
         identity: Option<Identity> = "Identity".form(ApiOnly),
         /// A signed token that says which task this is.
-        identities: Option<Vec<Identity>> = "Identities".named("identity"),
+        identities: Option<Vec<Identity>> = "Identities".named("identity").unless(Quirk::NoIdentity),
         /// A command that operators can run inside it.
-        actions: Vec<Action> = "Actions".named("action"),
+        actions: Vec<Action> = "Actions".named("action").unless(Quirk::NoActions),
         /// A policy for sizing its "cpu" or "mem".
         scaling_policies: Vec<Scaling> = "ScalingPolicies".named("scaling"),
         /// The hours in which it runs. Needs Nomad Enterprise.
@@ -80,7 +80,7 @@ records! {
         /// The hard limit in MB, where oversubscription is on; -1 is none.
         memory_max: Option<i64> = "MemoryMaxMB".unless(Quirk::NoMemoryMax),
         /// The size of the secrets folder in MB.
-        secrets: Option<i64> = "SecretsMB",
+        secrets: Option<i64> = "SecretsMB".unless(Quirk::NoSecretsSize),
         /// Does nothing. Use the group's ephemeral_disk.
         disk: Option<i64> = "DiskMB",
         /// Deprecated; remove it.
@@ -156,7 +156,7 @@ records! {
         /// Read the result as environment variables.
         env: Option<bool> = "Envvars".or("false"),
         /// Render it once and watch nothing.
-        once: Option<bool> = "Once".or("false"),
+        once: Option<bool> = "Once".or("false").unless(Quirk::NoTemplateOnce),
         /// No longer used.
         vault_grace: Option<Dur> = "VaultGrace".or("0s"),
         /// How long to let changes settle.
@@ -174,7 +174,10 @@ records! {
         timeout: Option<Dur> = "Timeout".early("5s"),
         /// Fail the task if it fails.
         fail_on_error: Option<bool> = "FailOnError".early("false"),
-    }
+    } [folded
+        /// Run it after the first rendering too. The command is not simulated.
+        "run_on_first_render": bool where unless Quirk::NoRunOnFirstRender,
+    ]
 
     Wait {
         /// The quiet time to wait for.

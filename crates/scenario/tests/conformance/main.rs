@@ -2,6 +2,7 @@
 //!
 //! `SANDTABLE_CASE` narrows the run to the cases whose name contains it, and `SANDTABLE_SEEDS` widens it.
 
+mod duels;
 mod facts;
 mod transcripts;
 
@@ -28,15 +29,23 @@ fn cases(wanted: &str) -> Vec<PathBuf> {
 
 /// The case's heading, and its run.
 fn play(case: &Path, seed: u64) -> (String, Run) {
-    let bundle = Bundle::parse("case", &fs::read_to_string(case).unwrap()).unwrap();
+    play_text(&fs::read_to_string(case).unwrap(), seed)
+}
+
+fn play_text(text: &str, seed: u64) -> (String, Run) {
+    let bundle = Bundle::parse("case", text).unwrap();
     (bundle.comment, Run::open(bundle.files, Options { seed: Some(seed), ..Options::default() }).unwrap())
 }
 
-fn difference(case: &Path, seed: u64) -> Option<String> {
-    let (heading, run) = play(case, seed);
+fn facts_of(text: &str, seed: u64) -> String {
+    let (heading, run) = play_text(text, seed);
     let details = heading.lines().filter_map(|line| line.strip_prefix("detail:")).flat_map(str::split_whitespace);
     let report = json!({"steps": run.steps, "snapshots": run.snapshots()});
-    let ours = facts::facts(&report, &details.collect::<Vec<_>>());
+    facts::facts(&report, &details.collect::<Vec<_>>())
+}
+
+fn difference(case: &Path, seed: u64) -> Option<String> {
+    let ours = facts_of(&fs::read_to_string(case).unwrap(), seed);
     let nomads = fs::read_to_string(case.with_extension("facts")).unwrap();
     let patch = || diffy::DiffOptions::new().set_context_len(1).create_patch(&nomads, &ours).to_string();
     (ours != nomads).then(|| format!("{} with seed {seed}:\n{}", case.file_name().unwrap().display(), patch()))

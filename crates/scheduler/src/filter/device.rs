@@ -125,6 +125,13 @@ pub(crate) fn check_inventory(group: &Group, node: &Node, draft: &Draft) -> Opti
     let mut left: Vec<u64> = node.devices.iter().map(healthy).collect();
     for task in &group.tasks {
         for request in &task.resources.devices {
+            let offers = || node.devices.iter().zip(&left).filter(|(devices, _)| matches(request, devices, draft));
+            let most = offers().map(|(_, &left)| left).max().unwrap_or(0);
+            let needs_several = most < request.count && offers().map(|(_, left)| left).sum::<u64>() >= request.count;
+            if needs_several && draft.meets(Quirk::DevicesOfOneModel) {
+                let (task, device) = (task.name.clone(), request.name.clone());
+                return Some(Rejection::MissingDevices { task, device, wanted: request.count, found: most });
+            }
             let mut found = 0;
             for (devices, left) in node.devices.iter().zip(&mut left) {
                 let drawn = if matches(request, devices, draft) { (request.count - found).min(*left) } else { 0 };

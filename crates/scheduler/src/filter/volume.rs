@@ -1,6 +1,8 @@
 //! Host volumes, sticky claims and CSI volumes.
 
-use sandtable_model::alloc::Alloc;
+use std::collections::{BTreeMap, BTreeSet};
+
+use sandtable_model::alloc::{Alloc, ClientStatus};
 use sandtable_model::job::{Group, VolumeRequest};
 use sandtable_model::volume::{Claim, CsiVolume, HostVolume, VolumeState};
 use sandtable_model::{Quirk, VolumeId};
@@ -151,24 +153,24 @@ fn open_claims<'a>(ask: &Ask<'a>, draft: &Draft<'a>) -> Vec<&'a Claim> {
 }
 
 fn check_csi(request: &VolumeRequest, volume: &CsiVolume, view: &NodeView) -> Result<(), CsiProblem> {
-    let (state, spec) = (view.draft.state, &volume.spec);
+    let spec = &volume.spec;
     let name = || spec.plugin_id.clone();
     let plugin = view.entry.csi_plugins.get(&spec.plugin_id).ok_or_else(|| CsiProblem::PluginMissing(name()))?;
     if !plugin.healthy {
         return Err(CsiProblem::PluginUnhealthy(name()));
     }
-    let is_used_here = |other: &&CsiVolume| {
-        other.spec.plugin_id == spec.plugin_id && other.users.iter().any(|user| user.node == view.entry.id)
-    };
-    if plugin.max_volumes > 0 && state.csi_volumes().values().filter(is_used_here).count() as u32 >= plugin.max_volumes
-    {
+    if plugin.max_volumes > 0 && volumes_counted(&spec.plugin_id, view) >= plugin.max_volumes as usize {
         return Err(CsiProblem::PluginFull(name()));
     }
-    let mut topologies = spec.topologies.iter();
-    if topologies.len() > 0
-        && !topologies.any(|segments| segments.iter().all(|(k, v)| plugin.topology.get(k) == Some(v)))
-    {
+    let is_met = |segments: &BTreeMap<String, String>| {
+        segments.iter().all(|(key, value)| plugin.topology.get(key) == Some(value))
+            && (segments.len() == plugin.topology.len() || !view.draft.meets(Quirk::TopologyMustBeEqual))
+    };
+    if !spec.topologies.is_empty() && !spec.topologies.iter().any(is_met) {
         return Err(CsiProblem::Topology);
+    }
+    if lacks_controller(&spec.plugin_id, view.draft) {
+        return Err(CsiProblem::NoController { plugin: name(), is_reader: request.read_only });
     }
     if request.read_only {
         return Ok(());
@@ -186,6 +188,34 @@ fn check_csi(request: &VolumeRequest, volume: &CsiVolume, view: &NodeView) -> Re
         }
         _ => Ok(()),
     }
+}
+
+/// The plugin's volumes that count toward a node's limit: those of every allocation that is not stopped, finished or
+/// not. They go by the source as written, so a `per_alloc` volume is not found.
+fn volumes_counted(plugin: &str, view: &NodeView) -> usize {
+    let state = view.draft.state;
+    let mut volumes = BTreeSet::new();
+    for alloc in state.allocs_on(view.entry.id).filter(|alloc| !alloc.is_stopped()) {
+        for request in alloc.group().volumes.values().filter(|request| !request.is_host()) {
+            let namespace = &alloc.job.namespace;
+            if state.csi_volume(namespace, &request.source).is_some_and(|volume| volume.spec.plugin_id == plugin) {
+                volumes.insert((namespace, &request.source));
+            }
+        }
+    }
+    volumes.len()
+}
+
+/// Some job has a controller for the plugin, and none of them runs.
+fn lacks_controller(plugin: &str, draft: &Draft) -> bool {
+    let controls = |group: &Group| {
+        let mut configs = group.tasks.iter().filter_map(|task| task.csi_plugin_config.as_ref());
+        configs.any(|config| config.id == plugin && config.kind == "controller")
+    };
+    draft.count_reads(draft.state.job_count());
+    let mut jobs = draft.state.jobs().filter(|(_, job)| job.task_groups.iter().any(controls)).peekable();
+    let runs = |alloc: &Alloc| alloc.client == ClientStatus::Running && controls(alloc.group());
+    jobs.peek().is_some() && !jobs.any(|(entry, _)| draft.state.allocs_of(entry.id).any(runs))
 }
 
 /// A single-writer volume on the node that a second stored allocation asks for.

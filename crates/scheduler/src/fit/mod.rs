@@ -58,6 +58,11 @@ impl<'d> Fitting<'d> {
     #[inline]
     pub fn run(&mut self) -> Result<(), Rejection> {
         let ask = self.ask;
+        if self.purpose == Purpose::Probe
+            && let Some(port) = ports::held_twice(&self.view)
+        {
+            return Err(Rejection::PortHeldTwice { port });
+        }
         let may_skip_ports =
             self.purpose == Purpose::Probe && !ask.varies_by_node && ports::surely_fit(&ask.ports, &self.view);
         if !ask.ports.is_empty() && !may_skip_ports {

@@ -126,6 +126,22 @@ fn holder(address: IpAddr, port: u16, granted: &Own, view: &NodeView) -> Option<
     (is_planned || granted.has(port, Some(address))).then_some(Holder::Planned)
 }
 
+/// A port that an evicted allocation has yet to give up, and that its evictor has been given.
+pub(crate) fn held_twice(view: &NodeView) -> Option<u16> {
+    if view.entry.usage.stopping == 0 {
+        return None;
+    }
+    let is_evicted_by = |victim, by| view.draft.state.allocs()[victim].disruptions().preempted_by == Some(by);
+    let mut pairs = view.entry.usage.ports.windows(2).map(|pair| (&pair[0], &pair[1]));
+    let clash = pairs.find(|(first, second)| {
+        (first.value, first.address) == (second.value, second.address)
+            && is_evicted_by(first.holder, second.holder)
+            && !view.is_released(first.holder)
+            && !view.is_released(second.holder)
+    });
+    clash.map(|(first, _)| first.value)
+}
+
 /// A port whose number and address the allocation was given twice.
 pub(crate) fn repeated_port(alloc: &Alloc) -> Option<&GrantedPort> {
     let ports = &alloc.resources.ports;

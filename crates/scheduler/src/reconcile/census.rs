@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::deployment::{Deployment, DeploymentStatus};
 use sandtable_model::job::{Group, JobType};
-use sandtable_model::{AllocId, SimTime};
+use sandtable_model::{AllocId, Quirk, SimTime};
 
 use super::reconnect::{Reconnection, choose_on_reconnect};
 use super::standing::{Due, Standing, replacement_due, replaces_on_disconnect, standing};
@@ -20,7 +20,7 @@ pub(super) struct Census<'a> {
     pub migrating: Vec<&'a Alloc>,
     pub lost: Vec<&'a Alloc>,
     pub due: Vec<&'a Alloc>,
-    /// Disconnected and already replaced. They do not count, yet an update still reaches them.
+    /// Disconnected and already replaced. They are never surplus, yet fill a place, and an update reaches them.
     pub replaced: Vec<&'a Alloc>,
     /// Holders whose replacement needs a delayed evaluation.
     pub later: Vec<(SimTime, AllocId)>,
@@ -53,14 +53,25 @@ impl<'a> Census<'a> {
         for &alloc in allocs {
             let is_old = alloc.job.version < job.version;
             let standing = standing(alloc, draft);
-            let is_unreplaced =
-                alloc.stop_reason == StopReason::Rescheduled && alloc.disruptions().found_no_replacement;
+            let is_unreplaced = standing == Standing::Stopped
+                && matches!(alloc.stop_reason, StopReason::Rescheduled | StopReason::Unstated)
+                && alloc.disruptions().found_no_replacement
+                && !draft.meets(Quirk::UnplacedRescheduleForgotten);
             let awaits_replacement =
                 (is_unreplaced || alloc.disruptions().stopped_at.is_some()) && alloc.next.is_none();
+            let was_drained = standing == Standing::Stopped && alloc.marks.migrate_disable_placement;
+            if was_drained && !is_old && alloc.next.is_none() && !draft.meets(Quirk::DrainedBatchRunsAgain) {
+                census.holders.push(alloc);
+                continue;
+            }
             if job.kind == JobType::Batch && is_old && alloc.is_terminal()
                 || standing == Standing::Stopped && !awaits_replacement
             {
                 continue;
+            }
+            // For the evaluation that finds it disconnected, a canary counts like any other allocation.
+            if standing == Standing::Disconnecting && alloc.canary {
+                census.canary_ids.retain(|&id| id != alloc.id);
             }
             let is_canary = census.is_canary(alloc);
             let stop_reason = match standing {
@@ -107,7 +118,8 @@ impl<'a> Census<'a> {
     ) {
         let now = draft.state.now();
         if standing == Standing::Disconnecting {
-            decisions.disconnect(alloc, now);
+            decisions.disconnect(alloc);
+            decisions.await_expiry(alloc, now);
         }
         let failed_at = match standing {
             Standing::Migrating if alloc.disruptions().stopped_at.is_some() => {

@@ -54,6 +54,9 @@ impl<'a> Comparer<'a> {
         {
             return Change::Destructive;
         }
+        if !entry.is_eligible && draft.meets(Quirk::InPlaceSkipsIneligible) {
+            return Change::None;
+        }
         placer.aim(self.target);
         match placer.refusal_in_place(alloc) {
             Some(_) => Change::Destructive,

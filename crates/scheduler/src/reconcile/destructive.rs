@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::Quirk;
-use sandtable_model::job::{Group, Job, Network, Port, Service, Task};
+use sandtable_model::job::{DeviceRequest, Group, Job, Network, Opaque, Port, Service, Task};
 
 /// The fields, by their names in a jobspec, in which two versions of a group differ so that its allocations must be
 /// replaced. `applies` says whether a row of the version table does, and is asked only where that matters.
@@ -32,7 +32,7 @@ pub fn destructive_fields(
         ("task", old.tasks.len() != new.tasks.len() || old.tasks.iter().any(|task| new.task(&task.name).is_none())),
         ("ephemeral_disk", old.ephemeral_disk != new.ephemeral_disk),
         ("restart.render_templates", old.restart_policy.render_templates != new.restart_policy.render_templates),
-        ("consul", old.consul != new.consul),
+        ("consul", consul_differs(&old.consul, &new.consul)),
         ("network", networks_differ(&old.networks, &new.networks)),
         ("service.connect", old.services.iter().any(|it| new.services.iter().any(|other| connect_differs(it, other)))),
         ("volume", old.volumes != new.volumes && !applies(Quirk::VolumeChangeInPlace)),
@@ -62,7 +62,7 @@ fn task_fields(old: &Task, new: &Task) -> Vec<String> {
         ("template", old.templates != new.templates),
         ("vault", old.vault != new.vault),
         ("secret", old.secrets != new.secrets),
-        ("consul", old.consul != new.consul),
+        ("consul", consul_differs(&old.consul, &new.consul)),
         ("identity", (&old.identity, &old.identities) != (&new.identity, &new.identities)),
         ("csi_plugin", old.csi_plugin_config != new.csi_plugin_config),
         ("logs.disabled", old.log_config.disabled != new.log_config.disabled),
@@ -72,7 +72,7 @@ fn task_fields(old: &Task, new: &Task) -> Vec<String> {
         ("resources.memory", had.memory_mb != has.memory_mb),
         ("resources.memory_max", had.memory_max_mb != has.memory_max_mb),
         ("resources.secrets", had.secrets_mb != has.secrets_mb),
-        ("resources.device", had.devices != has.devices),
+        ("resources.device", devices_differ(&had.devices, &has.devices)),
         ("resources.numa", had.numa != has.numa),
         ("resources.network", networks_differ(&had.networks, &has.networks)),
     ];
@@ -87,10 +87,23 @@ fn task_fields(old: &Task, new: &Task) -> Vec<String> {
     fields
 }
 
+/// Only the namespace counts where a block is added or removed.
+fn consul_differs(old: &Opaque, new: &Opaque) -> bool {
+    let namespace = |block: &Opaque| block["Namespace"].as_str().unwrap_or_default().to_owned();
+    if old.is_null() || new.is_null() { namespace(old) != namespace(new) } else { old != new }
+}
+
+/// Requests are matched by name, the last of a name standing for all. So two different ones of one name never match.
+fn devices_differ(old: &[DeviceRequest], new: &[DeviceRequest]) -> bool {
+    let last_named = |name: &str| old.iter().rfind(|request| request.name == name);
+    old.len() != new.len() || new.iter().any(|request| last_named(&request.name) != Some(request))
+}
+
+/// The order of the ports counts.
 fn networks_differ(old: &[Network], new: &[Network]) -> bool {
-    fn ports(network: &Network) -> BTreeMap<&str, (u16, i32, &str)> {
+    fn ports(network: &Network) -> Vec<(&str, u16, i32, &str)> {
         let ports = network.reserved_ports.iter().chain(&network.dynamic_ports);
-        ports.map(|port: &Port| (&*port.label, (port.value, port.to, &*port.host_network))).collect()
+        ports.map(|port: &Port| (&*port.label, port.value, port.to, &*port.host_network)).collect()
     }
     old.len() != new.len()
         || old.iter().zip(new).any(|(old, new)| {
@@ -101,9 +114,12 @@ fn networks_differ(old: &[Network], new: &[Network]) -> bool {
 }
 
 fn connect_differs(old: &Service, new: &Service) -> bool {
-    let differs_at = |path: &&str| old.connect.pointer(path) != new.connect.pointer(path);
+    let is_native = |service: &Service| service.connect["Native"] == true;
+    let part = |service: &Service, path: &str| service.connect.pointer(path).cloned().unwrap_or_default();
+    let differs_at = |path: &&str| part(old, path) != part(new, path);
     old.name == new.name
         && !(old.connect.is_null() && new.connect.is_null())
-        && (["/Native", "/Gateway", "/SidecarTask", "/SidecarService/Port"].iter().any(differs_at)
+        && (["/Gateway", "/SidecarTask", "/SidecarService/Port"].iter().any(differs_at)
+            || is_native(new) && !is_native(old)
             || (&old.port_label, &old.cluster) != (&new.port_label, &new.cluster))
 }

@@ -88,6 +88,7 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let has_work = updates + shortfall > 0 || !self.census.migrating.is_empty() || !self.census.later.is_empty();
         self.migrate(is_canarying, &mut names, &placer.draft);
         self.decisions.names = Some(names);
+        self.cap_placements(&placer.draft);
 
         self.decisions.is_complete = !has_work && self.rollout.is_none_or(GroupRollout::is_complete);
         if let (None, Some(update)) = (self.rollout, self.group.rolling_update())
@@ -138,9 +139,12 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         });
         let mut promoted = if is_canarying { Vec::new() } else { census.canary_indexes.clone() };
         promoted.sort();
+        // Chance decides between a canary that disconnects and its old namesake.
+        let is_by_lot = is_canarying && !self.decisions.disconnects.is_empty();
         candidates.sort_by_key(|alloc| {
             let is_displaced = !census.is_canary(alloc) && promoted.binary_search(&alloc.index).is_ok();
-            Reverse((is_displaced, alloc.is_finished(), alloc.marks.migrate, alloc.index))
+            let lot = if is_by_lot { draft.state.uuids.lot(alloc.id, self.context.job.job_modify_index) } else { 0 };
+            Reverse((is_displaced, alloc.is_finished(), alloc.marks.migrate, alloc.index, lot))
         });
         candidates.truncate(surplus);
         candidates.sort_by_key(|alloc| alloc.id);
@@ -186,7 +190,8 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
     fn fill_count(&mut self, may_roll: bool, is_canarying: bool, names: &mut Names, draft: &Draft<'a>) -> u32 {
         let census = &self.census;
         let holders = census.holders.iter().filter(|alloc| !(is_canarying && census.is_canary(alloc))).count();
-        let empty = (self.group.count as usize).saturating_sub(holders + census.migrating.len() + census.due.len());
+        let filled = holders + census.replaced.len() + census.migrating.len() + census.due.len();
+        let empty = (self.group.count as usize).saturating_sub(filled);
         let failed = self.context.rollout.filter(|rollout| rollout.status() == DeploymentStatus::Failed);
         let due = census.due.iter().filter(|alloc| failed.is_none_or(|failed| alloc.deployment != Some(failed.id)));
         let replaced = due
@@ -197,8 +202,9 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let fresh = if may_roll { names.promise(empty.saturating_sub(census.lost.len()) as u32) } else { 0 };
         if draft.state.release.has(Quirk::StoppedWhenRescheduleDue) {
             let failed = wants.iter().filter_map(Want::failure_replaced);
+            let is_described = draft.state.release.has(Quirk::RescheduleStopDescribed);
             for alloc in failed {
-                self.decisions.stop(alloc, StopReason::Rescheduled);
+                self.decisions.stop(alloc, if is_described { StopReason::Rescheduled } else { StopReason::Unstated });
             }
         }
         let counts = &mut self.decisions.counts;
@@ -207,6 +213,17 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         wants.push(Want { count: fresh, ..Want::new(self.target, Need::Fresh, 0, None) });
         self.decisions.wants.extend(wants);
         (census.due.len() + empty) as u32
+    }
+
+    /// One evaluation places no more than the group's count, destructive updates aside. Canaries come first.
+    fn cap_placements(&mut self, draft: &Draft) {
+        let mut room = self.group.count;
+        for want in self.decisions.wants.iter_mut().filter(|want| want.need != Need::Update) {
+            if want.count > room && !draft.meets(Quirk::PlacementsPastCount) {
+                want.count = room;
+            }
+            room = room.saturating_sub(want.count);
+        }
     }
 
     /// How many destructive updates the deployment's pace leaves room for.

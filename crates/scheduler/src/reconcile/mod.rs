@@ -91,12 +91,16 @@ impl<'a> Decisions<'a> {
         self.counts.stop += 1;
     }
 
-    /// Makes an allocation `unknown`, with an evaluation for when its `lost_after` is over.
-    fn disconnect(&mut self, alloc: &Alloc, now: SimTime) {
+    /// Sets an evaluation for when the `lost_after` of an allocation that disconnects now is over.
+    fn await_expiry(&mut self, alloc: &Alloc, now: SimTime) {
         let is_set = |at| self.followups.iter().any(|set| set.trigger == Trigger::MaxDisconnectTimeout && set.at == at);
         if let Some(at) = alloc.group().lost_after().map(|wait| now + wait).filter(|&at| !is_set(at)) {
             self.followups.push(Followup { at, trigger: Trigger::MaxDisconnectTimeout, allocs: Vec::new() });
         }
+    }
+
+    /// Makes an allocation `unknown`.
+    fn disconnect(&mut self, alloc: &Alloc) {
         self.disconnects.push(alloc.id);
         self.counts.disconnect += 1;
     }

@@ -83,14 +83,13 @@ impl Names {
 
     /// Indexes for `wanted` more canaries: those of allocations awaiting a destructive update (sorted),
     /// then free ones, then those from the count up.
-    /// Of the last kind Nomad gives only half of what is missing, rounded up, and the next evaluation starts there again.
     pub fn for_canaries(&mut self, wanted: u32, outdated: &[u32], canaries: &[u32]) -> Vec<u32> {
         let count = self.count;
         let outdated = outdated.chunk_by(|a, b| a == b).map(|same| same[0]).filter(|&index| index < count);
         let candidates = outdated.chain(std::iter::from_fn(|| self.take_free()));
         let mut indexes: Vec<u32> =
             candidates.filter(|index| !canaries.contains(index)).take(wanted as usize).collect();
-        indexes.extend((count..).take((wanted as usize - indexes.len()).div_ceil(2)));
+        indexes.extend((count..).take(wanted as usize - indexes.len()));
         indexes
     }
 }

@@ -28,6 +28,10 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
             Some(position) => GroupReconciler::run(Target { job, position }, slot, allocs, &context, placer),
             None => Decisions::stop_all(allocs, !job.stop, &placer.draft),
         };
+        let has_stopped_another = || groups.iter().any(|(_, other): &(_, Decisions)| other.counts.stop > 0);
+        if job.stop && decisions.counts.stop > 0 && has_stopped_another() && placer.draft.meets(Quirk::StopsOneGroup) {
+            continue;
+        }
         if position.is_some() || decisions.counts.stop > 0 || entry.group_in(job, name).is_some() {
             groups.push((name, decisions));
         }
@@ -58,11 +62,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
                     let plan = &mut placer.draft.plan;
                     let position = *failed.entry(name).or_insert(plan.failures.len() - 1);
                     plan.failures[position].unplaced += want.count - placed;
-                    if want.need == Need::Reschedule
-                        && let Some(previous) = want.previous
-                    {
-                        plan.unreplaced.push(previous.id);
-                    }
+                    give_up(want, has_failed, &mut placer.draft);
                 }
             }
         }
@@ -70,6 +70,17 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     if !failed.is_empty() {
         let (failures, ineligible_classes) = (placer.draft.plan.failures.clone(), placer.ineligible_classes());
         placer.draft.plan.blocked = Some(Blocked { node: None, failures, ineligible_classes });
+    }
+}
+
+/// A failed allocation whose replacement found no node waits for one. If that was not even attempted, the allocation
+/// is stopped all the same, and its place is later filled afresh, with no history of reschedules.
+fn give_up(want: &Want, was_skipped: bool, draft: &mut Draft) {
+    let (Need::Reschedule, Some(previous)) = (want.need, want.previous) else { return };
+    if was_skipped && want.failure_replaced().is_some() && !draft.state.release.has(Quirk::StoppedWhenRescheduleDue) {
+        draft.stop(previous, StopReason::Rescheduled);
+    } else {
+        draft.plan.unreplaced.push(previous.id);
     }
 }
 
@@ -139,7 +150,8 @@ fn hints(want: &Want, draft: &Draft) -> Hints {
         previous.disruptions().reschedules.iter().map(|event| event.previous_node).chain(failed_here).collect();
     let job = want.target.job;
     let disk = &job.task_groups[want.target.position as usize].ephemeral_disk;
-    let has_moved = !has_same_pool_and_datacenters(job, &previous.job);
-    let is_preferred = (disk.sticky || disk.migrate) && !has_moved && draft.state.node(previous.node).is_ready();
+    let is_preferred = (disk.sticky || disk.migrate)
+        && draft.state.node(previous.node).is_ready()
+        && (has_same_pool_and_datacenters(job, &previous.job) || draft.meets(Quirk::StickyDiskOtherPool));
     Hints { index: want.index, penalised, preferred: is_preferred.then_some(previous.node) }
 }

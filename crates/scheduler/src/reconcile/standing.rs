@@ -40,14 +40,10 @@ pub(crate) fn standing(alloc: &Alloc, draft: &Draft) -> Standing {
             _ => {}
         }
     }
-    if let Some(since) = alloc.disruptions().disconnected_at
-        && alloc.client != ClientStatus::Complete
-    {
-        let has_expired = draft.state.now() >= expiry(alloc, since);
+    if alloc.disruptions().disconnected_at.is_some() && alloc.client != ClientStatus::Complete {
         return match node.status {
             _ if alloc.client == ClientStatus::Failed => Standing::Reconnecting,
-            _ if has_expired || node.is_down() => Standing::Lost,
-            NodeStatus::Disconnected if alloc.marks.migrate => Standing::Migrating,
+            _ if has_expired(alloc, draft.state.now()) || node.is_down() => Standing::Lost,
             NodeStatus::Disconnected if alloc.client == ClientStatus::Unknown => Standing::Disconnected,
             NodeStatus::Disconnected => Standing::Disconnecting,
             _ => Standing::Reconnecting,
@@ -65,13 +61,10 @@ pub(crate) fn standing(alloc: &Alloc, draft: &Draft) -> Standing {
     }
 }
 
-/// When an allocation that has been disconnected `since` counts as lost.
-fn expiry(alloc: &Alloc, since: SimTime) -> SimTime {
-    match alloc.group().lost_after() {
-        _ if alloc.group().prevent_reschedule_on_lost => SimTime::NEVER,
-        Some(wait) => since + wait,
-        None => SimTime(0),
-    }
+/// It has been disconnected for long enough to count as lost.
+pub(crate) fn has_expired(alloc: &Alloc, now: SimTime) -> bool {
+    let (group, since) = (alloc.group(), alloc.disruptions().disconnected_at.unwrap_or(now));
+    !group.prevent_reschedule_on_lost && group.lost_after().is_none_or(|wait| now >= since + wait)
 }
 
 /// It was told to stop, and its node went down before saying that it had.
@@ -106,7 +99,7 @@ pub(crate) fn replacement_due(
     if alloc.marks.force_reschedule && alloc.reschedule_policy().is_some() {
         return Due::Now;
     }
-    if alloc.client == ClientStatus::Failed && is_in_rollout && !alloc.marks.reschedule {
+    if is_in_rollout && !alloc.marks.reschedule {
         return Due::NotYet;
     }
     let skips_policy = match alloc.group().max_client_disconnect {
@@ -116,9 +109,18 @@ pub(crate) fn replacement_due(
     if !alloc.is_terminal() && draft.meets(skips_policy) {
         return Due::Now;
     }
+    // Batch work on a disconnected node keeps its place until it is lost.
+    if alloc.job.kind.is_batch() && !alloc.is_terminal() && alloc.disruptions().stopped_at.is_none() {
+        return Due::NotYet;
+    }
     let Some(due) = alloc.reschedule_time(failed_at) else { return Due::NotYet };
     let followup = alloc.disruptions().followup_eval;
-    if followup == Some(eval.id) || due - draft.state.now() <= DUE_WINDOW {
+    if followup == Some(eval.id) {
+        Due::Now
+    } else if alloc.client == ClientStatus::Unknown {
+        // Its replacement is tried once, by the delayed evaluation that its disconnect set.
+        Due::NotYet
+    } else if due - draft.state.now() <= DUE_WINDOW {
         Due::Now
     } else if followup.is_none() {
         Due::At(due)

@@ -95,22 +95,25 @@ impl Client {
         }
     }
 
-    /// Every page of a list.
+    /// A whole list, by pages if the server can keep its place.
+    ///
+    /// Nomad compares a page's token as text, which is not always the order of the list: not for evaluations and
+    /// deployments before 1.10.2, nor for namespaces such as `team` and `team-a`. A page then starts from the top again.
     pub fn list(&mut self, route: &str, query: &[(&str, &str)]) -> Result<Vec<Value>, Failure> {
         let (mut all, mut token, mut seen, size) = (Vec::new(), String::new(), BTreeSet::new(), PAGE_SIZE.to_string());
-        while seen.insert(token.clone()) {
+        loop {
             let (page, next) = self.page(route, &[query, &[("per_page", &size), ("next_token", &token)]].concat())?;
-            match page {
-                Value::Array(items) if items.iter().all(Value::is_object) => all.extend(items),
-                Value::Null => {}
-                _ => return Err(format!("GET /v1/{route} did not give a list of objects; is this Nomad?").into()),
+            let page = objects(route, page)?;
+            let mut is_new = |item: &Value| seen.insert(["Namespace", "ID", "Name"].map(|key| item[key].to_string()));
+            if !page.iter().all(&mut is_new) || page.is_empty() && !next.is_empty() {
+                return objects(route, self.get(route, query)?);
             }
+            all.extend(page);
             if next.is_empty() {
                 return Ok(all);
             }
             token = next;
         }
-        Err(format!("GET /v1/{route} gives the same page again and again").into())
     }
 
     fn page(&mut self, route: &str, query: &[(&str, &str)]) -> Result<(Value, String), Failure> {
@@ -167,6 +170,14 @@ impl Client {
             Error::Io(error) => format!("cannot connect to {address}: {error}"),
             other => format!("cannot read from {address}: {other}"),
         }
+    }
+}
+
+fn objects(route: &str, list: Value) -> Result<Vec<Value>, Failure> {
+    match list {
+        Value::Array(items) if items.iter().all(Value::is_object) => Ok(items),
+        Value::Null => Ok(Vec::new()),
+        _ => Err(format!("GET /v1/{route} did not give a list of objects; is this Nomad?").into()),
     }
 }
 

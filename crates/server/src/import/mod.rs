@@ -8,7 +8,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use sandtable_cluster::{Cluster, STATE_FORMAT, Settings};
-use sandtable_model::{Release, SimTime};
+use sandtable_model::{Quirk, Release, SimTime};
 use sandtable_scenario::limits;
 use serde_json::{Value, json};
 
@@ -95,9 +95,10 @@ impl Importer<'_> {
                 self.keep(list, &scope)?;
             }
         }
-        self.check_sight();
+        self.check_sight(release);
         self.read_jobs()?;
         self.each("nodes", &nodes, Importer::read_node)?;
+        self.read_orphans()?;
         for list in ["deployments", "evaluations"] {
             let all = self.client.list(list, EVERY_NAMESPACE)?;
             self.each(list, &all, |importer, object| importer.keep(list, object))?;
@@ -125,7 +126,7 @@ impl Importer<'_> {
     }
 
     /// Nomad hides other namespaces without a word, so the token's own policies are asked whether it may be hiding any.
-    fn check_sight(&mut self) {
+    fn check_sight(&mut self, release: Release) {
         let token = self.client.get("acl/token/self", &[]).unwrap_or_default();
         if token["Type"] != "client" {
             return;
@@ -135,7 +136,12 @@ impl Importer<'_> {
             let policy = self.client.get(&format!("acl/policy/{}", escaped(&stub["Name"])), &[]).ok()?;
             Rules::parse(policy["Rules"].as_str()?).ok().map(Arc::new)
         });
-        if !Rights::Of(rules.collect()).in_every_namespace(&["read-job"]) {
+        let rights = Rights::Of(rules.collect());
+        // Their list is then empty, not refused.
+        if !release.has(Quirk::NoDynamicHostVolumes) && !rights.in_namespace("*", &["host-volume-read"]) {
+            self.warnings.push("The token lacks host-volume-read, so host volumes are left out.".to_owned());
+        }
+        if !rights.in_every_namespace(&["read-job"]) {
             let effect = "The jobs of any others are left out, and their nodes look emptier than they are.";
             self.warnings.push(format!("The token may read only some namespaces. {effect}"));
         }
@@ -203,18 +209,37 @@ impl Importer<'_> {
         trim::node(&mut node);
         self.keep("nodes", &node)?;
         self.nodes.insert(text_of(&stub["ID"]).to_owned());
-        for mut alloc in self.client.list(&format!("{route}/allocations"), &[])? {
-            let job = alloc["Job"].take();
-            alloc["JobVersion"] = job["Version"].clone();
-            if job.is_object() && !matches!(text_of(&alloc["ClientStatus"]), "complete" | "failed" | "lost") {
-                self.keep_job("job_versions", job)?;
-            } else if job.is_object() {
-                self.keep_old_version(job)?;
+        let allocs = self.client.list(&format!("{route}/allocations"), &[])?;
+        allocs.into_iter().try_for_each(|alloc| self.keep_alloc(alloc))
+    }
+
+    /// Batch work that has finished on a node which is gone still keeps its job from doing it again.
+    fn read_orphans(&mut self) -> Result<(), Failure> {
+        let mut stubs = self.client.list("allocations", &[("namespace", "*"), ("task_states", "false")])?;
+        stubs.retain(|stub| {
+            stub["JobType"] == "batch"
+                && matches!(text_of(&stub["ClientStatus"]), "complete" | "failed")
+                && !self.nodes.contains(text_of(&stub["NodeID"]))
+        });
+        for stub in stubs {
+            let (route, namespace) = (format!("allocation/{}", escaped(&stub["ID"])), text_of(&stub["Namespace"]));
+            if let Some(alloc) = self.client.get_if_there(&route, &[("namespace", namespace)])? {
+                self.keep_alloc(alloc)?;
             }
-            trim::alloc(&mut alloc, self.keeps_secrets);
-            self.keep("allocations", &alloc)?;
         }
         Ok(())
+    }
+
+    fn keep_alloc(&mut self, mut alloc: Value) -> Result<(), Failure> {
+        let job = alloc["Job"].take();
+        alloc["JobVersion"] = job["Version"].clone();
+        if job.is_object() && !matches!(text_of(&alloc["ClientStatus"]), "complete" | "failed" | "lost") {
+            self.keep_job("job_versions", job)?;
+        } else if job.is_object() {
+            self.keep_old_version(job)?;
+        }
+        trim::alloc(&mut alloc, self.keeps_secrets);
+        self.keep("allocations", &alloc)
     }
 
     /// A finished allocation must not bring back a job that has been purged.

@@ -9,6 +9,7 @@ use super::READ_JOB;
 use crate::call::{Answer, Call, by_uuid, check_prefix, check_uuid, reply};
 use crate::last_indexes::Kind;
 use crate::list::{merged, to_value};
+use crate::request::Reply;
 
 pub(super) const LIFECYCLE: &[&str] = &["alloc-lifecycle"];
 
@@ -27,23 +28,31 @@ fn keyed<'a>(state: &State, alloc: &'a Alloc) -> ((u64, Uuid), &'a Alloc) {
     ((alloc.stamp.create_index, state.uuid(alloc.id)), alloc)
 }
 
-/// The short forms of those that the caller may see.
-fn stubs<'a>(call: &'a Call, allocs: impl Iterator<Item = &'a Alloc>) -> Answer {
+/// The short forms of those that the caller may see, and the token of the next page if `size` leaves any out.
+fn page_of_stubs<'a>(call: &'a Call, allocs: impl Iterator<Item = &'a Alloc>, size: Option<usize>) -> Answer {
     let (state, has_resources) = (call.state(), call.request.flag("resources")?);
     let allocs = allocs.filter(|alloc| call.caller.rights.in_namespace(&alloc.job.namespace, READ_JOB));
-    let (allocs, whole) = (allocs.map(|alloc| keyed(state, alloc)), |alloc| to_value(api::alloc(state, alloc)));
-    let stub = |alloc| api::alloc_stub(state, alloc, has_resources);
-    match call.request.switch("task_states")? {
-        Some(false) => call.list_short(allocs, whole, |alloc| merged(stub(alloc), json!({ "TaskStates": null }))),
-        _ => call.list_short(allocs, whole, stub),
-    }
+    let whole = |alloc| to_value(api::alloc(state, alloc));
+    let (page, next_token) = call.page(allocs.map(|alloc| keyed(state, alloc)), whole, size)?;
+    let stubs = page.into_iter().map(|alloc| api::alloc_stub(state, alloc, has_resources));
+    let reply = match call.request.switch("task_states")? {
+        Some(false) => Reply::json(&stubs.map(|stub| merged(stub, json!({ "TaskStates": null }))).collect::<Vec<_>>()),
+        _ => Reply::json(&stubs.collect::<Vec<_>>()),
+    };
+    Ok(Reply { next_token, ..reply })
+}
+
+/// Only the list of all allocations has pages.
+fn stubs<'a>(call: &'a Call, allocs: impl Iterator<Item = &'a Alloc>) -> Answer {
+    page_of_stubs(call, allocs, None)
 }
 
 pub(super) fn list(call: &mut Call) -> Answer {
     let (state, prefix, sees) = (call.state(), call.request.text("prefix"), call.sees(READ_JOB));
     check_prefix("alloc", prefix)?;
     call.at_last(Kind::Allocs)?;
-    stubs(call, state.find(state.allocs(), prefix).into_iter().filter(|alloc| sees(&alloc.job.namespace)))
+    let allocs = state.find(state.allocs(), prefix).into_iter().filter(|alloc| sees(&alloc.job.namespace));
+    page_of_stubs(call, allocs, call.request.number("per_page")?)
 }
 
 pub(super) fn of_job(call: &mut Call) -> Answer {
@@ -66,15 +75,26 @@ pub(super) fn of_deployment(call: &mut Call) -> Answer {
 }
 
 pub(super) fn of_node(call: &mut Call) -> Answer {
-    call.at_last(Kind::Allocs)?;
     let state = call.state();
     let allocs = state.node_by_uuid(call.name).into_iter().flat_map(|entry| state.allocs_on(entry.id));
     let allocs = allocs.filter(|alloc| call.caller.rights.in_namespace(&alloc.job.namespace, READ_JOB));
-    call.list(allocs.map(|alloc| keyed(state, alloc)), |alloc| api::alloc(state, alloc))
+    // So a blocking query sleeps through changes on other nodes.
+    match allocs.clone().map(|alloc| alloc.stamp.modify_index).max() {
+        Some(index) => call.at(index)?,
+        None => call.at_last(Kind::Allocs)?,
+    }
+    let view = |alloc| api::alloc(state, alloc);
+    call.list_unpaged(allocs.map(|alloc| keyed(state, alloc)), |alloc| to_value(view(alloc)), view)
 }
 
 pub(super) fn read(call: &mut Call) -> Answer {
-    let found = lookup(call, READ_JOB)?.map(|alloc| (alloc, alloc.stamp.modify_index));
+    check_uuid("alloc", call.name)?;
+    let found = by_uuid(call.state(), call.state().allocs(), call.name);
+    // Nomad does not tell a caller without the right that the allocation exists.
+    if found.is_some_and(|alloc| !call.caller.rights.in_namespace(&alloc.job.namespace, READ_JOB)) {
+        return Err(Refusal::failed(format!("Unknown allocation {:?}", call.name)).into());
+    }
+    let found = found.map(|alloc| (alloc, alloc.stamp.modify_index));
     reply(&api::alloc(call.state(), call.found(found, Kind::Allocs, "alloc not found")?))
 }
 

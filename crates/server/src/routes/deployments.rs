@@ -12,6 +12,7 @@ use crate::last_indexes::Kind;
 
 pub(super) const PROMOTE: &[&str] = &["submit-job", "promote-deployment"];
 pub(super) const FAIL: &[&str] = &["submit-job", "fail-deployment"];
+pub(super) const UNBLOCK: &[&str] = &["submit-job", "unblock-deployment"];
 pub(super) const PAUSE: &[&str] = &["submit-job", "pause-deployment"];
 pub(super) const SET_HEALTH: &[&str] = &["submit-job", "set-alloc-health-deployment"];
 
@@ -101,6 +102,13 @@ pub(super) fn pause(call: &mut Call) -> Answer {
     let (is_paused, id) = (body(call)?.fields().get("Pause")?, named(call, PAUSE)?);
     let eval = call.write().pause_deployment(id, is_paused)?;
     updated(call, id, eval)
+}
+
+pub(super) fn unblock(call: &mut Call) -> Answer {
+    Body::parse_or_empty(&call.request.body)?;
+    let id = named(call, UNBLOCK)?;
+    call.cluster().unblock_deployment(id)?;
+    updated(call, id, None)
 }
 
 pub(super) fn set_health(call: &mut Call) -> Answer {

@@ -43,7 +43,8 @@ pub(super) fn of_job(call: &mut Call) -> Answer {
     call.at_last(Kind::Evals)?;
     let state = call.state();
     let evals = call.job_id().into_iter().flat_map(|id| state.evals_of(id));
-    call.list(evals.map(|eval| keyed(state, eval)), |eval| api::eval(state, eval))
+    let view = |eval| api::eval(state, eval);
+    call.list_unpaged(evals.map(|eval| keyed(state, eval)), |eval| to_value(view(eval)), view)
 }
 
 pub(super) fn read(call: &mut Call) -> Answer {

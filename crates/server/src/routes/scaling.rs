@@ -12,9 +12,15 @@ use super::job_writes::{check_accepting, registered};
 use crate::call::{Answer, Call, bad_request, reply};
 use crate::last_indexes::Kind;
 use crate::list::merged;
+use crate::request::denied;
 
-pub(super) const LIST: &[&str] = &["list-scaling-policies", "read-job"];
 pub(super) const READ: &[&str] = &["read-scaling-policy", "read-job"];
+
+/// `read-job` stands in for the right to policies only beside `list-jobs`.
+fn may_see(call: &Call, namespace: &str, capability: &str) -> bool {
+    let has = |capability| call.caller.rights.in_namespace(namespace, &[capability]);
+    has(capability) || has("read-job") && has("list-jobs")
+}
 
 pub(super) fn scale(call: &mut Call) -> Answer {
     let body = call.body()?;
@@ -88,8 +94,13 @@ pub(super) fn all(state: &State) -> impl Iterator<Item = (String, (&Job, Value))
 }
 
 pub(super) fn policies(call: &mut Call) -> Answer {
+    let (request, wanted) = (call.request, call.request.namespace());
+    let may_list = |namespace: &str| may_see(call, namespace, "list-scaling-policies");
+    if wanted != "*" && !may_list(wanted) {
+        return Err(denied().into());
+    }
     call.at_last(Kind::Jobs)?;
-    let (request, sees) = (call.request, call.sees(LIST));
+    let sees = |namespace: &str| (wanted == "*" || wanted == namespace) && may_list(namespace);
     let is_wanted = |(id, (job, policy)): &(String, (&Job, Value))| {
         sees(&job.namespace)
             && id.starts_with(request.text("prefix"))
@@ -103,8 +114,10 @@ pub(super) fn policies(call: &mut Call) -> Answer {
 pub(super) fn policy(call: &mut Call) -> Answer {
     let found =
         all(call.state()).find(|(id, _)| id == call.name).map(|(_, (job, it))| ((job, it), job.job_modify_index));
-    if let Some(((job, _), _)) = &found {
-        call.require(&job.namespace, READ)?;
+    if let Some(((job, _), _)) = &found
+        && !may_see(call, &job.namespace, "read-scaling-policy")
+    {
+        return Err(denied().into());
     }
     reply(&call.found(found, Kind::Jobs, "policy not found")?.1)
 }

@@ -45,7 +45,7 @@ fn capabilities(context: &str) -> &'static [&'static str] {
         "jobs" => job_reads::LIST,
         "volumes" => csi::LIST,
         "host_volumes" => volumes::READ,
-        "scaling_policy" => scaling::LIST,
+        "scaling_policy" => &["list-scaling-policies", "read-job"],
         "vars" | "namespaces" => &[],
         _ => READ_JOB,
     }

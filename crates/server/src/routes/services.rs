@@ -18,6 +18,9 @@ fn keyed<'a>(services: impl Iterator<Item = &'a Service>) -> impl Iterator<Item 
 }
 
 pub(super) fn list(call: &mut Call) -> Answer {
+    if call.request.namespace() != "*" {
+        call.require(call.request.namespace(), READ_JOB)?;
+    }
     call.at_last(Kind::Services)?;
     let (sees, prefix) = (call.sees(READ_JOB), call.request.text("prefix"));
     let mut namespaces: BTreeMap<&String, BTreeMap<&String, BTreeSet<&String>>> = BTreeMap::new();

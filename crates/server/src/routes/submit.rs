@@ -31,6 +31,11 @@ fn job_of(call: &Call, fields: Fields, capabilities: &[&str]) -> Result<written:
     Ok(job)
 }
 
+/// Overriding Sentinel needs a right of its own, even where there is no Sentinel.
+fn check_override(call: &Call, fields: Fields, namespace: &str) -> Result<(), Refusal> {
+    if fields.get("PolicyOverride")? { call.require(namespace, &["sentinel-override"]) } else { Ok(()) }
+}
+
 /// Volumes and plugins need rights of their own.
 pub(super) fn check_mounts(call: &Call, job: &written::Job) -> Result<(), Refusal> {
     let (rights, namespace) = (&call.caller.rights, job.namespace.as_deref().unwrap_or_default());
@@ -100,6 +105,7 @@ pub(super) fn plan(call: &mut Call) -> Answer {
         Some(id) if id != call.name => return bad_request("Job ID does not match"),
         Some(_) => {}
     }
+    check_override(call, body.fields(), job.namespace.as_deref().unwrap_or_default())?;
     let DryRun { old, new, annotations, failures, warnings, next_launch, state, job: id } =
         call.cluster().plan(&job)?;
     let blocked = (!failures.is_empty() && !new.kind.is_per_node()).then(|| Eval {
@@ -132,6 +138,7 @@ pub(super) fn register(call: &mut Call) -> Answer {
         Some(_) => {}
     }
     check_mounts(call, &job)?;
+    check_override(call, fields, job.namespace.as_deref().unwrap_or_default())?;
     check_accepting(call)?;
     let options = RegisterOptions {
         check_index: fields.get::<bool>("EnforceIndex")?.then_some(fields.get("JobModifyIndex")?),

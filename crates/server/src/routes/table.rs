@@ -56,7 +56,7 @@ pub(super) static ROUTES: &[Route] = routes! {
     GET "job/*" Here(READ_JOB) => job_reads::read;
     PUT "job/*" Somewhere(submit::REGISTER) => submit::register;
     DELETE "job/*" Here(&["submit-job", "deregister-job", "purge-job"]) => job_writes::stop;
-    GET "scaling/policies" Here(scaling::LIST) => scaling::policies;
+    GET "scaling/policies" Filtered => scaling::policies;
     GET "scaling/policy/?" Somewhere(scaling::READ) => scaling::policy;
 
     GET "evaluations" Here(READ_JOB) => evals::list;
@@ -69,7 +69,7 @@ pub(super) static ROUTES: &[Route] = routes! {
     PUT "allocation/?/stop" Somewhere(allocs::LIFECYCLE) => allocs::stop;
     GET "allocation/?/services" Somewhere(READ_JOB) => services::of_alloc;
     GET "allocation/?/checks" Somewhere(READ_JOB) => client::checks;
-    GET "allocation/?" Somewhere(READ_JOB) => allocs::read;
+    GET "allocation/?" Filtered => allocs::read;
 
     GET "deployments" Here(READ_JOB) => deployments::list;
     GET "deployment/allocations/?" Somewhere(READ_JOB) => allocs::of_deployment;
@@ -77,7 +77,7 @@ pub(super) static ROUTES: &[Route] = routes! {
     PUT "deployment/fail/?" Somewhere(deployments::FAIL) => deployments::fail;
     PUT "deployment/pause/?" Somewhere(deployments::PAUSE) => deployments::pause;
     PUT "deployment/allocation-health/?" Somewhere(deployments::SET_HEALTH) => deployments::set_health;
-    PUT "deployment/unblock/?" Somewhere(&["submit-job", "unblock-deployment"]) => enterprise_only;
+    PUT "deployment/unblock/?" Somewhere(deployments::UNBLOCK) => deployments::unblock;
     GET "deployment/?" Somewhere(READ_JOB) => deployments::read;
 
     GET "node/pools" Filtered => settings::pools;
@@ -113,7 +113,7 @@ pub(super) static ROUTES: &[Route] = routes! {
     PUT "namespace/?" Management => settings::put_namespace;
     DELETE "namespace/?" Management => settings::delete_namespace;
 
-    GET "volumes" Here(&["host-volume-read", "csi-list-volume", "csi-read-volume", "list-jobs"]) => volumes::list;
+    GET "volumes" Filtered => volumes::list;
     GET "volumes/claims" Here(volumes::READ) => volumes::claims;
     DELETE "volumes/claim/?" Somewhere(volumes::DELETE) => volumes::delete_claim;
     ANY "volumes/*" Here(csi::READ) => not_simulated;
@@ -130,7 +130,7 @@ pub(super) static ROUTES: &[Route] = routes! {
     GET "plugins" Need::Level(Area::Plugin, Level::List) => csi::plugins;
     GET "plugin/csi/?" Need::Level(Area::Plugin, Level::Read) => csi::plugin;
 
-    GET "services" Here(READ_JOB) => services::list;
+    GET "services" Filtered => services::list;
     GET "service/?" Here(READ_JOB) => services::read;
     DELETE "service/*" Here(&["submit-job", "delete-service-registration"]) => services::delete;
 

@@ -30,7 +30,7 @@ const JOB: &str = r#"job "web" {
 const OPEN: &str =
     "agent/health status/leader status/peers regions metrics quota* sentinel/* recommendation* acl/bootstrap";
 /// Routes that show a valid token what it may see, which may be nothing.
-const LISTS: &str = "node/pools namespaces vars acl/policies acl/roles acl/policy/self";
+const LISTS: &str = "node/pools namespaces vars acl/policies acl/roles acl/policy/self volumes";
 
 struct Fixture {
     world: World,
@@ -133,6 +133,8 @@ fn every_route_refuses_a_missing_weak_or_expired_token() {
                 );
             } else if is_valid && target == "acl/token/self" {
                 assert!(text.contains(r#""Type":"client""#))
+            } else if is_valid && route.path == "allocation/?" {
+                assert!(status == 500 && text.starts_with("Unknown allocation"), "{text}")
             } else {
                 assert_eq!((status, &*text), (403, "Permission denied"), "{method:?} {target} with {secret:?}")
             }
@@ -145,6 +147,33 @@ fn every_route_refuses_a_missing_weak_or_expired_token() {
         }
     }
     assert_eq!(fixture.contents(), before);
+}
+
+#[test]
+fn some_routes_ask_for_more_or_less_than_their_neighbours() {
+    let mut fixture = Fixture::new();
+    let job = json!({ "ID": "j", "TaskGroups": [{ "Name": "g", "Tasks": [{ "Name": "t", "Driver": "exec" }] }] });
+    let overriding = json!({ "Job": job, "PolicyOverride": true }).to_string();
+    let policy = format!("scaling/policy/{}", super::scaling::all(fixture.world.cluster().state()).next().unwrap().0);
+    for (capabilities, method, target, wanted) in [
+        (&["submit-job"][..], Method::Put, "jobs", 403),
+        (&["submit-job"], Method::Put, "job/j/plan", 403),
+        (&["submit-job", "sentinel-override"], Method::Put, "jobs", 200),
+        (&["read-job"], Method::Get, "scaling/policies", 403),
+        (&["read-job"], Method::Get, &policy, 403),
+        (&["read-job", "list-jobs"], Method::Get, "scaling/policies", 200),
+        (&["read-job", "list-jobs"], Method::Get, &policy, 200),
+        (&["csi-mount-volume"], Method::Get, "volumes?type=csi", 200),
+        (&["read-fs"], Method::Get, "volumes?type=csi", 403),
+        (&["read-job"], Method::Get, "allocations?next_token=x", 200),
+    ] {
+        let secret = fixture.token("some", &format!("namespace \"default\" {{ capabilities = {capabilities:?} }}"));
+        assert_eq!(fixture.call(method, target, &secret, &overriding).0, wanted, "{target} with {capabilities:?}");
+    }
+    let secret = fixture.token("none", r#"quota { policy = "read" }"#);
+    for target in ["volumes?type=host", "services?namespace=*", "scaling/policies?namespace=*"] {
+        assert_eq!(fixture.call(Method::Get, target, &secret, ""), (200, "[]".to_owned()), "{target}");
+    }
 }
 
 #[test]

@@ -22,7 +22,8 @@ fn whole(state: &State, volume: &HostVolume) -> Value {
 
 pub(super) fn list(call: &mut Call) -> Answer {
     match call.request.text("type") {
-        "host" => call.require(call.request.namespace(), READ)?,
+        // A caller with no right to them gets an empty list.
+        "host" => {}
         "csi" => return super::csi::list(call),
         "" => return reply(&json!([])),
         _ => return Err(Refusal::not_found("resource not found").into()),

@@ -2,9 +2,11 @@
 
 mod group;
 mod outcome;
+mod update;
 
 use std::sync::Arc;
 
+use sandtable_model::AllocId;
 use sandtable_model::alloc::Alloc;
 use sandtable_model::deployment::{Deployment, DeploymentStatus, GroupRollout, Progress};
 use sandtable_model::eval::Eval;
@@ -17,8 +19,9 @@ use crate::place::{Placer, Target};
 
 pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a Alloc>], placer: &mut Placer<'a>) {
     let mut context = Context::new(eval, job, &mut placer.draft);
-    // While the latest deployment has failed, newer versions get none of their own.
-    context.rollout = context.rollout.or(context.ended.filter(|ended| ended.status() == DeploymentStatus::Failed));
+    // While the latest deployment has failed or was cancelled, newer versions get none of their own.
+    let is_given_up = |ended: &&Deployment| !ended.is_active() && ended.status() != DeploymentStatus::Successful;
+    context.rollout = context.rollout.or(context.ended.filter(is_given_up));
     // Made now, so that its draw of chance comes before those of the groups.
     placer.walk(job);
     let entry = placer.draft.state.job_entry(eval.job);
@@ -40,24 +43,30 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let latest = context.rollout.or(context.ended.filter(|ended| ended.is_of(job)));
     let mut deployment = draft.plan.deployment.take().or_else(|| latest.cloned());
     for group in &mut groups {
-        let of_updates = joined.or(context.rollout.map(|failed| failed.id));
+        let of_updates = joined.or(context.rollout.map(|given_up| given_up.id));
         group.decisions.commit(&group.group.name, of_updates, &mut placer.draft);
         group.place(deployment.as_mut(), joined, placer);
     }
     finish_deployment(deployment, latest, groups.iter().all(|group| group.decisions.is_complete), &mut placer.draft);
 }
 
-fn finish_deployment(deployment: Option<Deployment>, stored: Option<&Deployment>, is_idle: bool, draft: &mut Draft) {
+fn finish_deployment(deployment: Option<Deployment>, stored: Option<&Deployment>, is_done: bool, draft: &mut Draft) {
     let Some(mut deployment) = deployment else { return };
-    if stored.is_none() {
+    // A new deployment says nothing of promotion until its next evaluation.
+    if stored.is_some() && deployment.status() == DeploymentStatus::Running {
         deployment.progress = deployment.running_progress();
     }
-    if deployment.is_active() && is_idle && deployment.groups.iter().all(GroupRollout::is_complete) {
+    if deployment.is_active() && is_done {
         draft.plan.endings.push((deployment.id, Progress::Successful));
     }
-    let totals =
-        |deployment: &Deployment| deployment.groups.iter().map(|group| group.desired_total).collect::<Vec<_>>();
-    if stored.is_none_or(|stored| totals(stored) != totals(&deployment)) {
+    fn rewritten(group: &GroupRollout) -> (u32, u32, &[AllocId]) {
+        (group.desired_total, group.desired_canaries, &group.placed_canaries)
+    }
+    let is_unchanged = |stored: &Deployment| {
+        stored.progress == deployment.progress
+            && stored.groups.iter().map(rewritten).eq(deployment.groups.iter().map(rewritten))
+    };
+    if !stored.is_some_and(is_unchanged) {
         draft.plan.deployment = Some(deployment);
     }
 }
