@@ -11,6 +11,7 @@ pub mod diagnose;
 mod edit;
 mod fixes;
 mod ideas;
+pub mod needs;
 mod news;
 pub mod problem;
 mod session;

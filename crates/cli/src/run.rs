@@ -25,6 +25,9 @@ pub struct Args {
     /// Show every node against every check for this group, in place of the report
     #[arg(long, value_name = "JOB.GROUP", conflicts_with = "format")]
     why: Option<String>,
+    /// Show this task's environment, driver config and rendered files, in place of the report
+    #[arg(long, value_name = "JOB.GROUP.TASK", conflicts_with_all = ["why", "transcript", "print_cluster"])]
+    render: Option<String>,
     /// Show each step with what it printed, before the report
     #[arg(long, conflicts_with_all = ["json", "format", "why"])]
     transcript: bool,
@@ -44,6 +47,9 @@ pub fn main(args: &Args) -> ExitCode {
     let locate = |file: &str, line| origins.locate(file, line);
     let notes = if args.verbose { Notes::Listed } else { Notes::Folded };
     let is_readable = verdict.status != Status::Unreadable;
+    if is_readable && let Some(task) = &args.render {
+        return render(&session, task, args);
+    }
     let written = match (&args.why, args.format) {
         (Some(group), _) if is_readable => match view::explain(session.run(), group) {
             Ok(grid) if args.json => print_json(&grid),
@@ -77,6 +83,19 @@ pub fn main(args: &Args) -> ExitCode {
     // Freeing millions of allocations one by one would take a good part of the run's own time.
     std::mem::forget(session);
     finish(written, verdict.exit_code)
+}
+
+/// What is meant for a pull request or a CI log has no value from a store.
+fn render(session: &Session, task: &str, args: &Args) -> ExitCode {
+    let values = if args.format == Format::Text { view::StoredValues::Shown } else { view::StoredValues::Masked };
+    let written = match (view::task(session.run(), task, values), args.format) {
+        (Err(message), _) => return fail(&message),
+        (Ok(contents), _) if args.json => print_json(&contents),
+        (Ok(contents), Format::Text) => print(&contents.text()),
+        (Ok(contents), Format::Markdown) => print(&contents.markdown()),
+        (Ok(contents), Format::Github) => print(&contents.github()),
+    };
+    finish(written, session.verdict().exit_code)
 }
 
 /// Tells why the input cannot be read.

@@ -5,6 +5,7 @@
 //! that neither side changes.
 
 mod abandoned;
+pub mod acl;
 mod apply;
 mod availability;
 mod client;
@@ -26,12 +27,14 @@ mod refusal;
 mod restore;
 mod services;
 mod settings;
+mod stores;
 mod timers;
 mod volumes;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use sandtable_driver::STAND_IN;
 use sandtable_model::state::Change;
 use sandtable_model::{
     AllocId, DeploymentId, JobId, NodeId, Quirk, Release, Rng, ServerConfig, SimTime, State, Table, Workload,
@@ -42,7 +45,10 @@ pub use sandtable_scheduler::{
 
 pub use abandoned::Abandoned;
 pub use availability::Sample;
-pub use client::{CheckStatus, RestartScope, TaskSetup};
+pub use client::{
+    Block, CheckStatus, PathFault, Read, Rendered, RenderedFile, RestartScope, StoredValues, TaskSetup, Trouble,
+    unparsable_template,
+};
 pub use clock::{DEFAULT_EVENT_BUDGET, EVENTS_PER_ALLOC, LATEST_AWAITED_FAILURE, Progress, ProgressListener};
 pub use digests::conceal;
 pub use drains::DrainRequest;
@@ -53,6 +59,7 @@ pub use refusal::{Halt, Refusal, RefusalCause};
 pub use restore::{FORMAT as STATE_FORMAT, RestoreError};
 pub use services::Registration;
 pub use settings::scheduler_algorithm;
+pub use stores::{Consul, Outside, Variable};
 
 /// WebAssembly has a tenth of each.
 pub const MAX_MACHINES: usize = if cfg!(target_family = "wasm") { 10_000 } else { 100_000 };
@@ -104,6 +111,7 @@ pub struct Cluster {
     /// How many of them are scripted to fail in a way that has not been seen yet.
     doomed_runners: u64,
     last_script: Option<client::LastScript>,
+    stores: stores::Stores,
     availability: availability::Availability,
     abandoned: BTreeMap<JobId, Arc<Abandoned>>,
     collected: collected::Collected,
@@ -135,6 +143,7 @@ impl Cluster {
             busy_runners: 0,
             doomed_runners: 0,
             last_script: None,
+            stores: Default::default(),
             availability: Default::default(),
             abandoned: BTreeMap::new(),
             collected: Default::default(),

@@ -43,6 +43,9 @@ impl Cluster {
         if !self.state.namespaces().contains_key(name) {
             return Err(Refusal::failed("namespace not found"));
         }
+        if self.variables().keys().any(|(namespace, _)| namespace == name) {
+            return Err(Refusal::failed(format!("namespace {name:?} has variables")));
+        }
         if self.has_unfinished_job(|job| job.namespace == name) {
             Refusal::unless_empty(vec![format!(
                 "namespace {name:?} has non-terminal jobs in regions: [{}]",

@@ -3,6 +3,7 @@
 //! No scheduling rule lives here. Without `-detach`, a command lets virtual time pass for as long as the real one
 //! would wait.
 
+mod acl;
 mod alloc;
 mod call;
 mod deployment;
@@ -14,6 +15,7 @@ mod monitor;
 mod node;
 mod operator;
 mod text;
+mod variable;
 mod volume;
 
 use std::sync::Arc;
@@ -103,8 +105,8 @@ pub struct Command {
 const GENERAL_FLAGS: &str = "namespace= verbose region= address= token= no-color force-color ca-cert= ca-path= \
     client-cert= client-key= tls-server-name= tls-skip-verify";
 const UNSIMULATED_FLAGS: &str = "t= filter= page-token= ui self hcl with-vars stats quota= os";
-const UNSIMULATED_COMMANDS: &str = "acl action agent agent-info config exec fmt fs init license login logs monitor plugin \
-    quota recommendation scaling sentinel server setup tls ui var windows";
+const UNSIMULATED_COMMANDS: &str = "action agent agent-info config exec fmt fs init license login logs monitor plugin \
+    quota recommendation scaling sentinel server setup tls ui windows";
 /// The `job` commands that may be typed without that word.
 const SHORTHANDS: [&str; 7] = ["run", "plan", "validate", "stop", "start", "inspect", "status"];
 
@@ -164,6 +166,8 @@ pub fn commands() -> impl Iterator<Item = &'static Command> + Clone {
         eval::COMMANDS,
         node::COMMANDS,
         volume::COMMANDS,
+        variable::COMMANDS,
+        acl::COMMANDS,
         operator::COMMANDS,
     ]
     .into_iter()

@@ -163,6 +163,7 @@ fn client_settings(config: &AgentConfig, host: &Host) -> ClientSettings {
         programs: host.programs.clone().map(BTreeSet::from_iter),
         users: host.users.clone().map(BTreeSet::from_iter),
         chroot: if chroot.is_empty() { None } else { Some(chroot) },
+        template: client.block("template").to_json(),
         provenance: if host.is_permissive { Provenance::Assumed } else { Provenance::Described },
     }
 }

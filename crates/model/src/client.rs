@@ -18,6 +18,8 @@ pub struct ClientSettings {
     pub users: Option<BTreeSet<String>>,
     /// Where `chroot_env` puts the machine's folders, if it is given.
     pub chroot: Option<Vec<String>>,
+    /// `client.template`, in the same form as a plugin's config.
+    pub template: Opaque,
     pub provenance: Provenance,
 }
 
@@ -41,6 +43,7 @@ impl Default for ClientSettings {
             programs: None,
             users: None,
             chroot: None,
+            template: Opaque::Null,
             provenance: Provenance::Described,
         }
     }

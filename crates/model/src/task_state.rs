@@ -49,8 +49,15 @@ pub enum EventKind {
     Received,
     Setup,
     Started,
-    Terminated { exit_code: i32, signal: u8, message: Option<Arc<String>> },
-    Restarting { delay: Dur, is_over_limit: bool },
+    Terminated {
+        exit_code: i32,
+        signal: u8,
+        message: Option<Arc<String>>,
+    },
+    Restarting {
+        delay: Dur,
+        is_over_limit: bool,
+    },
     NotRestarting(Arc<String>),
     DownloadingArtifacts,
     DownloadingImage,
@@ -61,6 +68,11 @@ pub enum EventKind {
     FailedDownload(Arc<Failure>),
     RestartSignaled(Arc<RestartReason>),
     Signaling(Arc<String>),
+    /// What its templates wait for.
+    Template(Arc<String>),
+    KilledByTemplate(Arc<String>),
+    SignaledByTemplate,
+    HookMessage(Arc<String>),
     SiblingFailed(Arc<String>),
     LeaderDead,
     MainTasksDead,
@@ -119,13 +131,15 @@ impl EventKind {
             EventKind::DownloadingArtifacts => "Downloading Artifacts",
             EventKind::DownloadingImage => "Driver",
             EventKind::RestartSignaled(_) => "Restart Signaled",
-            EventKind::Signaling(_) => "Signaling",
+            EventKind::Signaling(_) | EventKind::SignaledByTemplate => "Signaling",
+            EventKind::Template(_) => "Template",
+            EventKind::HookMessage(_) => "Task hook message",
             EventKind::SiblingFailed(_) => "Sibling Task Failed",
             EventKind::LeaderDead => "Leader Task Dead",
             EventKind::MainTasksDead => "Main Tasks Dead",
             EventKind::ShutdownDelay(_) => "Waiting for shutdown delay",
             EventKind::SkippingDelay(_) => "Skipping shutdown delay",
-            EventKind::Killing(_) => "Killing",
+            EventKind::Killing(_) | EventKind::KilledByTemplate(_) => "Killing",
             EventKind::Killed => "Killed",
             EventKind::Reconnected => "Reconnected",
             EventKind::Unhealthy(_) => "Alloc Unhealthy",
@@ -147,7 +161,12 @@ impl EventKind {
             EventKind::Restarting { delay, is_over_limit: true } => {
                 format!("Exceeded allowed attempts, applying a delay - Task restarting in {delay}").into()
             }
-            EventKind::NotRestarting(text) | EventKind::Unhealthy(text) => text.as_str().into(),
+            EventKind::NotRestarting(text)
+            | EventKind::Unhealthy(text)
+            | EventKind::Template(text)
+            | EventKind::KilledByTemplate(text)
+            | EventKind::HookMessage(text) => text.as_str().into(),
+            EventKind::SignaledByTemplate => "Template re-rendered".into(),
             EventKind::DriverFailure(failure)
             | EventKind::FailedValidation(failure)
             | EventKind::SetupFailure(failure)

@@ -91,6 +91,7 @@ pub(crate) fn boot(setup: &Setup) -> Result<(Cluster, Agents), Vec<Finding>> {
         }
         agents.clients.push(Started { config, error });
     }
+    configs.errors.extend(crate::stores::fill(&mut cluster, setup, &agents));
     if configs.errors.is_empty() { Ok((cluster, agents)) } else { Err(configs.errors) }
 }
 

@@ -25,6 +25,7 @@ pub mod setup;
 pub mod sift;
 pub mod specs;
 pub mod steps;
+mod stores;
 pub mod unchecked;
 pub mod words;
 

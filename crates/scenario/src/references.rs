@@ -21,7 +21,14 @@ pub(crate) fn named_by_step(line: &Line) -> Vec<(&str, FileKind)> {
         FileUse::NodePool => (path, FileKind::NodePool),
         FileUse::Namespace => (path, FileKind::Namespace),
     });
-    var_files.chain(last).collect()
+    let others: Vec<&str> = match words.first().map(String::as_str) {
+        Some("var") => words.iter().filter_map(|word| Some(word.split_once("=@")?.1)).collect(),
+        Some("acl") if words.iter().any(|word| word == "apply" || word == "bootstrap") && words.len() > 2 => {
+            Vec::from_iter(words.last().map(String::as_str))
+        }
+        _ => Vec::new(),
+    };
+    var_files.chain(last).chain(others.into_iter().map(|path| (path, FileKind::Data))).collect()
 }
 
 /// For each call of `file()` and its kin, the path if that is a plain string.

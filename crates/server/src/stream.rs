@@ -45,7 +45,7 @@ impl Subscription {
 
     /// Asked anew at each read, since a token can expire, be deleted or lose a policy.
     fn rights(&self, world: &World) -> Result<Rights, Refusal> {
-        let rights = world.acl.caller(&self.secret, world.cluster().now())?.rights;
+        let rights = world.acl.caller(&self.secret, world.cluster())?.rights;
         let is_allowed = self.topics.iter().all(|(topic, _)| may_read(&rights, topic, &self.namespace));
         if is_allowed { Ok(rights) } else { Err(denied()) }
     }

@@ -16,7 +16,7 @@ use crate::clock::Clock;
 use crate::events::{Events, Subject};
 use crate::last_indexes::{Kind, LastIndexes};
 use crate::registry::{Registry, Service};
-use crate::stored::{Submission, Variable};
+use crate::stored::Submission;
 
 /// When the simulation cannot keep up with its speed, the clock falls behind and requests are still answered.
 const LONGEST_CATCHING_UP: Duration = Duration::from_millis(100);
@@ -30,8 +30,6 @@ pub(crate) struct World {
     pub acl: Acl,
     /// Oldest first.
     pub submissions: BTreeMap<JobId, Vec<Submission>>,
-    /// By namespace and path.
-    pub variables: BTreeMap<(String, String), Variable>,
     /// For each node whose meta has been changed: what its config says, and what has been set or unset since.
     pub node_meta: BTreeMap<NodeId, (Meta, BTreeMap<String, Option<String>>)>,
     /// Where the server listens.
@@ -42,8 +40,12 @@ pub(crate) struct World {
 
 impl World {
     pub fn new(mut run: Run, speed: f64, address: SocketAddr, is_secure: bool) -> World {
-        let acl = Acl::new(&run.server_agent());
+        let mut acl = Acl::new(&run.server_agent());
         let cluster = &mut run.cluster;
+        if acl.is_enabled {
+            cluster.enforce_acls(sandtable_cluster::acl::Enforcement::On);
+        }
+        acl.follow_bootstrap(cluster);
         cluster.take_changes();
         let mut registry = Registry::default();
         for alloc in cluster.state().allocs().iter() {
@@ -52,7 +54,7 @@ impl World {
         let (clock, last_indexes) = (Clock::new(cluster.now(), speed), LastIndexes::new(cluster.state().index()));
         let events = Events::new(cluster.state());
         cluster.reserve_index();
-        let (submissions, variables, node_meta) = Default::default();
+        let (submissions, node_meta) = Default::default();
         World {
             run,
             clock,
@@ -61,7 +63,6 @@ impl World {
             registry,
             acl,
             submissions,
-            variables,
             node_meta,
             address,
             is_secure,
@@ -114,6 +115,7 @@ impl World {
 
     /// Brings the last_indexes, the events and the registry up to date with the cluster.
     pub fn take_in_changes(&mut self) {
+        self.acl.follow_bootstrap(&self.run.cluster);
         let changes = self.cluster_mut().take_changes();
         for write in changes.chunk_by(|one, next| one.index == next.index) {
             let (index, cause, mut seen) = (write[0].index, write[0].cause, BTreeSet::new());

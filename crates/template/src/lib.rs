@@ -58,6 +58,8 @@ impl Default for Syntax<'_> {
 pub struct Error {
     /// As Go words it, from `template:` on.
     pub message: String,
+    /// Its end, without the place.
+    pub cause: String,
     /// From 1.
     pub line: usize,
     pub kind: ErrorKind,
@@ -68,12 +70,18 @@ pub enum ErrorKind {
     /// It was found by parsing, and no change of a word is known to mend it.
     Syntax,
     /// Parsing met a function that does not exist, or a variable that was never set.
-    Undefined { name: String, near: Option<String> },
+    Undefined {
+        name: String,
+        near: Option<String>,
+    },
     /// Parsing met a field with a dash in its name, which only `index` can read.
     DashedField(String),
     /// It was found by running.
     Execution,
-    MissingKey { name: String, near: Option<String> },
+    MissingKey {
+        name: String,
+        near: Option<String>,
+    },
     /// This field is an item of a variable, where its text is wanted.
     ItemForText(String),
     /// A list was indexed while a query had no answer yet.
@@ -94,8 +102,8 @@ pub enum Unchecked {
     Function(String),
     /// It passes the limit on this.
     Limit(&'static str),
-    /// It fails with this message, in a branch that a value which is not known chose.
-    Guess(String),
+    /// It fails at this line, in a branch that a value which is not known chose.
+    Guess(usize),
     /// Its text comes from a file that is not known.
     Source,
 }
@@ -105,7 +113,7 @@ impl std::fmt::Display for Unchecked {
         match self {
             Unchecked::Function(name) => write!(out, "it calls `{name}`, which sandtable does not evaluate"),
             Unchecked::Limit(what) => write!(out, "it passes sandtable's limit on {what}"),
-            Unchecked::Guess(message) => write!(out, "for some values from a store it fails with: {message}"),
+            Unchecked::Guess(line) => write!(out, "its line {line} fails if a value from a store leads there"),
             Unchecked::Source => write!(out, "its `source` is a file that sandtable cannot see"),
         }
     }
@@ -139,6 +147,10 @@ impl Template {
     /// An error shows when it is rendered, as on Nomad.
     pub fn new(text: &str, syntax: Syntax) -> Template {
         Template { text: text.to_owned(), tree: parse::parse(text, syntax) }
+    }
+
+    pub fn syntax_error(&self) -> Option<&Error> {
+        if let Err(run::Stop::Error(error)) = &self.tree { Some(error) } else { None }
     }
 
     /// Runs it in passes. In each, a query that no earlier pass made gives an empty value, and an error is fatal.

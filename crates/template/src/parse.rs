@@ -61,7 +61,12 @@ impl<'a> Parser<'a> {
 
     fn fail_as<T>(&self, kind: ErrorKind, message: &str) -> Parsed<T> {
         let (line, _) = locate(self.text, self.seen_at);
-        Err(Stop::Error(Error { message: format!("template: :{line}: {message}"), line, kind }))
+        Err(Stop::Error(Error {
+            message: format!("template: :{line}: {message}"),
+            cause: message.to_owned(),
+            line,
+            kind,
+        }))
     }
 
     fn fail<T>(&self, message: &str) -> Parsed<T> {
@@ -296,7 +301,9 @@ impl<'a> Parser<'a> {
             (Kind::Dot | Kind::Field, _) => return Ok(Some(Term::Dot)),
             (Kind::Keyword, "nil") => Literal::Nil,
             (Kind::Word, "true" | "false") => Literal::Bool(text == "true"),
-            (Kind::Word, _) if functions::exists(text, self.syntax) => return Ok(Some(Term::Function(text.to_owned()))),
+            (Kind::Word, _) if functions::exists(text, self.syntax) => {
+                return Ok(Some(Term::Function(text.to_owned())));
+            }
             (Kind::Word, _) => {
                 let kind = undefined(functions::meant(text).as_deref());
                 return self.fail_as(kind, &format!("function {} not defined", quoted(text)));

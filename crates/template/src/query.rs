@@ -6,13 +6,35 @@ use std::fmt::{Display, Formatter, Result};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Query {
     /// With `waits`, there is no answer until it exists.
-    Variable { path: String, namespace: String, region: String, waits: bool },
-    Variables { prefix: String, namespace: String, region: String, waits: bool },
-    NomadService { name: String, tag: Option<String> },
+    Variable {
+        path: String,
+        namespace: String,
+        region: String,
+        waits: bool,
+    },
+    Variables {
+        prefix: String,
+        namespace: String,
+        region: String,
+        waits: bool,
+    },
+    NomadService {
+        name: String,
+        tag: Option<String>,
+    },
     NomadServices,
-    Key { path: String, waits: bool },
-    Keys { prefix: String, waits: bool },
-    ConsulService { name: String, tag: Option<String> },
+    Key {
+        path: String,
+        waits: bool,
+    },
+    Keys {
+        prefix: String,
+        waits: bool,
+    },
+    ConsulService {
+        name: String,
+        tag: Option<String>,
+    },
     ConsulServices,
     /// Something else of Consul's, by the function's name.
     Catalog(String),

@@ -105,13 +105,13 @@ impl<'a> Pass<'a> {
         }
     }
 
-    pub fn fail<T>(&self, kind: ErrorKind, message: impl Display) -> Ran<T> {
+    pub fn fail<T>(&self, kind: ErrorKind, cause: impl Display) -> Ran<T> {
         let ((line, column), node) = (locate(self.text, self.place.0), self.place.1);
-        let message = format!("template: :{line}:{column}: executing {} at <{node}>: {message}", quoted(self.name));
+        let message = format!("template: :{line}:{column}: executing {} at <{node}>: {cause}", quoted(self.name));
         if self.is_guessing() {
-            return Err(Stop::Unchecked(Unchecked::Guess(message)));
+            return Err(Stop::Unchecked(Unchecked::Guess(line)));
         }
-        Err(Stop::Error(Error { message, line, kind }))
+        Err(Stop::Error(Error { message, cause: cause.to_string(), line, kind }))
     }
 
     fn spend(&mut self, steps: usize) -> Ran<()> {
@@ -346,7 +346,9 @@ impl<'a> Pass<'a> {
             _ => format!("wrong type for value; expected {wanted}; got {}", value.type_name()),
         };
         match value {
-            Value::Item { key, .. } if wanted == "string" => self.fail(ErrorKind::ItemForText(key.to_string()), message),
+            Value::Item { key, .. } if wanted == "string" => {
+                self.fail(ErrorKind::ItemForText(key.to_string()), message)
+            }
             _ => self.fail(ErrorKind::Execution, message),
         }
     }

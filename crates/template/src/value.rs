@@ -19,7 +19,10 @@ pub enum Value {
     Record(Rc<BTreeMap<String, Value>>, Option<Rc<str>>),
     /// The items of a Nomad variable, unless it is only assumed to exist.
     Items(Option<Rc<BTreeMap<String, String>>>),
-    Item { key: Rc<str>, text: Rc<str> },
+    Item {
+        key: Rc<str>,
+        text: Rc<str>,
+    },
     Scratch,
     /// It comes from a query that has no answer yet, so the text of this pass will not be used.
     Pending,

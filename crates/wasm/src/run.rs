@@ -102,6 +102,14 @@ impl Run {
         json(&view::ports(self.0.run()))
     }
 
+    pub fn dependencies(&self) -> Result<String, Refusal> {
+        json(&view::dependencies(self.0.run()))
+    }
+
+    pub fn task(&self, name: &str) -> Result<String, Refusal> {
+        json(&view::task(self.0.run(), name, view::StoredValues::Shown).map_err(Refusal::not_found)?)
+    }
+
     pub fn timelines(&self) -> Result<String, Refusal> {
         json(&view::timelines(self.0.run()))
     }

@@ -5,4 +5,5 @@ pub(crate) mod fault;
 pub mod lack;
 pub mod shortfall;
 pub(crate) mod start;
+pub(crate) mod template;
 pub mod wording;

@@ -23,6 +23,8 @@ mod start;
 mod steps;
 mod stuck;
 mod system_update;
+mod stores;
+mod templates;
 mod unresolved;
 mod upstreams;
 mod vetoes;
@@ -61,6 +63,7 @@ fn jobs(run: &Run) -> Vec<JobId> {
 fn present(run: &Run) -> Vec<Problem> {
     let mut problems = [placement::problems(run), vetoes::problems(run), stuck::problems(run)].concat();
     problems.extend(jobs(run).into_iter().flat_map(|id| health::of_job(run, id)));
+    templates::trace(run, &mut problems);
     problems
 }
 
@@ -95,6 +98,8 @@ pub(crate) fn problems(run: &Run, settled: &Run, history: &History) -> Vec<Probl
         problems.extend(preferences::problems(run));
         problems.extend(start::unstarted(run));
         problems.extend(start::unregistered(run));
+        problems.extend(templates::unstarted(run));
+        problems.extend(stores::problems(settled));
     }
     let told: BTreeSet<Key> = problems.iter().map(Problem::key).collect();
     let incidents = history.of_steps.all.iter().filter(|it| !told.contains(&it.key())).cloned();
@@ -113,6 +118,7 @@ pub(crate) fn problems(run: &Run, settled: &Run, history: &History) -> Vec<Probl
         problems.extend(upstreams::problems(run));
         problems.extend(clients::problems(run));
         problems.extend(notes::unchecked(run));
+        problems.extend(templates::unchecked(settled));
         problems.extend(notes::all(run));
     }
     problems.sort_by_key(|problem| problem.finding.severity);

@@ -12,9 +12,6 @@ use sandtable_scenario::{Code, FileKind, Finding, Run, Severity};
 use crate::problem::Problem;
 use crate::site::{Site, job_name};
 
-/// What in a template makes its task wait for something outside the cluster's files.
-const BLOCKING_CALLS: [&str; 5] = ["key \"", "key (", "secret \"", "secret (", "nomadVar "];
-
 pub(super) fn unchecked(run: &Run) -> Vec<Problem> {
     let findings = sandtable_scenario::unchecked::findings(run).into_iter();
     findings.map(|finding| Problem { facet: finding.title.clone(), ..Problem::new("not checked", finding) }).collect()
@@ -74,10 +71,6 @@ fn not_simulated(run: &Run) -> Vec<Finding> {
 /// What is left out, what is taken for granted instead, and where it is written.
 fn gaps(site: Site) -> Vec<(&'static str, &'static str, Path)> {
     let items = |value: &Opaque| value.as_array().map_or(0, Vec::len);
-    let waits = |task: &Task| {
-        let mut texts = task.templates.as_array().into_iter().flatten().filter_map(|it| it["EmbeddedTmpl"].as_str());
-        texts.position(|text| text.contains("{{") && BLOCKING_CALLS.iter().any(|call| text.contains(call)))
-    };
     let mut gaps = Vec::new();
     if !site.job.multiregion.is_null() {
         gaps.push((
@@ -96,10 +89,6 @@ fn gaps(site: Site) -> Vec<(&'static str, &'static str, Path)> {
     }
     for task in &site.group.tasks {
         let path = site.task_path(&task.name);
-        if let Some(index) = waits(task) {
-            let effect = "Templates render at once. A real task waits for the keys and secrets that they read.";
-            gaps.push(("templates", effect, path.nth("template", index)));
-        }
         if items(&task.artifacts) > 0 {
             gaps.push((
                 "artifacts",

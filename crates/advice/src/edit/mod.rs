@@ -70,6 +70,12 @@ pub enum Edit {
     Release(Release),
     /// Lines for the end of `steps.txt`.
     Steps(String),
+    /// Other text for a line of a file, from 1.
+    Line {
+        file: String,
+        number: u32,
+        text: String,
+    },
     /// Other words for the step on this line of `steps.txt`.
     Step {
         number: u32,
@@ -148,6 +154,12 @@ impl<'a> Editor<'a> {
             Edit::Steps(lines) => {
                 let text = self.changed.get(steps).map_or_else(|| self.setup.steps_text(), str::to_owned);
                 self.put(steps, &append_to_file(&text, lines));
+            }
+            Edit::Line { file, number, text } => {
+                let mut lines: Vec<String> = self.text(file).split_inclusive('\n').map(str::to_owned).collect();
+                let line = lines.get_mut(*number as usize - 1)?;
+                line.replace_range(..line.trim_end_matches(['\r', '\n']).len(), text);
+                self.put(file, &lines.concat());
             }
             Edit::Step { number, old, new } => {
                 let mut lines: Vec<String> = self.text(steps).split_inclusive('\n').map(str::to_owned).collect();

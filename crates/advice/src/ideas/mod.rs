@@ -9,6 +9,7 @@ mod refusal;
 mod remedies;
 mod sizes;
 mod start;
+mod template;
 
 use sandtable_fingerprint::AgentConfig;
 use sandtable_model::state::NodeEntry;
@@ -30,6 +31,7 @@ pub(crate) use remedies::{
     for_undone_scaling, for_unevaluated, for_unknown,
 };
 pub(crate) use start::for_start;
+pub(crate) use template::{for_template, for_template_error};
 
 /// `None` if an edit cannot be made, as for a job that was imported rather than read from a file.
 fn idea(

@@ -22,6 +22,13 @@ pub struct TaskSetup {
     pub assumed: BTreeSet<Assumed>,
 }
 
+impl TaskSetup {
+    pub(super) fn of(environment: sandtable_driver::Environment) -> TaskSetup {
+        let Launch { config, assumed, .. } = sandtable_driver::launch(environment);
+        TaskSetup { environment: environment.variables(), config, assumed }
+    }
+}
+
 impl Cluster {
     /// A task whose `restart` or `leader` was changed in place, and that goes on with the old value.
     pub fn task_with_stale_settings(&self, id: AllocId) -> Option<&str> {
@@ -33,11 +40,7 @@ impl Cluster {
 
     /// For an allocation that is over, what its templates and secrets had added is no longer known.
     pub fn task_setup(&self, id: AllocId, task: &str) -> Option<TaskSetup> {
-        self.with_runner(id, task, |runner, task, host| {
-            let environment = runner.environment(task, host);
-            let Launch { config, assumed, .. } = sandtable_driver::launch(environment);
-            TaskSetup { environment: environment.variables(), config, assumed }
-        })
+        self.with_runner(id, task, |runner, task, host| TaskSetup::of(runner.environment(task, host)))
     }
 
     /// A service's name, tag or address as its client registers it. A group's service has no task.

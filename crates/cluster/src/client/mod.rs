@@ -28,6 +28,7 @@ use self::runner::{Env, Presence, Stage};
 use self::script::GroupScript;
 use self::start::Host;
 use self::task::Step;
+pub use self::template::{Block, PathFault, Read, Rendered, RenderedFile, StoredValues, Trouble, unparsable_template};
 use crate::Cluster;
 use crate::machines::MachineId;
 use crate::timers::Timer;
@@ -69,6 +70,7 @@ impl Cluster {
 
     /// The client reads the allocation from the servers, if it can reach them.
     pub(crate) fn sync(&mut self, id: AllocId) {
+        self.follow_services(id);
         let Some(alloc) = self.state.allocs().get(id) else { return };
         let machine = self.fleet.of_node(alloc.node);
         if !self.fleet[machine].is_in_touch {
@@ -96,13 +98,22 @@ impl Cluster {
         let alloc = &self.state.allocs()[id];
         let (now, release) = (self.now(), self.state.release);
         let Some(host) = Host::of(&self.state, &self.fleet, id) else { return };
-        let mut env = Env { now, release, rng: &mut self.rng, met: &mut self.met, job: alloc.job_id, host };
+        let mut env = Env {
+            now,
+            release,
+            rng: &mut self.rng,
+            met: &mut self.met,
+            job: alloc.job_id,
+            host,
+            stores: &mut self.stores,
+        };
         let runner = &mut self.runners[id];
         runner.hear(alloc, script, &mut env);
         if runner.stage == Stage::Queued && may_begin {
             runner.begin(&mut env);
         }
         self.drive(id, |_, _| {});
+        self.catch_up_with_stores(id);
     }
 
     fn script_for(&mut self, id: AllocId, machine: MachineId) -> Arc<GroupScript> {
@@ -160,7 +171,15 @@ impl Cluster {
         let (now, release) = (self.now(), self.state.release);
         let Some(runner) = self.runners.get_mut(id) else { return };
         let Some(host) = Host::of(&self.state, &self.fleet, id) else { return };
-        let mut env = Env { now, release, rng: &mut self.rng, met: &mut self.met, job: runner.job_id, host };
+        let mut env = Env {
+            now,
+            release,
+            rng: &mut self.rng,
+            met: &mut self.met,
+            job: runner.job_id,
+            host,
+            stores: &mut self.stores,
+        };
         act(runner, &mut env);
         if !self.fleet[runner.machine].is_on {
             return self.count_presence(id, Presence::default());

@@ -106,6 +106,7 @@ impl Cluster {
         if has_verdict {
             self.react_to_verdict(id);
         }
+        self.follow_services(id);
         self.request_drain_step();
     }
 

@@ -22,6 +22,7 @@ pub(crate) struct Env<'a> {
     pub met: &'a mut BTreeMap<Quirk, Option<JobId>>,
     pub job: JobId,
     pub host: Host<'a>,
+    pub stores: &'a mut crate::stores::Stores,
 }
 
 impl Env<'_> {
@@ -215,6 +216,9 @@ impl Runner {
                 self.finish_steps(task, env);
                 continue;
             }
+            if self.follow_change(env) {
+                continue;
+            }
             restart_due = self.restart_for_checks(env);
             if restart_due > env.now {
                 break;
@@ -231,7 +235,7 @@ impl Runner {
             [course.from, course.until, self.observed(check).until]
         });
         let steps = self.runs.iter().map(|run| run.until).chain(turns.filter(|&turn| turn > env.now));
-        steps.fold(restart_due.min(verdict_due).min(stage_due), SimTime::min)
+        steps.fold(restart_due.min(verdict_due).min(stage_due).min(self.next_change()), SimTime::min)
     }
 
     /// Ends the step of `first`, and those of the tasks after it for as long as `direct` would have nothing to do in
@@ -371,6 +375,7 @@ impl Runner {
             is_running,
             is_serving: is_running && self.stage == Stage::Running && self.script.checks.iter().all(passes),
             is_busy: self.awaits_verdict()
+                || self.next_change() != SimTime::NEVER
                 || matches!(self.stage, Stage::Deregistering(_))
                 || self.script.tasks.iter().zip(&self.runs).any(is_in_motion),
             is_doomed: self.is_doomed(now),

@@ -34,6 +34,7 @@ pub(crate) struct TaskScript {
     /// The task's position in its group.
     pub position: usize,
     pub names: Arc<Names>,
+    pub templates: Arc<super::template::Specs>,
     pub launches: Arc<Launches>,
     /// Why its services are not registered, though it runs.
     pub service_failure: Option<Arc<Failure>>,
@@ -125,6 +126,7 @@ impl TaskScript {
         let mut script = TaskScript {
             position,
             names: Arc::default(),
+            templates: Arc::default(),
             launches: Arc::new(Launches::of(task)),
             service_failure: service::register_task(alloc.group(), task).err().map(Arc::new),
             workloads: workloads.iter().filter(|workload| selects(workload, alloc, task, machine)).cloned().collect(),

@@ -40,7 +40,6 @@ impl StartHook {
 }
 
 /// How a hook ends.
-#[allow(dead_code, reason = "the hooks are being written")]
 pub(super) enum Outcome {
     Done,
     /// The hook is asked again then, or sooner by [`Runner::prepare_again`].
@@ -55,6 +54,7 @@ pub(super) enum Outcome {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Gathered {
     pub added: Added,
+    pub templates: super::template::Progress,
     /// What ends this attempt, once the time for starting is up.
     pub failure: Option<StartError>,
 }
@@ -81,7 +81,6 @@ impl Runner {
     }
 
     /// Has the hook that a task waits in look again at once.
-    #[allow(dead_code, reason = "the hooks are being written")]
     pub(super) fn prepare_again(&mut self, task: usize, now: SimTime) {
         if matches!(self.runs[task].step, Step::Preparing(_)) {
             self.runs[task].until = now;

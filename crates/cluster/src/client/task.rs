@@ -113,7 +113,7 @@ impl Runner {
         }
     }
 
-    fn exit_when_killed(&self, task: usize) -> EventKind {
+    pub(super) fn exit_when_killed(&self, task: usize) -> EventKind {
         let script = &self.script.tasks[task];
         if script.is_mock { script.exit.event() } else { Exit::default().event() }
     }

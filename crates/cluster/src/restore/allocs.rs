@@ -246,6 +246,7 @@ fn event_kind(event: Fields) -> Result<Option<EventKind>, Refusal> {
         EventKind::Killing(Dur(event.get("KillTimeout")?)),
         EventKind::Killed,
         EventKind::Reconnected,
+        EventKind::Template(text.clone()),
         EventKind::Unhealthy(text),
     ];
     Ok(kinds.into_iter().find(|kind| kind.name() == name))

@@ -268,6 +268,12 @@ table! {
     NoNomadServices: "nomad-services", Missing,
         from (1, 0, 0) until [(1, 3, 0)], issue 12368, ReleaseNotes,
         "Services have no nomad provider.", "";
+    ImpureSprig: "impure-sprig", Change,
+        from (1, 0, 0) until [(1, 10, 2)], issue 25998, ReleaseNotes,
+        "Templates have Sprig's functions that read the clock, the environment or the network.", "";
+    ExecuteTemplateAllowed: "execute-template-allowed", Change,
+        from (1, 0, 0) until [(1, 9, 4)], issue 24541, ReleaseNotes,
+        "The default function_denylist does not have executeTemplate.", "";
     NoNomadServiceChecks: "nomad-service-checks", Missing,
         from (1, 0, 0) until [(1, 4, 0)], issue 13715, ReleaseNotes,
         "Nomad services have no checks.", "";

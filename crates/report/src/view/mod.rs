@@ -5,6 +5,7 @@ mod experiments;
 mod grid;
 mod nodes;
 mod ports;
+mod task;
 mod timeline;
 mod types;
 
@@ -13,6 +14,8 @@ pub use experiments::{with_crash, with_update};
 pub use grid::explain;
 pub use nodes::{allocation, node, picture};
 pub use ports::ports;
+pub use sandtable_cluster::StoredValues;
+pub use task::{Dependencies, Dependency, TaskContents, TaskFile, dependencies, task};
 pub use timeline::timelines;
 pub use types::*;
 

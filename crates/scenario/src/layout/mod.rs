@@ -3,6 +3,7 @@
 mod accept;
 mod fields;
 mod read;
+mod stores;
 
 use sandtable_fingerprint::Host;
 use sandtable_model::{Release, Workload};
@@ -22,6 +23,7 @@ pub struct Layout {
     pub machines: Vec<Machine>,
     pub workloads: Vec<(Workload, Place)>,
     pub accepted: Vec<Accepted>,
+    pub stores: stores::Stores,
 }
 
 /// Where an agent's configuration comes from.

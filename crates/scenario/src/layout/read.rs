@@ -42,6 +42,7 @@ fn layout(fields: &mut Fields) -> Layout {
     let mut layout = Layout {
         release: fields.get("nomad_version", release),
         seed: fields.number("seed", 0..=u64::MAX),
+        stores: super::stores::Stores::read(fields),
         ..Layout::default()
     };
     fields.each("namespace", "prod", &mut |_, name, _| layout.namespaces.push(name.to_owned()));

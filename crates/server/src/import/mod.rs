@@ -2,6 +2,7 @@
 
 mod client;
 mod trim;
+mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -71,7 +72,9 @@ pub fn import(source: Source, keeps_secrets: bool, now: SimTime, watcher: Watche
     restored.map_err(|error| format!("the cluster was read, but cannot be simulated: {}", error.message))?;
     let notes: String =
         importer.warnings.iter().map(|it| format!("# {}\n", it.replace(char::is_control, " "))).collect();
-    let layout = format!("# The machines and jobs are in state.json.\n{notes}nomad_version = \"{release}\"\n");
+    let variables = importer.variable_blocks();
+    let layout =
+        format!("# The machines and jobs are in state.json.\n{notes}nomad_version = \"{release}\"\n{variables}");
     Ok(Imported { files: [("state.json", state), ("cluster.hcl", layout)], warnings: importer.warnings })
 }
 

@@ -1,22 +1,15 @@
 //! ACL policies and roles. A client token sees those that it has.
 
-use std::sync::Arc;
-
 use sandtable_cluster::Refusal;
+use sandtable_cluster::acl::name_errors;
 use serde_json::{Value, json};
 
-use crate::acl::{Indexes, Policy, Role, Rules, random_uuid};
+use crate::acl::{Indexes, Policy, Role, random_uuid};
 use crate::call::{Answer, Call, bad_request, failed, reply};
 use crate::events::Subject;
 use crate::last_indexes::Kind;
 use crate::list::merged;
 use crate::request::{Reply, denied, error_list};
-
-fn name_errors(name: &str, description: &str) -> Vec<String> {
-    let is_valid = (1..=128).contains(&name.len()) && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
-    let long = (description.len() > 256).then(|| "description longer than 256".to_owned());
-    (!is_valid).then(|| format!("invalid name '{name}'")).into_iter().chain(long).collect()
-}
 
 pub(super) fn refuse_unless_empty(noun: &str, errors: &[String]) -> Result<(), Refusal> {
     if errors.is_empty() {
@@ -41,27 +34,30 @@ fn policy_view(policy: &Policy) -> Value {
 
 fn sees_policy(call: &Call, name: &str) -> bool {
     call.caller.rights.is_management()
-        || call.world.acl.policies_of(call.caller.token.as_deref()).any(|it| it.name == name)
+        || call.world.acl.policies_of(call.caller.token.as_deref(), call.cluster()).any(|it| it.name == name)
 }
 
 pub(super) fn policies(call: &mut Call) -> Answer {
     call.at_last(Kind::Policies)?;
     let is_shown = |name: &String| name.starts_with(call.request.text("prefix")) && sees_policy(call, name);
-    let shown = call.world.acl.policies.values().filter(|policy| is_shown(&policy.name));
+    let shown = call.cluster().access().policies.values().filter(|policy| is_shown(&policy.name));
     call.list(shown.map(|policy| (policy.name.clone(), policy)), policy_stub)
 }
 
 pub(super) fn own_policies(call: &mut Call) -> Answer {
     let token = call.caller.token.as_deref().ok_or_else(denied)?;
     call.at_last(Kind::Policies)?;
-    call.list(call.world.acl.policies_of(Some(token)).map(|policy| (policy.name.clone(), policy)), policy_stub)
+    call.list(
+        call.world.acl.policies_of(Some(token), call.cluster()).map(|policy| (policy.name.clone(), policy)),
+        policy_stub,
+    )
 }
 
 pub(super) fn policy(call: &mut Call) -> Answer {
     if !sees_policy(call, call.name) {
         return Err(denied().into());
     }
-    let found = call.world.acl.policies.get(call.name).map(|policy| (policy, policy.indexes.modify));
+    let found = call.cluster().access().policies.get(call.name).map(|policy| (policy, policy.indexes.modify));
     reply(&policy_view(call.found(found, Kind::Policies, "ACL policy not found")?))
 }
 
@@ -70,21 +66,16 @@ pub(super) fn put_policy(call: &mut Call) -> Answer {
     let fields = body.fields();
     let (name, description) = (super::settings::name(call, fields, "ACL policy")?, fields.text("Description")?);
     let (text, job_acl) = (fields.get::<String>("Rules")?, fields.get("JobACL")?);
-    let (rules, mut errors) = (Rules::parse(&text), name_errors(&name, description));
-    errors.extend(rules.as_ref().err().map(|cause| format!("failed to parse rules: {cause}")));
-    refuse_unless_empty("policy", &errors)?;
-    let index = call.write_own(Kind::Policies);
-    let indexes = Indexes::after(call.world.acl.policies.get(&name).map(|old| old.indexes), index);
-    let (description, rules) = (description.to_owned(), Arc::new(rules.unwrap_or_default()));
-    let policy = Policy { name: name.clone(), description, text, rules, job_acl, indexes };
+    let policy = call.write().put_policy(&name, description, &text, job_acl)?;
+    let index = policy.indexes.modify;
+    call.world.last_indexes.note(Kind::Policies, index);
     call.world.events.push(index, "ACLPolicyUpserted", Subject::other("ACLPolicy", &name, policy_view(&policy)));
-    call.world.acl.policies.insert(name, policy);
     Ok(Reply::empty())
 }
 
 pub(super) fn delete_policy(call: &mut Call) -> Answer {
     let index = call.write_own(Kind::Policies);
-    if let Some(policy) = call.world.acl.policies.remove(call.name) {
+    if let Some(policy) = call.world.cluster_mut().delete_policy(call.name) {
         call.world.events.push(index, "ACLPolicyDeleted", Subject::other("ACLPolicy", call.name, policy_view(&policy)));
     }
     Ok(Reply::empty())
@@ -145,7 +136,8 @@ pub(super) fn put_role(call: &mut Call) -> Answer {
         return bad_request(format!("cannot find role {id}"));
     } else if acl.role_named(&name).is_some_and(|other| other.id != id) {
         return bad_request(format!("role with name {name} already exists"));
-    } else if let Some(absent) = policies.iter().find(|policy| !acl.policies.contains_key(*policy)) {
+    } else if let Some(absent) = policies.iter().find(|policy| !call.cluster().access().policies.contains_key(*policy))
+    {
         return bad_request(format!("cannot find policy {absent}"));
     }
     let id = if id.is_empty() { random_uuid()? } else { id.to_owned() };

@@ -104,7 +104,7 @@ fn admit<'a>(world: &World, request: &'a Request) -> Result<(&'static Route, &'a
     }
     let caller = match route.need {
         Need::Nothing => Caller { token: None, rights: Rights::Of(Vec::new()) },
-        _ => world.acl.caller(&request.secret, world.cluster().now())?,
+        _ => world.acl.caller(&request.secret, world.cluster())?,
     };
     let is_allowed = match route.need {
         Need::Nothing | Need::Filtered => true,

@@ -82,8 +82,11 @@ fn entries(call: &Call, context: &str, prefix: &str) -> Vec<Entry> {
         }
         "scaling_policy" => scaling::all(state).map(|(id, (job, _))| entry(&id, "", Some(&job.namespace))).collect(),
         _ => {
-            let keys =
-                call.world.variables.keys().filter(|(namespace, path)| rights.on_variable(namespace, path, "list"));
+            let keys = call
+                .cluster()
+                .variables()
+                .keys()
+                .filter(|(namespace, path)| rights.on_variable(namespace, path, "list"));
             keys.map(|(namespace, path)| entry(path, path, Some(namespace))).collect()
         }
     };

@@ -40,9 +40,6 @@ pub(super) fn put_namespace(call: &mut Call) -> Answer {
 
 pub(super) fn delete_namespace(call: &mut Call) -> Answer {
     let name = call.name;
-    if call.world.variables.keys().any(|(namespace, _)| namespace == name && name != "default") {
-        return Err(Refusal::failed(format!("namespace {name:?} has variables")).into());
-    }
     call.write().delete_namespace(name)?;
     Ok(Reply::empty())
 }

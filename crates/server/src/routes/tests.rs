@@ -101,7 +101,12 @@ impl Fixture {
 
     fn contents(&self) -> String {
         let (state, acl) = (self.world.cluster().state(), &self.world.acl);
-        let counts = [acl.tokens.len(), acl.policies.len(), acl.roles.len(), self.world.variables.len()];
+        let counts = [
+            acl.tokens.len(),
+            self.world.cluster().access().policies.len(),
+            acl.roles.len(),
+            self.world.cluster().variables().len(),
+        ];
         json!([api::snapshot(state, ""), state.index(), counts]).to_string()
     }
 }

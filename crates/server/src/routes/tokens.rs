@@ -58,16 +58,13 @@ fn fresh(call: &Call) -> Result<Token, Refusal> {
 
 pub(super) fn bootstrap(call: &mut Call) -> Answer {
     let body = Body::parse_or_empty(&call.request.body)?;
-    if let Some(index) = call.world.acl.bootstrap_index {
-        return bad_request(format!("ACL bootstrap already done (reset index: {index})"));
+    let (secret, mut token) = (body.fields().text("BootstrapSecret")?, fresh(call)?.of_bootstrap());
+    call.write().bootstrap_acls(secret)?;
+    call.world.acl.is_bootstrapped = true;
+    if !secret.is_empty() {
+        secret.clone_into(&mut token.secret);
     }
-    let mut token = Token { name: "Bootstrap Token".to_owned(), is_management: true, is_global: true, ..fresh(call)? };
-    match body.fields().text("BootstrapSecret")? {
-        "" => {}
-        secret if Uuid::parse(secret).is_some() => secret.clone_into(&mut token.secret),
-        _ => return bad_request("invalid acl token"),
-    }
-    store(call, token, None).inspect(|_| call.world.acl.bootstrap_index = Some(call.written()))
+    store(call, token, None)
 }
 
 pub(super) fn list(call: &mut Call) -> Answer {

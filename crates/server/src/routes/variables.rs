@@ -1,21 +1,16 @@
-//! Nomad's variables. They are kept for the tools that read them, and no simulated task sees one.
+//! Nomad's variables. The cluster keeps them, and its templates read them.
 
-use sandtable_cluster::Refusal;
+use sandtable_cluster::{Refusal, Variable};
 use sandtable_model::job::Meta;
 use serde_json::json;
 
-use crate::call::{Answer, Call, bad_request};
+use crate::call::{Answer, Call};
 use crate::last_indexes::Kind;
 use crate::list::merged;
 use crate::request::{Reply, denied, refusal};
-use crate::stored::Variable;
 
-const MOST_BYTES: usize = 65_536;
-
-impl Variable {
-    fn with_items(&self, are_shown: bool) -> Reply {
-        Reply::json(&merged(self, json!({ "Items": are_shown.then_some(&self.items) })))
-    }
+fn with_items(variable: &Variable, are_shown: bool) -> Reply {
+    Reply::json(&merged(variable, json!({ "Items": are_shown.then_some(&variable.items) })))
 }
 
 fn key(call: &Call, capability: &str) -> Result<(String, String), Refusal> {
@@ -32,15 +27,15 @@ fn key(call: &Call, capability: &str) -> Result<(String, String), Refusal> {
 /// The reply to a write whose `cas` is not the variable's index.
 fn conflict(call: &Call, key: &(String, String)) -> Result<Option<Reply>, Refusal> {
     let absent = Variable { namespace: key.0.clone(), path: key.1.clone(), ..Variable::default() };
-    let current = call.world.variables.get(key).unwrap_or(&absent);
+    let current = call.cluster().variables().get(key).unwrap_or(&absent);
     let differs = call.request.number::<u64>("cas")?.is_some_and(|expected| expected != current.modify_index);
     let may_read = call.caller.rights.on_variable(&key.0, &key.1, "read");
-    Ok(differs.then(|| Reply { status: 409, ..current.with_items(may_read) }))
+    Ok(differs.then(|| Reply { status: 409, ..with_items(current, may_read) }))
 }
 
 pub(super) fn list(call: &mut Call) -> Answer {
     call.at_last(Kind::Variables)?;
-    let shown = call.world.variables.iter().filter(|((namespace, path), _)| {
+    let shown = call.cluster().variables().iter().filter(|((namespace, path), _)| {
         ["*", namespace].contains(&call.request.namespace())
             && path.starts_with(call.request.text("prefix"))
             && call.caller.rights.on_variable(namespace, path, "list")
@@ -49,34 +44,18 @@ pub(super) fn list(call: &mut Call) -> Answer {
 }
 
 pub(super) fn read(call: &mut Call) -> Answer {
-    let found = call.world.variables.get(&key(call, "read")?).map(|variable| (variable, variable.modify_index));
-    Ok(call.found(found, Kind::Variables, "variable not found")?.with_items(true))
+    let found = call.cluster().variables().get(&key(call, "read")?).map(|variable| (variable, variable.modify_index));
+    Ok(with_items(call.found(found, Kind::Variables, "variable not found")?, true))
 }
 
 pub(super) fn put(call: &mut Call) -> Answer {
     let (key, items) = (key(call, "write")?, call.body()?.fields().get::<Meta>("Items")?);
-    let (namespace, path) = key.clone();
-    if items.is_empty() {
-        return bad_request("variable missing required Items object");
-    } else if !(1..=128).contains(&path.len())
-        || !path.chars().all(|it| it.is_ascii_alphanumeric() || "-_~/".contains(it))
-    {
-        return bad_request(format!("invalid path {path:?}"));
-    } else if items.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>() > MOST_BYTES {
-        return bad_request("variables are limited to 64KiB in total size");
-    } else if !call.state().namespaces().contains_key(&namespace) {
-        return bad_request(format!("namespace {namespace:?} does not exist"));
-    } else if let Some(conflict) = conflict(call, &key)? {
+    if let Some(conflict) = conflict(call, &key)? {
         return Ok(conflict);
     }
-    let (modify_index, modify_time) = (call.write_own(Kind::Variables), call.cluster().now());
-    let old = call.world.variables.get(&key);
-    let (create_index, create_time) =
-        old.map_or((modify_index, modify_time), |old| (old.create_index, old.create_time));
-    let variable = Variable { namespace, path, create_index, modify_index, create_time, modify_time, items };
-    let answer = variable.with_items(true);
-    call.world.variables.insert(key, variable);
-    Ok(answer)
+    let variable = call.write().put_variable(&key.0, &key.1, items)?;
+    call.world.last_indexes.note(Kind::Variables, variable.modify_index);
+    Ok(with_items(&variable, true))
 }
 
 pub(super) fn delete(call: &mut Call) -> Answer {
@@ -85,6 +64,6 @@ pub(super) fn delete(call: &mut Call) -> Answer {
         return Ok(conflict);
     }
     call.write_own(Kind::Variables);
-    call.world.variables.remove(&key);
+    call.write().delete_variable(&key.0, &key.1);
     Ok(Reply { status: 204, ..Reply::empty() })
 }

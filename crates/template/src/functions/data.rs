@@ -8,7 +8,8 @@ use crate::value::{Value, quoted};
 
 pub fn call(pass: &Pass, name: &str, arguments: &[Value]) -> Called {
     let text = arguments.first().map_or("", Value::text);
-    let unparsable = |how: &str| Fault::from(format!("{name}: strconv.{how}: parsing {}: invalid syntax", quoted(text)));
+    let unparsable =
+        |how: &str| Fault::from(format!("{name}: strconv.{how}: parsing {}: invalid syntax", quoted(text)));
     Ok(match (name, arguments) {
         // An empty text parses, since that is what a query gives before it has its answer.
         ("parseBool", _) if text.is_empty() => Value::Bool(false),

@@ -105,7 +105,10 @@ fn index(pass: &Pass, of: &Value, key: &Value) -> Called {
                 let kind = if pass.noted.is_empty() { ErrorKind::Execution } else { ErrorKind::IndexBeforeAnswer };
                 let is_next = *at == items.len() as i64;
                 let beyond = format!("index out of range: {at}");
-                return Err(Fault::Error(kind, if is_next { "reflect: slice index out of range".into() } else { beyond }));
+                return Err(Fault::Error(
+                    kind,
+                    if is_next { "reflect: slice index out of range".into() } else { beyond },
+                ));
             }
         },
         (Value::List(_), _) => return Err(format!("cannot index slice/array with type {}", key.type_name()).into()),

@@ -64,11 +64,13 @@ impl Function {
             }
             "nomadServices" => Query::NomadServices,
             "services" => Query::ConsulServices,
-            "node" | "nodes" | "datacenters" | "caRoots" | "caLeaf" | "peerings" | "partitions" | "exportedServices"
-            | "importedServices" => Query::Catalog(self.0.to_owned()),
+            "node" | "nodes" | "datacenters" | "caRoots" | "caLeaf" | "peerings" | "partitions"
+            | "exportedServices" | "importedServices" => Query::Catalog(self.0.to_owned()),
             _ if whole.is_empty() => return Ok(None),
             "nomadVar" | "nomadVarExists" => Query::Variable { path, namespace, region, waits: self.0 == "nomadVar" },
-            "nomadService" if !is_valid => return Err(format!("nomad.service: invalid format: {}", quoted(whole)).into()),
+            "nomadService" if !is_valid => {
+                return Err(format!("nomad.service: invalid format: {}", quoted(whole)).into());
+            }
             "nomadService" => Query::NomadService { name: name.to_owned(), tag },
             "service" if !is_valid => return Err(format!("health.service: invalid format: {}", quoted(whole)).into()),
             "service" | "connect" => Query::ConsulService { name: name.to_owned(), tag },
@@ -96,10 +98,15 @@ impl Function {
         match (answer, query) {
             (Answer::Missing, _) => self.empty(arguments),
             _ if matches!(self.0, "nomadVarExists" | "keyExists") => {
-                if *answer == Answer::Assumed { Value::Unknown } else { Value::Bool(true) }
+                if *answer == Answer::Assumed {
+                    Value::Unknown
+                } else {
+                    Value::Bool(true)
+                }
             }
             (Answer::Assumed, Query::Variable { .. }) => Value::Items(None),
             (Answer::Assumed, Query::Secret(_) | Query::VaultCall(_)) if self.0 != "secrets" => Value::record([], None),
+            (Answer::Assumed, Query::ConsulService { .. }) => Value::List([Value::Unknown].into()),
             (Answer::Text(text), _) if text.is_empty() => self.empty(arguments),
             (Answer::Text(text), _) => text.as_str().into(),
             (Answer::Items(items), Query::Variable { .. }) => Value::Items(Some(Rc::new(items.clone()))),

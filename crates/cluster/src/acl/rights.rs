@@ -6,7 +6,7 @@ use sandtable_model::glob_matches;
 
 use super::rules::{Area, Level, Rule, Rules};
 
-pub(crate) enum Rights {
+pub enum Rights {
     /// A management token's, and everyone's when ACLs are off.
     All,
     Of(Vec<Arc<Rules>>),

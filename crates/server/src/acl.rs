@@ -1,18 +1,14 @@
-//! Access control: policies, roles and tokens, and the rights that a secret stands for.
-
-mod rights;
-mod rules;
+//! Access control: roles and tokens, and the rights that a secret stands for. The cluster has the policies.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use sandtable_cluster::Refusal;
+use sandtable_cluster::{Cluster, Refusal};
 use sandtable_fingerprint::AgentConfig;
 use sandtable_model::{Dur, SimTime, Uuid};
 
-pub(crate) use rights::Rights;
-pub(crate) use rules::{Area, Level, Rules};
+pub(crate) use sandtable_cluster::acl::{Area, Indexes, Level, Policy, Rights, Rules};
 
 use crate::request::denied;
 
@@ -20,22 +16,12 @@ pub(crate) struct Acl {
     pub is_enabled: bool,
     pub shortest_life: Dur,
     pub longest_life: Dur,
-    pub bootstrap_index: Option<u64>,
-    pub policies: BTreeMap<String, Policy>,
+    /// The token of the bootstrap has been made, or never will be.
+    pub is_bootstrapped: bool,
     /// By id.
     pub roles: BTreeMap<String, Role>,
     /// By secret.
     pub tokens: BTreeMap<String, Arc<Token>>,
-}
-
-pub(crate) struct Policy {
-    pub name: String,
-    pub description: String,
-    pub text: String,
-    pub rules: Arc<Rules>,
-    /// The workloads that it is attached to. None ever calls.
-    pub job_acl: serde_json::Value,
-    pub indexes: Indexes,
 }
 
 pub(crate) struct Role {
@@ -67,18 +53,6 @@ pub(crate) struct Lifetime {
     pub began_on_wall: Instant,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Indexes {
-    pub create: u64,
-    pub modify: u64,
-}
-
-impl Indexes {
-    pub fn after(old: Option<Indexes>, index: u64) -> Indexes {
-        Indexes { create: old.map_or(index, |old| old.create), modify: index }
-    }
-}
-
 pub(crate) struct Caller {
     /// `None` for the anonymous, and when ACLs are off.
     pub token: Option<Arc<Token>>,
@@ -86,6 +60,10 @@ pub(crate) struct Caller {
 }
 
 impl Token {
+    pub fn of_bootstrap(self) -> Token {
+        Token { name: "Bootstrap Token".to_owned(), is_management: true, is_global: true, ..self }
+    }
+
     /// By whichever clock gets there first, so that a pause lengthens no token's life.
     fn has_expired(&self, now: SimTime) -> bool {
         self.lifetime.is_some_and(|Lifetime { length, began_on_wall }| {
@@ -101,14 +79,26 @@ impl Acl {
             is_enabled: config.acl_enabled(),
             shortest_life: duration("acl.token_min_expiration_ttl").unwrap_or(Dur::minutes(1)),
             longest_life: duration("acl.token_max_expiration_ttl").unwrap_or(Dur::hours(24)),
-            bootstrap_index: None,
-            policies: BTreeMap::new(),
+            is_bootstrapped: false,
             roles: BTreeMap::new(),
             tokens: BTreeMap::new(),
         }
     }
 
-    pub fn caller(&self, secret: &str, now: SimTime) -> Result<Caller, Refusal> {
+    /// Makes the token of a `nomad acl bootstrap` step, if that chose its secret.
+    pub fn follow_bootstrap(&mut self, cluster: &Cluster) {
+        let Some(bootstrap) = &cluster.access().bootstrap else { return };
+        if !std::mem::replace(&mut self.is_bootstrapped, true)
+            && let (Some(secret), Ok(accessor)) = (bootstrap.secret.clone(), random_uuid())
+        {
+            let (indexes, created_at) = (Indexes::after(None, bootstrap.index), cluster.now());
+            let token = Token { accessor, secret, created_at, indexes, ..Token::default() }.of_bootstrap();
+            self.tokens.insert(token.secret.clone(), Arc::new(token));
+        }
+    }
+
+    pub fn caller(&self, secret: &str, cluster: &Cluster) -> Result<Caller, Refusal> {
+        let now = cluster.now();
         if !self.is_enabled {
             return Ok(Caller { token: None, rights: Rights::All });
         }
@@ -116,18 +106,22 @@ impl Acl {
         let token = (!secret.is_empty()).then(valid).transpose()?;
         let rights = match &token {
             Some(token) if token.is_management => Rights::All,
-            _ => Rights::Of(self.policies_of(token.as_deref()).map(|policy| policy.rules.clone()).collect()),
+            _ => Rights::Of(self.policies_of(token.as_deref(), cluster).map(|policy| policy.rules.clone()).collect()),
         };
         Ok(Caller { token, rights })
     }
 
     /// Those that exist among a token's own and its roles'. Without a token, the one named `anonymous`.
-    pub fn policies_of<'a>(&'a self, token: Option<&'a Token>) -> impl Iterator<Item = &'a Policy> {
+    pub fn policies_of<'a>(
+        &'a self,
+        token: Option<&'a Token>,
+        cluster: &'a Cluster,
+    ) -> impl Iterator<Item = &'a Policy> {
         let roles = token.into_iter().flat_map(|token| &token.roles).filter_map(|id| self.roles.get(id));
         let names = token.into_iter().flat_map(|token| &token.policies).chain(roles.flat_map(|role| &role.policies));
         let names: std::collections::BTreeSet<&str> =
             names.map(String::as_str).chain(token.is_none().then_some("anonymous")).collect();
-        names.into_iter().filter_map(|name| self.policies.get(name))
+        names.into_iter().filter_map(|name| cluster.access().policies.get(name))
     }
 
     pub fn token(&self, accessor: &str) -> Option<&Arc<Token>> {

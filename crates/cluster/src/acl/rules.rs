@@ -6,7 +6,7 @@ use sandtable_syntax::hcl1::{self, Item, Key, Kind};
 
 /// What has one level for the whole cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Area {
+pub enum Area {
     Agent,
     Node,
     Operator,
@@ -17,7 +17,7 @@ pub(crate) enum Area {
 
 /// Among several policies the greatest wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Level {
+pub enum Level {
     List,
     Read,
     Write,
@@ -25,7 +25,7 @@ pub(crate) enum Level {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Rules {
+pub struct Rules {
     pub(super) namespaces: Vec<Rule>,
     pub(super) host_volumes: Vec<Rule>,
     pub(super) node_pools: Vec<Rule>,
