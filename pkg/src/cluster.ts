@@ -6,6 +6,7 @@ import type {
   AllocDetail,
   Answer,
   Attempt,
+  Dependencies,
   Diff,
   Finding,
   Grid,
@@ -15,6 +16,7 @@ import type {
   Picture,
   Question,
   Step,
+  TaskContents,
   Timeline,
 } from "./generated.js";
 import { checkKeys, type Files, type Scenario, snapshotOf } from "./scenario.js";
@@ -133,6 +135,16 @@ export class Cluster {
 
   ports(): NodePorts[] {
     return this.#ask((run) => run.ports());
+  }
+
+  /** The tasks that were placed, and what their templates read. */
+  dependencies(): Dependencies {
+    return this.#ask((run) => run.dependencies());
+  }
+
+  /** A task's environment, final driver config and rendered files: `task("web.app.server")`. */
+  task(name: string): TaskContents {
+    return this.#ask((run) => run.task(text(name, "a task's name")));
   }
 
   timelines(): Timeline[] {

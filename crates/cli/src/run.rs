@@ -94,6 +94,9 @@ fn render(session: &Session, task: &str, args: &Args) -> ExitCode {
         (Ok(contents), Format::Text) => print(&contents.text()),
         (Ok(contents), Format::Markdown) => print(&contents.markdown()),
         (Ok(contents), Format::Github) => print(&contents.github()),
+        (Ok(_), _) => {
+            return fail("--render takes the formats text, markdown and github; the others hold only findings");
+        }
     };
     finish(written, session.verdict().exit_code)
 }

@@ -44,7 +44,7 @@ impl Run {
         if !errors.is_empty() {
             return (Run::unbooted(setup), Vec::new(), errors);
         }
-        let mut run = self.fork();
+        let (mut run, stores) = (self.fork(), setup.layout.stores.clone());
         let mut lines = Vec::new();
         let says_nothing_of_machines = setup.machines == Machines::Suited && self.setup.machines != Machines::Suited;
         if !self.setup.state_files.is_empty() || says_nothing_of_machines {
@@ -59,6 +59,7 @@ impl Run {
             run.agents = Arc::new(agents);
             lines = change_cluster(&mut run.cluster, &before, &fresh, &mut setup);
         }
+        crate::stores::change(&mut run.cluster, &self.setup.layout.stores, &stores);
         setup.notes.extend(steps_not_played(&self.setup, &setup));
         run.setup = Arc::new(setup);
         run.cluster.reset_elapsed();

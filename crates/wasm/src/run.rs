@@ -107,7 +107,7 @@ impl Run {
     }
 
     pub fn task(&self, name: &str) -> Result<String, Refusal> {
-        json(&view::task(self.0.run(), name, view::StoredValues::Shown).map_err(Refusal::not_found)?)
+        json(&view::task(self.0.run(), name, view::StoredValues::Shown).map_err(Refusal::argument)?)
     }
 
     pub fn timelines(&self) -> Result<String, Refusal> {

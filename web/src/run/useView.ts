@@ -4,7 +4,7 @@ import { messageOf } from "../words";
 import { type Result, Stopped } from "./engine";
 import { engine, outcome } from "./outcome";
 
-type Method = "picture" | "ports" | "timelines" | "explain" | "node" | "allocation";
+type Method = "picture" | "ports" | "timelines" | "explain" | "node" | "allocation" | "dependencies" | "task";
 
 interface Answer<T> {
   value?: T;

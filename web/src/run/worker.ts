@@ -86,6 +86,8 @@ const service = {
 
   picture: (time: number | null) => at(time).picture(),
   ports: (time: number | null) => at(time).ports(),
+  dependencies: (time: number | null) => at(time).dependencies(),
+  task: (time: number | null, name: string) => at(time).task(name),
   timelines: (time: number | null) => at(time).timelines(),
   explain: (time: number | null, group: string) => at(time).explain(group),
   node: (time: number | null, name: string) => at(time).node(name),

@@ -5,7 +5,7 @@ import type { Fix } from "sandtable";
 import { store, stored } from "./drafts";
 import { opening } from "./workspace";
 
-export const VIEWS = ["Cluster", "Why", "Ports", "Deployments", "What if"] as const;
+export const VIEWS = ["Cluster", "Why", "Tasks", "Ports", "Deployments", "What if"] as const;
 type View = (typeof VIEWS)[number];
 
 export const view = signal<View>("Cluster");

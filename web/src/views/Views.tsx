@@ -7,11 +7,12 @@ import { Cluster } from "./Cluster";
 import { Deployments } from "./Deployments";
 import { Inspector } from "./Inspector";
 import { Ports } from "./Ports";
+import { Tasks } from "./Tasks";
 import { Welcome } from "./Welcome";
 import { WhatIf } from "./WhatIf";
 import { Why } from "./Why";
 
-const PANELS = { Cluster, Why, Ports, Deployments };
+const PANELS = { Cluster, Why, Tasks, Ports, Deployments };
 
 export function Views() {
   if (Object.keys(files.value).length === 0) return <Welcome />;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sandtable_model::job::{Opaque, Task};
+use sandtable_model::job::Opaque;
 use sandtable_model::written::Path;
 use sandtable_scenario::kind::INPUTS;
 use sandtable_scenario::sift::Aside;

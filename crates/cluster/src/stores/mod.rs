@@ -115,9 +115,11 @@ impl Cluster {
         &self.stores.outside
     }
 
-    /// Before any job is run.
     pub fn describe_outside(&mut self, outside: Outside) {
-        self.stores.outside = Arc::new(outside);
+        if *self.outside() != outside {
+            self.stores.outside = Arc::new(outside);
+            self.stir(|query| query.is_of_consul() || query.is_of_vault());
+        }
     }
 
     /// Tells the tasks that have made such a query that its answer may have changed.

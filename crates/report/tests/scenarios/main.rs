@@ -5,6 +5,7 @@ mod findings;
 mod fixes;
 mod pasted;
 mod reports;
+mod templates;
 mod whatif;
 mod wide;
 

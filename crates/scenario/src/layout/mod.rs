@@ -10,6 +10,7 @@ use sandtable_model::{Release, Workload};
 
 pub use accept::Accepted;
 pub(crate) use read::is_uuid;
+pub use stores::Stores;
 
 use crate::{Finding, Place};
 
@@ -23,7 +24,7 @@ pub struct Layout {
     pub machines: Vec<Machine>,
     pub workloads: Vec<(Workload, Place)>,
     pub accepted: Vec<Accepted>,
-    pub stores: stores::Stores,
+    pub stores: Stores,
 }
 
 /// Where an agent's configuration comes from.

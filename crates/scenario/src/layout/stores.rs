@@ -27,6 +27,10 @@ pub struct Variable {
 }
 
 impl Stores {
+    pub fn variable(&self, namespace: &str, path: &str) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.namespace == namespace && variable.path == path)
+    }
+
     /// Several `consul` or `vault` blocks add up.
     pub(super) fn read(fields: &mut Fields) -> Stores {
         let none = |value: &Value| match value.as_str() {
@@ -38,7 +42,7 @@ impl Stores {
         fields.each("variable", "nomad/jobs/web", &mut |fields, path, span| {
             let namespace = fields.text("namespace").unwrap_or_else(|| "default".to_owned());
             let (path, items) = (path.trim_matches('/').to_owned(), fields.map("items").unwrap_or_default());
-            if stores.variables.iter().any(|other| other.namespace == namespace && other.path == path) {
+            if stores.variable(&namespace, &path).is_some() {
                 fields.refuse(span, format!("there is already a variable {path:?} in the namespace {namespace:?}"));
             }
             stores.variables.push(Variable { namespace, path, items, place: fields.place(span) });
