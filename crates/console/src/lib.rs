@@ -180,6 +180,7 @@ fn check_release(command: &Command, call: &Call) -> Done {
         ("node pool", Quirk::NoNodePools),
         ("volume claim", Quirk::NoDynamicHostVolumes),
         ("service", Quirk::NoNomadServices),
+        ("var", Quirk::NoVariables),
     ];
     match rows.into_iter().find(|&(family, row)| command.path.starts_with(family) && release.has(row)) {
         Some((family, _)) => Err(format!("Nomad {release} has no `nomad {family}` commands.").into()),

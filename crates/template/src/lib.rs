@@ -46,11 +46,13 @@ pub struct Syntax<'a> {
     pub right: &'a str,
     /// Sprig's functions that read the clock, the environment or the network exist.
     pub has_impure_sprig: bool,
+    pub has_nomad_services: bool,
+    pub has_variables: bool,
 }
 
 impl Default for Syntax<'_> {
     fn default() -> Self {
-        Syntax { left: "{{", right: "}}", has_impure_sprig: false }
+        Syntax { left: "{{", right: "}}", has_impure_sprig: false, has_nomad_services: true, has_variables: true }
     }
 }
 
@@ -180,7 +182,7 @@ impl Template {
             if is_last {
                 let outcome =
                     if noted.is_empty() { Outcome::Text(output) } else { Outcome::Waits(noted.into_keys().collect()) };
-                return Rendering { outcome, reads, unchecked, has_guessed };
+                return Rendering { outcome, reads, has_guessed: has_guessed || unchecked.is_some(), unchecked };
             }
         }
         ended(run::Stop::Unchecked(Unchecked::Limit("passes")), reads)

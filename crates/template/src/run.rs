@@ -108,6 +108,10 @@ impl<'a> Pass<'a> {
     pub fn fail<T>(&self, kind: ErrorKind, cause: impl Display) -> Ran<T> {
         let ((line, column), node) = (locate(self.text, self.place.0), self.place.1);
         let message = format!("template: :{line}:{column}: executing {} at <{node}>: {cause}", quoted(self.name));
+        // A function that was not evaluated may have changed a map that the failing action reads.
+        if let Some(why) = &self.unchecked {
+            return Err(Stop::Unchecked(why.clone()));
+        }
         if self.is_guessing() {
             return Err(Stop::Unchecked(Unchecked::Guess(line)));
         }
@@ -240,6 +244,8 @@ impl<'a> Pass<'a> {
         for name in &pipeline.variables {
             if !pipeline.is_assignment {
                 self.variables.push((name, value.clone()));
+            } else if self.variables.iter().all(|(known, _)| known != name) {
+                return self.fail(ErrorKind::Execution, format_args!("undefined variable: {name}"));
             } else {
                 // What is set on a guess is not known after the block.
                 self.assign(name, if self.is_guessing() { Value::Unknown } else { value.clone() });
@@ -317,6 +323,7 @@ impl<'a> Pass<'a> {
             self.check(signature, arguments.len(), &value, None)?;
             arguments.push(value);
         }
+        let last_place = self.place;
         if let Some(command) = command {
             self.place = (command.at, command);
         }
@@ -326,7 +333,10 @@ impl<'a> Pass<'a> {
         }
         arguments.iter().try_for_each(|value| self.weigh(value))?;
         match functions::call(self, name, &arguments) {
-            Ok(value) => self.weigh(&value).map(|()| value),
+            Ok(value) => {
+                self.place = last_place;
+                self.weigh(&value).map(|()| value)
+            }
             Err(Fault::Error(kind, message)) => self.fail(kind, format_args!("error calling {name}: {message}")),
             Err(Fault::TooLarge) => limit("output"),
             Err(Fault::Unevaluated) => {

@@ -91,7 +91,7 @@ fn an_assumed_value_causes_no_error() {
     for text in [
         r#"{{ key "a" | parseInt | add 1 | divide 2 }}"#,
         r#"{{ with $all := key "a" | parseJSON }}{{ range $all.hosts }}{{ .name | toUpper }}{{ end }}{{ end }}"#,
-        r#"{{ index (key "a" | split ",") 3 }}"#,
+        r#"{{ with key "a" }}{{ index (split "," .) 3 }}{{ end }}"#,
         r#"{{ with service "db" }}{{ (index . 2).Port | add 1 }}{{ end }}"#,
         r#"{{ with secret "kv/a" }}{{ .Data.data.key | base64Decode | indent 2 }}{{ end }}"#,
         r#"{{ with nomadVar "a" }}{{ .port.Value | parseInt }}{{ range .Tuples }}{{ .K }}{{ end }}{{ . | toJSON }}{{ end }}"#,

@@ -73,6 +73,16 @@ pub(crate) fn lists(names: &str, key: &str) -> bool {
 use Kind::{Block, Count, Duration, Flag, Free, Ignored, Integer, Labelled, List, Map, Switch, Text, WholeBlock};
 use Unknown::{Fatal, Unlisted, Warned};
 
+static TEMPLATE: Schema = Schema::new(
+    Unlisted,
+    &[
+        (Duration, "max_stale block_query_wait"),
+        (List, "function_denylist function_blacklist"),
+        (Switch, "disable_file_sandbox"),
+        (Free, "wait consul_retry vault_retry nomad_retry"),
+    ],
+);
+
 pub(crate) static ROOT: Schema = Schema {
     unknown: Fatal,
     fields: &[
@@ -122,7 +132,7 @@ pub(crate) static CLIENT: Schema = Schema {
         (Map, "meta options chroot_env"),
         (Block(&Schema::new(Fatal, &[(Integer, "cpu memory disk"), (Text, "cores reserved_ports")])), "reserved"),
         (Block(&SERVER_JOIN), "server_join"),
-        (Block(&Schema::new(Unlisted, &[(Duration, "max_stale block_query_wait")])), "template"),
+        (Block(&TEMPLATE), "template"),
         (Block(&UNREAD), "artifact users"),
         (Block(&Schema::new(Warned, &[(Text, "deadline"), (Switch, "force ignore_system_jobs")])), "drain_on_shutdown"),
         (Labelled(&Schema::new(Warned, &[(Text, "interface cidr reserved_ports")])), "host_network"),

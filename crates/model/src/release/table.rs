@@ -268,6 +268,9 @@ table! {
     NoNomadServices: "nomad-services", Missing,
         from (1, 0, 0) until [(1, 3, 0)], issue 12368, ReleaseNotes,
         "Services have no nomad provider.", "";
+    NoVariables: "variables", Missing,
+        from (1, 0, 0) until [(1, 4, 0)], issue 13000, ReleaseNotes,
+        "There are no variables, and templates have no nomadVar.", "";
     ImpureSprig: "impure-sprig", Change,
         from (1, 0, 0) until [(1, 10, 2)], issue 25998, ReleaseNotes,
         "Templates have Sprig's functions that read the clock, the environment or the network.", "";

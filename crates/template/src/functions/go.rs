@@ -68,6 +68,10 @@ fn is_simple(value: &Value) -> bool {
     matches!(value, Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::Text(_))
 }
 
+fn incompatible(a: &Value, b: &Value) -> Fault {
+    format!("incompatible types for comparison: {} and {}", a.type_name(), b.type_name()).into()
+}
+
 fn equal(a: &Value, b: &Value) -> Result<bool, Fault> {
     let is_nothing = |value: &Value| matches!(value, Value::Absent | Value::Nil);
     if is_nothing(a) || is_nothing(b) {
@@ -75,7 +79,7 @@ fn equal(a: &Value, b: &Value) -> Result<bool, Fault> {
     } else if !is_simple(a) && !is_simple(b) {
         Err(Fault::Unevaluated)
     } else if a.type_name() != b.type_name() {
-        Err("incompatible types for comparison".to_owned().into())
+        Err(incompatible(a, b))
     } else {
         Ok(a == b)
     }
@@ -86,9 +90,7 @@ fn order(a: &Value, b: &Value) -> Result<Ordering, Fault> {
         (Value::Int(a), Value::Int(b)) => Ok(a.cmp(b)),
         (Value::Float(a), Value::Float(b)) => Ok(a.total_cmp(b)),
         (Value::Text(a), Value::Text(b)) => Ok(a.cmp(b)),
-        _ if is_simple(a) && is_simple(b) && a.type_name() != b.type_name() => {
-            Err("incompatible types for comparison".to_owned().into())
-        }
+        _ if is_simple(a) && is_simple(b) && a.type_name() != b.type_name() => Err(incompatible(a, b)),
         _ => Err("invalid type for comparison".to_owned().into()),
     }
 }

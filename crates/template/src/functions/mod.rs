@@ -75,6 +75,11 @@ pub fn signature(name: &str) -> Signature {
 
 pub fn exists(name: &str, syntax: Syntax) -> bool {
     let is_among = |names: &str| name.strip_prefix("sprig_").is_some_and(|name| names.split(' ').any(|it| it == name));
+    if name.starts_with("nomadService") && !syntax.has_nomad_services
+        || name.starts_with("nomadVar") && !syntax.has_variables
+    {
+        return false;
+    }
     OWN.contains_key(name) || is_among(names::SPRIG) || syntax.has_impure_sprig && is_among(names::IMPURE_SPRIG)
 }
 
@@ -83,7 +88,7 @@ pub fn meant(name: &str) -> Option<String> {
     let bare = name.strip_prefix("sprig_").unwrap_or(name);
     let own = OWN.keys().copied();
     if let Some(same) = own.clone().find(|known| known.eq_ignore_ascii_case(bare)) {
-        return Some(same.to_owned());
+        return if same == name { None } else { Some(same.to_owned()) };
     }
     if names::SPRIG.split(' ').any(|known| known == bare) {
         return Some(format!("sprig_{bare}"));

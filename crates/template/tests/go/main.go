@@ -51,9 +51,12 @@ func functions(names string) template.FuncMap {
 	all["key"] = func(string) string { return "value" }
 	all["toLower"], all["toUpper"] = strings.ToLower, strings.ToUpper
 	all["nomadVar"] = func(string) map[string]item { return map[string]item{"user": {"user", "web"}} }
-	all["secret"] = func(...string) any {
+	all["secret"] = func(words ...string) (any, error) {
+		if len(words) > 1 {
+			return nil, errOnlyAName
+		}
 		data := map[string]any{"user": "web", "data": map[string]any{"user": "web"}}
-		return struct{ Data map[string]any }{data}
+		return struct{ Data map[string]any }{data}, nil
 	}
 	return all
 }

@@ -147,8 +147,7 @@ impl Sight<'_> {
         let (task, shared) = (cleaned(&placement.task_dir()), cleaned(&(placement.alloc_dir() + "/alloc")));
         let within = |path: &str, folder: &str| path == folder || path.starts_with(&format!("{folder}/"));
         let client = &placement.node.client;
-        let is_confined =
-            client.provenance == Provenance::Described && client.template["disable_file_sandbox"] != "true";
+        let is_confined = client.provenance == Provenance::Described && client.template["disable_file_sandbox"] != true;
         let escapes = |path: &str| is_confined && !within(path, &task) && !within(path, &shared);
         let (source, destination) = (self.path(&spec.source, false), self.path(&spec.destination, true));
         let is_one_of =

@@ -52,7 +52,13 @@ impl Spec {
     fn new(block: &Opaque, release: Release) -> Spec {
         let text = |key: &str| block[key].as_str().unwrap_or_default();
         let has_impure_sprig = release.has(Quirk::ImpureSprig);
-        let syntax = Syntax { left: text("LeftDelim"), right: text("RightDelim"), has_impure_sprig };
+        let syntax = Syntax {
+            left: text("LeftDelim"),
+            right: text("RightDelim"),
+            has_impure_sprig,
+            has_nomad_services: !release.has(Quirk::NoNomadServices),
+            has_variables: !release.has(Quirk::NoVariables),
+        };
         let (data, script) = (text("EmbeddedTmpl"), &block["ChangeScript"]);
         let arguments: Vec<&str> = script["Args"].as_array().into_iter().flatten().filter_map(Opaque::as_str).collect();
         Spec {
