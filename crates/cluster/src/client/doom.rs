@@ -1,6 +1,7 @@
 //! Scripted failures that a run must see before it has settled.
 
 use sandtable_model::job::Task;
+use sandtable_model::task_state::{EventKind, TaskEvent};
 use sandtable_model::{CheckOutcome, SimTime};
 
 use super::runner::{Runner, Stage};
@@ -34,10 +35,12 @@ impl Runner {
         // A task that cannot use up its attempts goes round the same loop for ever, so one turn shows it all.
         let policy = &self.task_as_received(task).restart_policy;
         let can_use_up_attempts = (run_for + policy.delay).times(policy.attempts) < policy.interval;
-        if can_use_up_attempts {
-            restarts <= policy.attempts
-        } else {
-            restarts == 0 || restarts == 1 && self.runs[task].step != Step::Running
+        let is_over_limit = |event: &TaskEvent| matches!(event.kind, EventKind::Restarting { is_over_limit: true, .. });
+        if self.tasks[task].events.iter().any(is_over_limit) {
+            return false;
         }
+        // The first interval begins with the task and the next with an exit, so it may take the second to use them up.
+        let enough = if can_use_up_attempts { 2 * policy.attempts + 1 } else { 1 };
+        restarts < enough || restarts == enough && self.runs[task].step != Step::Running
     }
 }
