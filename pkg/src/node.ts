@@ -57,6 +57,8 @@ async function readText(path: string, name: string): Promise<string | null> {
     return file.isFile() && (isNomads || file.size <= MOST_BYTES) ? decode(await readFile(path)) : null;
   } catch (cause) {
     if (!isNomads) return null;
-    throw new SandtableError("parse", `cannot read ${name}: ${cause instanceof Error ? cause.message : cause}`, { cause });
+    throw new SandtableError("parse", `cannot read ${name}: ${cause instanceof Error ? cause.message : cause}`, {
+      cause,
+    });
   }
 }

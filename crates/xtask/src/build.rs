@@ -31,7 +31,7 @@ fn wasm() -> Result<()> {
     let build =
         ["rustc", "-p", "sandtable-wasm", "--crate-type", "cdylib", "--profile", "wasm", "--target", WASM_TARGET];
     wasm_cargo()?.args(build).run()?;
-    let flags = "wasm-bindgen --target web --out-name engine --omit-default-module-path \
+    let flags = "wasm-bindgen --target web --out-name engine --omit-default-module-path --remove-name-section \
                  --experimental-reset-state-function --out-dir";
     let paths = [root().join("pkg/wasm"), wasm_target_dir().join(WASM_TARGET).join("wasm/sandtable_wasm.wasm")];
     wasm_bindgen_cli::wasm_bindgen::run_cli_with_args(flags.split(' ').map(Into::into).chain(paths))

@@ -67,7 +67,9 @@ function Row({ group }: { group: GroupChange }) {
         <Badge tone={TONES[group.change] ?? "note"}>{group.is_luck ? `${group.change} (luck)` : group.change}</Badge>
         <small>{group.causes.join(", ")}</small>
       </td>
-      <td>{group.before === group.after ? number(group.after) : `${number(group.before)} to ${number(group.after)}`}</td>
+      <td>
+        {group.before === group.after ? number(group.after) : `${number(group.before)} to ${number(group.after)}`}
+      </td>
       <td>{number(group.replaced)}</td>
       <td>{hasBothSides ? number(group.least_running) : "-"}</td>
       <td>{hasBothSides ? <Outage group={group} /> : "-"}</td>

@@ -24,7 +24,12 @@ export function Views() {
         <Tabs label="Views" panel="view" names={VIEWS} chosen={view.value} onChoose={show} />
         {isStale ? <span class="when">Waiting for files that run</span> : <When />}
         {!before.value && !isStale && (
-          <button type="button" class="link pin" title="See each later edit as a change to a running cluster" onClick={pin}>
+          <button
+            type="button"
+            class="link pin"
+            title="See each later edit as a change to a running cluster"
+            onClick={pin}
+          >
             Pin as before
           </button>
         )}
