@@ -1,6 +1,6 @@
 import { expect, job, test } from "./site";
 
-const web = (tag: number, count = 3) => job("web", `count = ${count}`, `config { image = "web:${tag}" }`);
+const web = (tag: number, count = 3) => job("web", `count = ${count}`).replace("app:1", `app:${tag}`);
 
 test("after a pin, an edit shows as a change with its rollout, and the pin is saved", async ({ site, page }) => {
   const change = page.getByRole("region", { name: "Change", exact: true });
@@ -13,6 +13,7 @@ test("after a pin, an edit shows as a change with its rollout, and the pin is sa
   await expect(cells).toHaveText([/destructive.*config\.image/, "3", "3", "2", "none", /00:3\d/]);
   await site.button("Rollout").click();
   await expect(site.view.getByRole("heading", { name: "web version 1" })).toContainText("successful");
+  await expect(site.view.getByRole("heading", { name: "web version 0" })).toBeHidden();
 
   await site.reload();
   await site.replace(web(1, 5));

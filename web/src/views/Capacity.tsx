@@ -8,7 +8,6 @@ import { Rows } from "./Rows";
 const RESOURCES = [
   ["cpu", "MHz"],
   ["memory", "MB"],
-  ["disk", "MB"],
 ] as const;
 /** Past this, one square stands for several machines. */
 const MOST_SQUARES = 200;
@@ -20,7 +19,7 @@ export function UsageView({ usage }: { usage: Usage }) {
     ...RESOURCES.map(([key, unit]) => <Gauge key={key} share={share} resource={key} unit={unit} />),
   ];
   const table = (head: string, shares: Share[]) => (
-    <Rows heads={[head, "Allocations", "CPU", "Memory", "Disk"]} rows={shares.map(row)} />
+    <Rows heads={[head, "Allocations", "CPU", "Memory"]} rows={shares.map(row)} />
   );
   return (
     <>

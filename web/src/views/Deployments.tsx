@@ -34,10 +34,12 @@ export function Deployments() {
   const { value, error } = useView("timelines");
   // Those that failed or still run come first, and then the newest.
   const isOver = ({ status }: Timeline) => Number(status === "successful" || status === "cancelled");
-  const sorted = value?.toSorted((a, b) => isOver(a) - isOver(b) || b.start_ms - a.start_ms);
+  // In a change, those of the pinned files ended before the clock began.
+  const own = outcome.value?.change ? value?.filter(({ end_ms }) => end_ms !== 0) : value;
+  const sorted = own?.toSorted((a, b) => isOver(a) - isOver(b) || b.start_ms - a.start_ms);
   const [timelines, more] = usePage(sorted ?? [], 10);
   if (error) return <Empty>{error}</Empty>;
-  if (value?.length === 0) return <Empty>There is no deployment at this point of the run.</Empty>;
+  if (own?.length === 0) return <Empty>There is no deployment at this point of the run.</Empty>;
   return (
     <div class="stack">
       {timelines.map((each) => (
