@@ -1,4 +1,5 @@
 import { SandtableError } from "./error.js";
+import type { PassedOver } from "./generated.js";
 
 /** Texts by file name, as in a folder that `sandtable run` is given. */
 export type Files = Record<string, string>;
@@ -17,15 +18,17 @@ export interface Scenario {
   maxEvents?: number;
   /** Names among `files` that were found in a folder, and so may be anyone's. `readFolder` sets it. */
   found?: string[];
+  /** Files of that folder that look like Nomad's and were not read, each with why. `readFolder` sets it too. */
+  passedOver?: Record<string, PassedOver>;
 }
 
-const KEYS = ["files", "seed", "nomadVersion", "vars", "varFiles", "maxEvents", "found"];
+const KEYS = ["files", "seed", "nomadVersion", "vars", "varFiles", "maxEvents", "found", "passedOver"];
 
 /** A copy for the engine, so that what the caller changes later cannot change a replay. */
 export function snapshotOf(scenario: Scenario): [files: Files, options: object] {
   checkKeys(scenario, KEYS, "a scenario");
-  const { files, seed, nomadVersion, vars = {}, varFiles = [], maxEvents, found = [] } = scenario;
-  const options = { seed, nomad_version: nomadVersion, vars, var_files: varFiles, max_events: maxEvents, found };
+  const { files, seed, nomadVersion, vars = {}, varFiles = [], maxEvents, found = [], passedOver = {} } = scenario;
+  const options = { seed, nomad_version: nomadVersion, vars, var_files: varFiles, max_events: maxEvents, found, passed_over: passedOver };
   checkKeys(files, undefined, "`files`");
   try {
     return structuredClone([files, options]);

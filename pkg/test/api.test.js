@@ -196,13 +196,15 @@ test("a folder gives its jobs and what they refer to, and nothing else", async (
     "README.md": "words",
     "logo.png": Buffer.from([0x89, 0xff, 0]),
     "old/b.nomad": job,
+    ".gitignore": "built/\n",
+    "built/b.nomad": job,
     ".git/c.nomad": job,
   };
   for (const [name, content] of Object.entries(contents)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);
   }
-  const scenario = await readFolder(folder, { exclude: (name) => name === "old" });
+  const scenario = await readFolder(folder, { exclude: ["old"] });
   assert.deepEqual(Object.keys(scenario.files), ["jobs/a.nomad", "jobs/note.txt"]);
   assert.equal((await simulate(scenario)).snapshots[0].jobs[0].Meta.note, "hello");
   writeFileSync(join(folder, "latin.nomad"), Buffer.from("# caf\xe9\n", "latin1"));

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -89,5 +89,64 @@ test("it runs in a page: built by Vite, under Vite's dev server, and with no bun
     await tab.goto(server.resolvedUrls.local[0] + path);
     const report = await tab.waitForFunction(() => JSON.stringify(window.report));
     assert.deepEqual(JSON.parse(await report.jsonValue()), nativeReport(example));
+  }
+});
+
+test("the repository's top, which `npm install` takes from git, has the package's entry points", () => {
+  const [top, own] = ["", "pkg"].map((folder) => JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8")));
+  const entries = ({ name, version, bin, exports }) => JSON.stringify([name, version, bin, exports]);
+  assert.equal(entries(top).replaceAll("pkg/", ""), entries(own));
+});
+
+test("the package's command has the binary's output and exit codes, byte for byte", () => {
+  const prepare = `git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm before
+    cp -r ../after/. . && mkdir -p built sub && cp *.hcl built && echo built/ > .gitignore
+    printf 'a   =   1\\n' > sub/loose.hcl && printf '# caf\\351\\n' > ../latin.nomad && ln -s ../latin.nomad link.nomad`;
+  const formats = ["markdown", "github", "sarif", "junit", "gitlab"];
+  const lines = [
+    ["run .", 0],
+    ["run . -json | cksum", 0],
+    ["run ../port.txtar", 2],
+    ["run - < ../port.txtar", 2],
+    ...formats.map((format) => [`run ../port.txtar --format ${format}`, 2]),
+    ["run missing", 1],
+    ["run ../latin.nomad", 1],
+    ["run . --json | head -c 1", 0],
+    ["run --frob", 1],
+    ["whatif --help", 0],
+    ["diff ../before ../after --max-outage 1s", 2],
+    ["diff --base HEAD --format markdown", 0],
+    ["diff --base nowhere", 1],
+    ["whatif ../after --lose-each node", 0],
+    ["job validate ../after/*.nomad.hcl", 0],
+    ["job validate sub", 1],
+    ["config validate sub missing.hcl", 1],
+    ["fmt -check -recursive", 1],
+    ["fmt sub && cat sub/loose.hcl", 0],
+  ];
+  const [native, packed] = [binary, join(app, "node_modules/.bin/sandtable")].map((program, number) => {
+    const folder = join(app, `side-${number}`);
+    cpSync(join(root, "examples/change"), folder, { recursive: true });
+    cpSync(join(root, "examples/report-static-port.txtar"), join(folder, "port.txtar"));
+    cpSync(join(folder, "before"), join(folder, "work"), { recursive: true });
+    run("sh", ["-ec", prepare], join(folder, "work"));
+    return lines.map(([line]) => {
+      const options = { cwd: join(folder, "work"), encoding: "utf8" };
+      const { status, stdout, stderr } = spawnSync("sh", ["-c", `"$0" ${line}`, program], options);
+      return { line, status, stdout, stderr };
+    });
+  });
+  assert.deepEqual(packed, native);
+  assert.deepEqual(
+    native.map(({ line, status }) => [line, status]),
+    lines,
+  );
+});
+
+test("a command that the package lacks says that it needs the binary", () => {
+  for (const line of ["serve", "import --out x", "console .", "lsp", "tls ca create"]) {
+    const { status, stderr } = spawnSync(join(app, "node_modules/.bin/sandtable"), line.split(" "), { cwd: app });
+    assert.equal(status, 1);
+    assert.match(String(stderr), /needs the native binary/);
   }
 });

@@ -3,19 +3,18 @@
 use std::cell::RefCell;
 use std::io::{self, BufRead, IsTerminal};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Context, Editor, Helper, Highlighter, Hinter, Validator};
 use sandtable_advice::{Session, Status};
+use sandtable_commands::arguments::ConsoleArgs;
+use sandtable_commands::load::{self, Origins};
+use sandtable_commands::output::{Exit, fail, finish, print};
+use sandtable_commands::refuse;
 use sandtable_report::printable;
 use sandtable_report::view;
-
-use crate::load::{self, Origins, ScenarioArgs};
-use crate::output::{fail, finish, print};
-use crate::run::refuse;
 
 const OWN_WORDS: [&str; 4] = ["report", "why", "help", "exit"];
 const HELP: &str = "\
@@ -28,15 +27,6 @@ report                    the groups, findings and fixes as they stand
 why JOB.GROUP             every node against every check
 exit
 ";
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// A folder, files or a txtar bundle
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    #[command(flatten)]
-    scenario: ScenarioArgs,
-}
 
 #[derive(Helper, Highlighter, Hinter, Validator)]
 struct Console {
@@ -96,7 +86,7 @@ impl Completer for Console {
 }
 
 /// Exits with 2 if an `expect` that was typed has failed, so that piped steps can serve as a check.
-pub fn main(args: &Args) -> ExitCode {
+pub fn main(args: &ConsoleArgs) -> Exit {
     let (session, origins) = load::play(&args.paths, &args.scenario);
     if session.verdict().status == Status::Unreadable {
         return refuse(&session, &origins);
@@ -109,7 +99,7 @@ pub fn main(args: &Args) -> ExitCode {
     }
 }
 
-fn follow(console: &Console) -> ExitCode {
+fn follow(console: &Console) -> Exit {
     let mut exit_code = 0;
     for (line, number) in io::stdin().lock().split(b'\n').zip(1..) {
         let line = match line {
@@ -125,10 +115,10 @@ fn follow(console: &Console) -> ExitCode {
             return finish(error, exit_code);
         }
     }
-    exit_code.into()
+    Exit(exit_code)
 }
 
-fn interact(console: Console) -> rustyline::Result<ExitCode> {
+fn interact(console: Console) -> rustyline::Result<Exit> {
     let report = console.answer("report").unwrap_or_default().0;
     print(&format!("{report}\nType a step, `help` or `exit`. Tab completes.\n"))?;
     let config = Config::builder().completion_type(CompletionType::List).auto_add_history(true).build();
@@ -152,7 +142,7 @@ fn interact(console: Console) -> rustyline::Result<ExitCode> {
     if let Some(path) = &history {
         let _ = editor.append_history(path);
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Exit::SUCCESS)
 }
 
 fn history_file() -> Option<PathBuf> {

@@ -3,33 +3,16 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
+use crate::tls::{create, read_pem};
+use sandtable_commands::arguments::ImportArgs;
+use sandtable_commands::output::{Exit, fail, finish, print};
+use sandtable_commands::progress::Progress;
 use sandtable_report::printable;
 use sandtable_server::import::{Imported, Source, import};
 use sandtable_server::tls::{self, Identity};
 
-use crate::output::{fail, finish, print};
-use crate::progress::Progress;
-use crate::tls::{create, read_pem};
-
-#[derive(clap::Args)]
-#[command(after_help = "It sends only GET requests. NOMAD_TOKEN, NOMAD_REGION, NOMAD_CACERT, NOMAD_CAPATH, \
-    NOMAD_CLIENT_CERT, NOMAD_CLIENT_KEY, NOMAD_TLS_SERVER_NAME, NOMAD_SKIP_VERIFY and NOMAD_HTTP_AUTH mean what they do \
-    to Nomad's CLI.")]
-pub struct Args {
-    /// The cluster's address [default: NOMAD_ADDR, or http://127.0.0.1:4646]
-    #[arg(long, value_name = "URL")]
-    address: Option<String>,
-    /// The folder to write, which must be new or empty
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
-    /// Keep env, templates, driver config and meta as they are, in place of their digests
-    #[arg(long)]
-    keep_secrets: bool,
-}
-
-pub fn main(args: &Args) -> ExitCode {
+pub fn main(args: &ImportArgs) -> Exit {
     match run(args) {
         Ok(()) => {
             let out = args.out.display();
@@ -44,7 +27,7 @@ pub fn main(args: &Args) -> ExitCode {
     }
 }
 
-fn run(args: &Args) -> Result<(), String> {
+fn run(args: &ImportArgs) -> Result<(), String> {
     let out = &args.out;
     if out.symlink_metadata().is_ok() && !out.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(format!("{} exists and is not an empty folder; import overwrites nothing", out.display()));
@@ -68,7 +51,7 @@ fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_default()
 }
 
-fn source(args: &Args) -> Result<Source, String> {
+fn source(args: &ImportArgs) -> Result<Source, String> {
     let from_environment = Some(variable("NOMAD_ADDR")).filter(|address| !address.is_empty());
     let address = args.address.clone().or(from_environment).unwrap_or_else(|| "http://127.0.0.1:4646".to_owned());
     Ok(Source {

@@ -1,47 +1,30 @@
 //! `sandtable serve`: a scenario's cluster behind Nomad's HTTP API.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use sandtable_advice::{Session, Status};
+use sandtable_commands::arguments::ServeArgs;
+use sandtable_commands::load::{self, Origins, ScenarioArgs};
+use sandtable_commands::output::{Exit, fail};
+use sandtable_commands::{read_whole, refuse};
 use sandtable_fingerprint::AgentConfig;
 use sandtable_model::{Dur, SimTime};
 use sandtable_scenario::{Files, Options};
 use sandtable_server::tls::{self, Identity, Pem};
 use sandtable_server::{Server, Settings, check_speed};
 
-use crate::load::{self, Origins, ScenarioArgs};
-use crate::output::fail;
-use crate::run::refuse;
-
 const USUAL_CLUSTER: &str = "machine \"node\" {\n  count = 3\n}\n";
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// The scenario to play first: a folder, files or a txtar bundle [default: three empty machines]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// Where to listen; port 0 takes any that is free
-    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:4646")]
-    bind: String,
-    /// Simulated seconds to each real one; 0 starts paused
-    #[arg(long, value_name = "X", default_value = "1", value_parser = speed)]
-    speed: f64,
-    #[command(flatten)]
-    scenario: ScenarioArgs,
-}
-
-fn speed(text: &str) -> Result<f64, String> {
-    check_speed(text.parse().unwrap_or(f64::NAN))
-}
 
 pub fn wall_time() -> SimTime {
     SimTime(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64 * 1_000_000)
 }
 
-pub fn main(mut args: Args) -> ExitCode {
+pub fn main(mut args: ServeArgs) -> Exit {
+    if let Err(message) = check_speed(args.speed) {
+        return fail(&format!("--speed: {message}"));
+    }
     args.scenario.start = Some(wall_time());
     let (mut session, origins) = open(&args);
     // Clients compare times with their own clock, so the scenario must end now, not begin now.
@@ -60,10 +43,10 @@ pub fn main(mut args: Args) -> ExitCode {
             sandtable_report::printable(&verdict.text)
         );
     }
-    serve(session, &origins, args).map_or_else(|message| fail(&message), |()| ExitCode::SUCCESS)
+    serve(session, &origins, args).map_or_else(|message| fail(&message), |()| Exit::SUCCESS)
 }
 
-fn open(args: &Args) -> (Session, Origins) {
+fn open(args: &ServeArgs) -> (Session, Origins) {
     if !args.paths.is_empty() {
         return load::play(&args.paths, &args.scenario);
     }
@@ -73,7 +56,7 @@ fn open(args: &Args) -> (Session, Origins) {
     (Session::open(Files::from_iter([("cluster.hcl", USUAL_CLUSTER)]), options), Origins::default())
 }
 
-fn serve(session: Session, origins: &Origins, Args { bind, speed, .. }: Args) -> Result<(), String> {
+fn serve(session: Session, origins: &Origins, ServeArgs { bind, speed, .. }: ServeArgs) -> Result<(), String> {
     let config = session.run().server_agent();
     let tls = config.flag("tls.http").then(|| secure(&config, &session.run().setup.files, origins)).transpose()?;
     let (scheme, state) = (if tls.is_some() { "https" } else { "http" }, session.run().cluster.state());
@@ -100,7 +83,7 @@ fn serve(session: Session, origins: &Origins, Args { bind, speed, .. }: Args) ->
         "This build has no playground; run `cargo xtask dist` in a checkout and build again to add it.".to_owned()
     };
     // Whoever started the server may have closed its output, and it serves all the same.
-    let _ = crate::output::print(&format!(
+    let _ = sandtable_commands::output::print(&format!(
         "Serving {url} ({cluster}). State is in memory and is lost on exit; `sandtable import` saves it.\n\
          export NOMAD_ADDR={url}\n{acls}{page}\n"
     ));
@@ -116,7 +99,7 @@ fn secure(config: &AgentConfig, files: &Files, origins: &Origins) -> Result<tls:
         let (file, line) = origins.locate(&place.file, place.line);
         let beside = |file: &str| Path::new(file).with_file_name("").join(path);
         let of_scenario = files.get(&beside(&place.file).to_string_lossy()).or(files.get(path)).map(Vec::from);
-        let on_disk = || load::read_whole(&beside(&file)).or_else(|_| load::read_whole(Path::new(path)));
+        let on_disk = || read_whole(&beside(&file)).or_else(|_| read_whole(Path::new(path)));
         let text = of_scenario.map_or_else(on_disk, Ok).map_err(|error| format!("{file}:{line}: {}", error.message))?;
         Ok::<_, String>(Pem { name: path.to_owned(), text })
     };

@@ -4,18 +4,16 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::net::IpAddr;
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, GeneralSubtree, IsCa,
     Issuer, KeyPair, KeyUsagePurpose, NameConstraints, SanType,
 };
+use sandtable_commands::output::{Exit, finish, print};
+use sandtable_commands::read_whole;
 use sandtable_console::Flags;
 use sandtable_server::tls::{Identity, Pem};
-
-use crate::load::read_whole;
-use crate::output::{finish, print};
 
 const USAGE: &str = "\
 Usage: sandtable tls ca create [OPTIONS]                        Write DOMAIN-agent-ca.pem and its key
@@ -44,12 +42,12 @@ const CERT_OPTIONS: &str = "days domain ca key region cluster-region additional-
 /// A certificate's years have four digits.
 const MOST_DAYS: u64 = 365_000;
 
-pub fn main(words: &[String]) -> ExitCode {
+pub fn main(words: &[String]) -> Exit {
     match run(words) {
         Ok(output) => finish(print(&output), 0),
         Err(complaint) => {
             let _ = writeln!(io::stderr(), "{}", complaint.trim_end());
-            ExitCode::FAILURE
+            Exit::FAILURE
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
@@ -24,7 +24,6 @@ pub struct Options {
     /// The files that were found in a folder, as opposed to named or pasted. They may be anyone's.
     pub found: BTreeSet<String>,
     /// Files of a folder that look like ours, and are not among the scenario's.
-    #[serde(skip)]
     pub passed_over: BTreeMap<String, PassedOver>,
     /// Machines that are assumed suit these jobs, in place of those that the steps run.
     #[serde(skip)]
@@ -37,7 +36,9 @@ pub struct Options {
     pub start: Option<sandtable_model::SimTime>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
 pub enum PassedOver {
     Hidden,
     TooLarge,

@@ -34,7 +34,7 @@ fn main() {
     // `JSON.parse` gives plain numbers.
     let mut all = Declarations { config: Config::new().with_large_int("number"), by_name: BTreeMap::new() };
     all.visit::<(Overview, sandtable_whatif::diff::Diff, Finding, Answer, Key, OwnFiles, Problem)>();
-    all.visit::<(Picture, NodeDetail, AllocDetail, Grid, NodePorts, Timeline, Attempt)>();
+    all.visit::<(Picture, NodeDetail, AllocDetail, Grid, NodePorts, Timeline, Attempt, sandtable_scenario::PassedOver)>();
     all.visit::<(sandtable_report::view::TaskContents, sandtable_report::view::Dependencies)>();
     println!("// Generated from the Rust types by `cargo xtask dist`.");
     all.by_name.values().for_each(|declaration| println!("\n{declaration}"));

@@ -23,18 +23,6 @@ pub fn file_kind(name: &str, text: &str) -> Result<String, Refusal> {
     json(&FileKind::of(name, text))
 }
 
-/// Whether a file of a folder belongs in its scenario, even if no other file refers to it.
-#[wasm_bindgen]
-pub fn may_matter(name: &str, text: &str) -> bool {
-    sandtable_scenario::is_named_as_ours(name) || sandtable_scenario::may_matter(name, text)
-}
-
-/// The files and folders that these refer to, and that are not among them.
-#[wasm_bindgen]
-pub fn missing_files(files: JsValue, options: JsValue) -> Result<String, Refusal> {
-    json(&sandtable_scenario::missing_files(&given(files, "`files`")?, &given(options, "an option")?))
-}
-
 #[wasm_bindgen]
 pub fn suggest_name(text: &str) -> String {
     sandtable_scenario::suggested_name(text)

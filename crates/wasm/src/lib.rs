@@ -3,6 +3,7 @@
 //! Small arguments come in as JavaScript values. Answers go out as JSON text, which is quicker to parse than objects
 //! are to build one call at a time.
 
+mod commands;
 mod editor;
 mod refusal;
 mod run;
@@ -11,6 +12,7 @@ use std::cell::RefCell;
 
 use wasm_bindgen::prelude::*;
 
+pub use commands::{command, read_folder};
 pub use editor::*;
 pub use refusal::{Problem, Refusal};
 pub use run::{Overview, Run, Sweep, parse_job, sleep_step};

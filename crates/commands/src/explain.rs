@@ -1,13 +1,11 @@
 //! `sandtable explain`: a finding's entry in the manual.
 
-use std::process::ExitCode;
-
 use sandtable_report::manual;
 use sandtable_scenario::Code;
 
-use crate::output::{fail, finish, print};
+use crate::output::{Exit, fail, finish, print};
 
-pub fn main(code: Option<&str>) -> ExitCode {
+pub fn main(code: Option<&str>) -> Exit {
     let text = match code.map(str::parse::<Code>) {
         None => Code::ALL.iter().flat_map(|code| [code.as_str(), "\n"]).collect(),
         Some(Ok(code)) => format!("{}\n\n{}\n", code.as_str(), manual::entry(code)),

@@ -1,15 +1,15 @@
 //! `sandtable run`: plays a scenario and reports on it.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use sandtable_advice::{Session, Status};
 use sandtable_report::Notes;
 use sandtable_report::view;
 
+use crate::host::Stream;
 use crate::load::{self, Origins, ScenarioArgs};
-use crate::output::{Format, fail, finish, print, print_json, results};
+use crate::output::{Exit, Format, fail, finish, print, print_json, results};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ pub struct Args {
     scenario: ScenarioArgs,
 }
 
-pub fn main(args: &Args) -> ExitCode {
+pub fn main(args: &Args) -> Exit {
     let (session, origins) = load::play(&args.paths, &args.scenario);
     let (run, verdict) = (session.run(), session.verdict());
     let locate = |file: &str, line| origins.locate(file, line);
@@ -86,7 +86,7 @@ pub fn main(args: &Args) -> ExitCode {
 }
 
 /// What is meant for a pull request or a CI log has no value from a store.
-fn render(session: &Session, task: &str, args: &Args) -> ExitCode {
+fn render(session: &Session, task: &str, args: &Args) -> Exit {
     let values = if args.format == Format::Text { view::StoredValues::Shown } else { view::StoredValues::Masked };
     let written = match (view::task(session.run(), task, values), args.format) {
         (Err(message), _) => return fail(&message),
@@ -102,8 +102,8 @@ fn render(session: &Session, task: &str, args: &Args) -> ExitCode {
 }
 
 /// Tells why the input cannot be read.
-pub fn refuse(session: &Session, origins: &Origins) -> ExitCode {
-    let _ = io::stderr()
+pub fn refuse(session: &Session, origins: &Origins) -> Exit {
+    let _ = Stream::Stderr
         .write_all(sandtable_report::text::refusal(session, &|file, line| origins.locate(file, line)).as_bytes());
-    ExitCode::FAILURE
+    Exit::FAILURE
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use sandtable_admission::admit_anywhere;
 use sandtable_console::Flags;
@@ -11,8 +10,10 @@ use sandtable_model::Release;
 use sandtable_report::printable;
 use sandtable_syntax::paste;
 
-use crate::load::{environment_variables, read_operand};
-use crate::output::{complain, finish, print};
+use crate::host::{entries, host, is_file, is_subfolder, reason};
+use crate::load::environment_variables;
+use crate::output::{Exit, complain, finish, print};
+use crate::read::{ONE_FILE, read_operand};
 
 const USAGE: &str = "\
 Usage: sandtable job run -output [OPTIONS] FILE    Print the job as JSON, as Nomad's CLI would send it
@@ -34,12 +35,12 @@ const SWITCHES: &str = "output json hcl2-strict detach ui verbose policy-overrid
 const OPTIONS: &str = "var var-file nomad-version namespace region consul-namespace vault-namespace check-index \
                        eval-priority address token ca-cert ca-path client-cert client-key tls-server-name";
 
-pub fn main(words: &[String]) -> ExitCode {
+pub fn main(words: &[String]) -> Exit {
     match run(words) {
         Ok(output) => finish(print(&format!("{output}\n")), 0),
         Err(complaint) => {
             complain(complaint);
-            ExitCode::FAILURE
+            Exit::FAILURE
         }
     }
 }
@@ -81,8 +82,8 @@ fn is_strict(flags: &Flags) -> bool {
 }
 
 fn text_of(path: &str) -> Result<String, String> {
-    let bytes = read_operand(Path::new(path))
-        .map_err(|error| format!("Error getting job struct: Error opening file {path:?}: {error}"));
+    let bytes = read_operand(Path::new(path), ONE_FILE)
+        .map_err(|error| format!("Error getting job struct: Error opening file {path:?}: {}", reason(&error)));
     paste::decode(path, &bytes?).map_err(|error| format!("Error getting job struct: {}\n\n{error}", error.one_line()))
 }
 
@@ -172,10 +173,10 @@ struct Folder(PathBuf);
 impl Files for Folder {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         let path = Path::new(".").join(&self.0).join(path);
-        if !path.is_file() {
+        if !is_file(&path) {
             return None;
         }
-        read_operand(&path).ok()
+        read_operand(&path, ONE_FILE).ok()
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
@@ -185,13 +186,11 @@ impl Files for Folder {
         while let Some(folder) = folders.pop()
             && files.len() < MOST_ENTRIES
         {
-            for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-                match entry.path() {
-                    path if entry.file_type().is_ok_and(|kind| kind.is_dir()) => folders.push(path),
-                    path if path.is_file() => {
-                        files.extend(path.strip_prefix(&root).map(|inside| inside.to_string_lossy().replace('\\', "/")))
-                    }
-                    _ => {}
+            for path in entries(&folder).unwrap_or_default() {
+                if is_subfolder(&path) {
+                    folders.push(path);
+                } else if is_file(&path) {
+                    files.extend(path.strip_prefix(&root).map(|inside| inside.to_string_lossy().replace('\\', "/")));
                 }
             }
         }
@@ -199,10 +198,10 @@ impl Files for Folder {
     }
 
     fn working_folder(&self) -> String {
-        std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned()
+        host().working_folder().to_string_lossy().into_owned()
     }
 
     fn home_folder(&self) -> String {
-        std::env::home_dir().unwrap_or_default().to_string_lossy().into_owned()
+        host().home_folder().to_string_lossy().into_owned()
     }
 }

@@ -8,7 +8,7 @@ use sandtable_scenario::steps::quote;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::load;
+use crate::read::read_text;
 
 #[derive(Deserialize)]
 struct Plan {
@@ -48,7 +48,7 @@ pub struct Sides {
 }
 
 pub fn read(path: &Path) -> Result<Sides, String> {
-    let text = load::read_text(path).map_err(|error| error.message)?;
+    let text = read_text(path).map_err(|error| error.message)?;
     let refusal = |why: &dyn std::fmt::Display| {
         format!("{} is not the output of `terraform show -json PLAN`: {why}", path.display())
     };

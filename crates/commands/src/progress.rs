@@ -1,11 +1,14 @@
 //! One line of progress on a terminal, for work that takes long enough to wonder about.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sandtable_report::printable;
 use sandtable_scenario::Watcher;
+use web_time::Instant;
+
+use crate::host::{Stream, host};
 
 const QUIET_START: Duration = Duration::from_millis(500);
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -21,7 +24,7 @@ struct Line {
 impl Progress {
     pub fn on_terminal() -> Progress {
         let line = || Arc::new(Mutex::new(Line { next: Instant::now() + QUIET_START, is_shown: false }));
-        Progress(io::stderr().is_terminal().then(line))
+        Progress(host().is_stderr_a_terminal().then(line))
     }
 
     pub fn show(&self, text: impl FnOnce() -> String) {
@@ -59,14 +62,14 @@ fn draw(line: &Mutex<Line>, text: impl FnOnce() -> String) {
         && Instant::now() >= line.next
     {
         *line = Line { next: Instant::now() + INTERVAL, is_shown: true };
-        let _ = write!(io::stderr(), "\r\x1b[K{}", text());
+        let _ = write!(Stream::Stderr, "\r\x1b[K{}", text());
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
         if self.0.as_ref().is_some_and(|line| line.lock().is_ok_and(|line| line.is_shown)) {
-            let _ = write!(io::stderr(), "\r\x1b[K");
+            let _ = write!(Stream::Stderr, "\r\x1b[K");
         }
     }
 }

@@ -2,13 +2,23 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use std::process::ExitCode;
 
 use clap::ValueEnum;
 use sandtable_report::ci::Results;
 use sandtable_report::{Locate, printable};
 use sandtable_scenario::{Finding, Run};
 use serde::Serialize;
+
+use crate::host::{Stream, reason};
+
+/// A process's exit code.
+#[derive(Clone, Copy)]
+pub struct Exit(pub u8);
+
+impl Exit {
+    pub const SUCCESS: Exit = Exit(0);
+    pub const FAILURE: Exit = Exit(1);
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -31,34 +41,35 @@ pub fn results<'a>(run: &'a Run, findings: &'a [Finding], verdict: &'a str, loca
 
 /// A line on standard output, which may quote users' text.
 pub fn say(text: impl Display) {
-    let _ = writeln!(io::stdout(), "{}", printable(&text.to_string()));
+    let _ = Stream::Stdout.write_all((printable(&text.to_string()) + "\n").as_bytes());
 }
 
 /// The same, on standard error.
 pub fn complain(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
+    let _ = Stream::Stderr.write_all((printable(&text.to_string()) + "\n").as_bytes());
 }
 
-pub fn fail(message: &str) -> ExitCode {
+pub fn fail(message: &str) -> Exit {
     complain(format_args!("error: {message}"));
-    ExitCode::FAILURE
+    Exit::FAILURE
 }
 
 /// A reader that has seen enough and closed the pipe is no failure.
-pub fn finish(written: io::Result<()>, exit_code: u8) -> ExitCode {
+pub fn finish(written: io::Result<()>, exit_code: u8) -> Exit {
     match written {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => fail(&format!("cannot write the output: {error}")),
-        _ => exit_code.into(),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            fail(&format!("cannot write the output: {}", reason(&error)))
+        }
+        _ => Exit(exit_code),
     }
 }
 
 pub fn print(text: &str) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    out.write_all(text.as_bytes()).and_then(|()| out.flush())
+    Stream::Stdout.write_all(text.as_bytes())
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 18, io::stdout().lock());
+    let mut out = BufWriter::with_capacity(1 << 18, Stream::Stdout);
     serde_json::to_writer(&mut out, value)?;
     out.write_all(b"\n").and_then(|()| out.flush())
 }

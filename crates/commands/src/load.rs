@@ -1,8 +1,6 @@
 //! Paths on a command line to a scenario: a folder, some files or a bundle.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
@@ -11,15 +9,17 @@ use sandtable_scenario::{
     Bundle, Excerpt, Files, Options, PassedOver, excerpts, is_named_as_ours, limits, looks_like_ours, may_matter,
     missing_files,
 };
-use sandtable_syntax::{Diagnostic, paste};
+use sandtable_syntax::Diagnostic;
 
+use crate::host::{file_bytes, host, is_file, is_folder};
 use crate::output::complain;
 use crate::progress::Progress;
+use crate::read::{ONE_FILE, cannot_read, decode, is_state, most_of, read, read_operand};
 use crate::rendered;
 use crate::walk::{Entry, Scope, Walker, leads_outside};
 
 /// So much of a large file is read, to see whether it looks like a job.
-const GLANCE_BYTES: u64 = 16 << 10;
+const GLANCE_BYTES: usize = 16 << 10;
 
 /// What every command that plays a scenario takes, besides its paths.
 #[derive(Args, Clone, Default)]
@@ -61,9 +61,10 @@ pub fn duration(text: &str) -> Result<sandtable_model::Dur, String> {
 
 /// The values that the environment gives to jobs, by the variable's name.
 pub fn environment_variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().filter_map(|(name, value)| {
-        Some((name.to_str()?.strip_prefix("NOMAD_VAR_")?.to_owned(), value.into_string().ok()?))
-    })
+    host()
+        .environment()
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.strip_prefix("NOMAD_VAR_")?.to_owned(), value)))
 }
 
 /// Where each of a scenario's files is on disk, for messages that an editor or a CI system can follow.
@@ -174,12 +175,12 @@ struct Loader {
 impl Loader {
     fn load(&mut self, paths: &[PathBuf], args: &ScenarioArgs) -> Result<(), Diagnostic> {
         let folder_of =
-            |path: &PathBuf| if path.is_dir() { path.clone() } else { path.parent().unwrap_or(path).into() };
+            |path: &PathBuf| if is_folder(path) { path.clone() } else { path.parent().unwrap_or(path).into() };
         self.root = paths.iter().map(folder_of).reduce(|one, other| common_start(&one, &other)).unwrap_or_default();
         let mut walker = Walker::new(&args.exclude)?;
         let mut is_on_disk = false;
         for path in paths {
-            if path.is_dir() {
+            if is_folder(path) {
                 walker.files(path, Scope::Tracked)?.iter().try_for_each(|entry| self.found_file(entry))?;
                 is_on_disk = true;
             } else {
@@ -201,8 +202,7 @@ impl Loader {
     fn named_file(&mut self, path: &Path) -> Result<bool, Diagnostic> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "stdin".to_owned() } else { self.name(path) };
-        let bytes =
-            if is_stdin { read(io::stdin(), &name) } else { File::open(path).and_then(|file| read(file, &name)) };
+        let bytes = read_operand(path, most_of(&name));
         let text = decode(path, &bytes.map_err(|error| cannot_read(path, &error))?)?;
         let path = if is_stdin { Path::new("stdin") } else { path };
         if !name.ends_with(".txtar") && !Bundle::is_one(&text) {
@@ -267,13 +267,13 @@ impl Loader {
             return Ok(());
         }
         let is_ours = is_named_as_ours(&name) && !is_hidden;
-        let is_large = !is_state(&name) && path.metadata().is_ok_and(|it| it.len() > limits::FILE_BYTES as u64);
-        let most = if is_large && !is_ours { GLANCE_BYTES } else { u64::MAX };
-        let bytes = match File::open(path).and_then(|file| read(file.take(most), &name)) {
+        let is_large = !is_state(&name) && file_bytes(path).is_some_and(|it| it > limits::FILE_BYTES as u64);
+        let most = if is_large && !is_ours { GLANCE_BYTES } else { most_of(&name) };
+        let bytes = match read(path, most) {
             Ok(bytes) => bytes,
-            Err(error) if is_ours => return Err(cannot_read(path, &error)),
+            Err(error) if is_ours => return Err(error),
             Err(_) => {
-                if !is_hidden && (path.is_dir() || name.ends_with(".hcl")) {
+                if !is_hidden && (is_folder(path) || name.ends_with(".hcl")) {
                     self.pass_over(name, path, PassedOver::Closed);
                 }
                 return Ok(());
@@ -313,8 +313,8 @@ impl Loader {
 
     /// Adds what the files refer to, as far as it lies within their folder, whether or not it is ignored or hidden.
     fn neighbours(&mut self, walker: &mut Walker) -> Result<(), Diagnostic> {
-        let Ok(root) = self.root.join(".").canonicalize() else { return Ok(()) };
-        let is_within = |path: &PathBuf| path.canonicalize().is_ok_and(|real| real.starts_with(&root));
+        let Ok(root) = host().real_path(&self.root.join(".")) else { return Ok(()) };
+        let is_within = |path: &PathBuf| host().real_path(path).is_ok_and(|real| real.starts_with(&root));
         let mut tried = BTreeSet::new();
         loop {
             let mut names = missing_files(&self.files, &self.options);
@@ -325,11 +325,11 @@ impl Loader {
             for name in names {
                 // Nomad's own paths are from the working folder.
                 match [Path::new(".").join(&self.root).join(&name), PathBuf::from(&name)].into_iter().find(is_within) {
-                    Some(path) if path.is_file() => self.referred_file(&name, &path)?,
-                    Some(path) if path.is_dir() => self.referred_folder(&name, &path, walker)?,
+                    Some(path) if is_file(&path) => self.referred_file(&name, &path)?,
+                    Some(path) if is_folder(&path) => self.referred_folder(&name, &path, walker)?,
                     _ => {
                         let path = self.root.join(&name);
-                        if path.is_symlink() && leads_outside(&path, &self.root) {
+                        if host().is_link(&path) && leads_outside(&path, &self.root) {
                             self.pass_over(name, &path, PassedOver::Outside);
                         }
                     }
@@ -342,7 +342,7 @@ impl Loader {
         if self.files.get(name).is_some() {
             return Ok(());
         }
-        let bytes = File::open(path).and_then(|file| read(file, "")).map_err(|error| cannot_read(path, &error))?;
+        let bytes = read(path, ONE_FILE)?;
         let text = match decode(path, &bytes) {
             Ok(text) => text,
             Err(error) if name.ends_with(".hcl") || is_named_as_ours(name) => return Err(error),
@@ -356,7 +356,7 @@ impl Loader {
         for Entry { path, is_hidden } in walker.files(folder, Scope::Whole)? {
             let inside = path.strip_prefix(folder).unwrap_or(&path);
             let name = Files::spelling(&Path::new(name).join(inside).to_string_lossy());
-            let is_small = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= limits::FILE_BYTES as u64);
+            let is_small = file_bytes(&path).is_some_and(|it| it <= limits::FILE_BYTES as u64);
             if leads_outside(&path, &self.root) {
                 self.pass_over(name, &path, PassedOver::Outside);
             } else if !is_hidden && is_small && self.files.get(&name).is_none() {
@@ -370,57 +370,12 @@ impl Loader {
     /// The name under which the file has joined the scenario. It may be one of a bundle's own.
     fn var_file(&mut self, path: &Path) -> Result<String, Diagnostic> {
         let name = self.name(path);
-        match File::open(path).and_then(|file| read(file, "")) {
+        match read(path, ONE_FILE) {
             Ok(bytes) => self.add(&name, &decode(path, &bytes)?, path, 0).map(|()| name),
             Err(_) if self.files.get(&name).is_some() => Ok(name),
-            Err(error) => Err(cannot_read(path, &error)),
+            Err(error) => Err(error),
         }
     }
-}
-
-/// A file that is not part of a scenario, up to the size of one.
-pub fn read_whole(path: &Path) -> Result<Vec<u8>, Diagnostic> {
-    File::open(path).and_then(|file| read(file, "whole")).map_err(|error| cannot_read(path, &error))
-}
-
-pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
-    decode(path, &read_whole(path)?)
-}
-
-/// The file that an operand names, where `-` is standard input. A vast one is cut where its reader will refuse it.
-pub fn read_operand(path: &Path) -> io::Result<Vec<u8>> {
-    let reader: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut bytes = Vec::new();
-    // Past the limit even as UTF-16.
-    reader.take(4 * limits::FILE_BYTES as u64).read_to_end(&mut bytes).map(|_| bytes)
-}
-
-/// Reads one byte past the most that a file of this name may hold, which is enough for it to be refused by name.
-fn read(file: impl Read, name: &str) -> io::Result<Vec<u8>> {
-    let most = match name {
-        // UTF-16 takes two bytes for each that counts.
-        "" => 2 * limits::FILE_BYTES + 4,
-        _ if is_state(name) => limits::STATE_BYTES,
-        _ => limits::SCENARIO_BYTES + 4,
-    };
-    let mut bytes = Vec::new();
-    file.take(most as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn decode(path: &Path, bytes: &[u8]) -> Result<String, Diagnostic> {
-    paste::decode(&path.display().to_string(), bytes)
-}
-
-fn is_state(name: &str) -> bool {
-    Path::new(name).ends_with("state.json")
-}
-
-fn cannot_read(path: &Path, error: &io::Error) -> Diagnostic {
-    let reason = error.to_string();
-    let reason = reason.split(" (os error").next().unwrap_or_default().to_lowercase();
-    Diagnostic::error("", format!("cannot read {}: {reason}", path.display()))
 }
 
 fn common_start(one: &Path, other: &Path) -> PathBuf {

@@ -1,15 +1,13 @@
 //! `sandtable fmt`, with the flags and exit codes of Nomad's.
 
-use std::fs;
-use std::io;
 use std::path::Path;
-use std::process::ExitCode;
 
 use sandtable_console::Flags;
 use sandtable_syntax::{Source, hcl, paste};
 
-use crate::load::read_operand;
-use crate::output::{complain, print, say};
+use crate::host::{entries, host, is_file, is_folder, is_subfolder, reason};
+use crate::output::{Exit, complain, print, say};
+use crate::read::{ONE_FILE, read_operand};
 use crate::walk::leads_outside;
 
 const USAGE: &str = "\
@@ -32,16 +30,16 @@ struct Formatter {
     has_failed: bool,
 }
 
-pub fn main(words: &[String]) -> ExitCode {
+pub fn main(words: &[String]) -> Exit {
     let flags = match Flags::parse(words, "check list write recursive", "") {
         Ok(flags) if flags.wants_help() => {
             say(USAGE);
-            return ExitCode::SUCCESS;
+            return Exit::SUCCESS;
         }
         Ok(flags) => flags,
         Err(mistake) => {
             complain(format_args!("{mistake}\n\n{USAGE}"));
-            return ExitCode::FAILURE;
+            return Exit::FAILURE;
         }
     };
     let (checks, is_piped) = (flags.is_on("check"), flags.operands == ["-"]);
@@ -56,13 +54,13 @@ pub fn main(words: &[String]) -> ExitCode {
     for path in flags.operands.iter().map(String::as_str).chain(here) {
         formatter.visit(Path::new(path), Path::new(path));
     }
-    if formatter.has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if formatter.has_failed { Exit::FAILURE } else { Exit::SUCCESS }
 }
 
 impl Formatter {
     /// `top` is the operand under which `path` was found.
     fn visit(&mut self, path: &Path, top: &Path) {
-        let result = if path.is_dir() { self.folder(path, top) } else { self.file(path) };
+        let result = if is_folder(path) { self.folder(path, top) } else { self.file(path) };
         if let Err(complaint) = result {
             complain(complaint);
             self.has_failed = true;
@@ -70,15 +68,12 @@ impl Formatter {
     }
 
     fn folder(&mut self, folder: &Path, top: &Path) -> Result<(), String> {
-        let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-        let mut entries = entries.map_err(|error| format!("Failed to list directory {}: {error}", folder.display()))?;
-        entries.sort_by_key(fs::DirEntry::file_name);
-        for entry in entries {
-            let path = entry.path();
-            let is_wanted = if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+        let refuse = |error| format!("Failed to list directory {}: {}", folder.display(), reason(&error));
+        for path in entries(folder).map_err(refuse)? {
+            let is_wanted = if is_subfolder(&path) {
                 self.recurses
             } else {
-                path.is_file() && path.extension().is_some_and(|ending| ending == "nomad" || ending == "hcl")
+                is_file(&path) && path.extension().is_some_and(|ending| ending == "nomad" || ending == "hcl")
             };
             if is_wanted && leads_outside(&path, top) {
                 complain(format_args!("Passed over {}: it is a link that leaves {}", path.display(), top.display()));
@@ -91,7 +86,8 @@ impl Formatter {
 
     fn file(&mut self, file: &Path) -> Result<(), String> {
         let path = file.to_string_lossy();
-        let bytes = read_operand(file).map_err(|error| format!("Failed to read {path}: {error}"))?;
+        let bytes =
+            read_operand(file, ONE_FILE).map_err(|error| format!("Failed to read {path}: {}", reason(&error)))?;
         let name = if path == "-" { "<stdin>" } else { &path };
         let source = Source::new(name, &paste::decode(name, &bytes).map_err(|error| error.to_string())?);
         let formatted = hcl::format(&source).map_err(|error| error.to_string())?;
@@ -101,7 +97,9 @@ impl Formatter {
             say(&path);
         }
         if has_changed && self.writes {
-            fs::write(file, &formatted).map_err(|error| format!("Failed to write {path}: {error}"))?;
+            host()
+                .write(file, formatted.as_bytes())
+                .map_err(|error| format!("Failed to write {path}: {}", reason(&error)))?;
         }
         if !(self.lists || self.writes || self.checks) {
             let _ = print(&formatted);

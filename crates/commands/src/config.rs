@@ -1,16 +1,16 @@
 //! `sandtable config validate`, with the output and exit codes of Nomad's.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use clap::Subcommand;
 use sandtable_fingerprint::AgentConfig;
 use sandtable_model::Release;
-use sandtable_syntax::{Diagnostic, limits, paste};
+use sandtable_syntax::{Diagnostic, paste};
 
-use crate::output::{complain, say};
+use crate::host::{Kind, entries, host, is_file, reason};
+use crate::output::{Exit, complain, say};
+use crate::read::ONE_FILE;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -27,17 +27,17 @@ struct Failure {
     diagnostic: Option<Box<Diagnostic>>,
 }
 
-pub fn run(Command::Validate { paths }: Command) -> ExitCode {
+pub fn run(Command::Validate { paths }: Command) -> Exit {
     let mut complaints = Vec::new();
     let is_valid = validate(&paths, &mut complaints);
     for complaint in complaints {
         complain(complaint);
     }
     if !is_valid {
-        return ExitCode::FAILURE;
+        return Exit::FAILURE;
     }
     say("Configuration is valid!");
-    ExitCode::SUCCESS
+    Exit::SUCCESS
 }
 
 fn validate(paths: &[PathBuf], complaints: &mut Vec<String>) -> bool {
@@ -75,11 +75,7 @@ fn validate(paths: &[PathBuf], complaints: &mut Vec<String>) -> bool {
 fn load(path: &Path, config: &mut AgentConfig) -> Result<usize, Failure> {
     let files = list(path).map_err(|error| unreadable("stat", path, &error))?;
     for file in &files {
-        let mut bytes = Vec::new();
-        // Enough to be over the limit even as UTF-16, so that the reader names the limit.
-        let read =
-            File::open(file).and_then(|opened| opened.take(4 * limits::FILE_BYTES as u64).read_to_end(&mut bytes));
-        read.map_err(|error| unreadable("open", file, &error))?;
+        let bytes = host().read(Some(file), ONE_FILE).map_err(|error| unreadable("open", file, &error))?;
         let name = file.display().to_string();
         let text = paste::decode(&name, &bytes).map_err(|error| Failure {
             nomad: format!("Error loading {name}: {}", error.message),
@@ -95,17 +91,14 @@ fn load(path: &Path, config: &mut AgentConfig) -> Result<usize, Failure> {
 }
 
 fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
-    if !fs::metadata(path)?.is_dir() {
+    if host().kind(path)? != Kind::Folder {
         return Ok(vec![path.to_owned()]);
     }
-    let mut files = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| file.is_file() && file.extension().is_some_and(|ending| ending == "hcl" || ending == "json"));
-    files.sort();
+    let mut files = entries(path)?;
+    files.retain(|file| is_file(file) && file.extension().is_some_and(|ending| ending == "hcl" || ending == "json"));
     Ok(files)
 }
 
 fn unreadable(verb: &str, path: &Path, error: &io::Error) -> Failure {
-    let why =
-        if error.kind() == io::ErrorKind::NotFound { "no such file or directory".into() } else { error.to_string() };
-    Failure { nomad: format!("{verb} {}: {why}", path.display()), diagnostic: None }
+    Failure { nomad: format!("{verb} {}: {}", path.display(), reason(error)), diagnostic: None }
 }

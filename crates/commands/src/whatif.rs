@@ -1,18 +1,17 @@
 //! `sandtable whatif`: runs a sweep on every core, or a shard of one, or merges shards.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clap::ArgGroup;
 use rayon::prelude::*;
 use sandtable_advice::Status;
-use sandtable_syntax::paste;
 use sandtable_whatif::{Answer, Question, Sizing, Sweep};
 
 use crate::load::{self, ScenarioArgs};
-use crate::output::{fail, finish, print, print_json};
+use crate::output::{Exit, fail, finish, print, print_json};
 use crate::progress::Progress;
+use crate::read::{decode, read_whole};
 use crate::run::refuse;
 
 #[derive(clap::Args)]
@@ -86,7 +85,7 @@ impl Args {
     }
 }
 
-pub fn main(args: &Args) -> ExitCode {
+pub fn main(args: &Args) -> Exit {
     let answer = match args.question() {
         None => args.paths.iter().map(|path| read_shard(path)).collect::<Result<_, _>>().and_then(Answer::merge),
         Some(question) => {
@@ -122,8 +121,8 @@ fn run(sweep: &Sweep, shard: Option<(u32, u32)>) -> Result<Answer, String> {
 }
 
 fn read_shard(path: &Path) -> Result<Answer, String> {
-    let bytes = load::read_whole(path).map_err(|error| error.message)?;
-    let text = paste::decode(&path.display().to_string(), &bytes).map_err(|error| error.one_line())?;
+    let bytes = read_whole(path).map_err(|error| error.message)?;
+    let text = decode(path, &bytes).map_err(|error| error.one_line())?;
     serde_json::from_str(&text)
         .map_err(|error| format!("{} is not the output of `whatif --shard K/N --json`: {error}", path.display()))
 }

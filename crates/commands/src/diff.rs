@@ -1,7 +1,6 @@
 //! `sandtable diff`: what a change does to a running cluster.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use sandtable_advice::{Session, Status};
 use sandtable_model::Dur;
@@ -10,8 +9,9 @@ use sandtable_scenario::{Files, Finding};
 use sandtable_whatif::diff::{self, Diff, DiffOptions};
 
 use crate::git::Checkout;
+use crate::host::{exists, host, is_folder};
 use crate::load::{self, Loaded, Origins, ScenarioArgs};
-use crate::output::{Format, fail, finish, print, print_json, results};
+use crate::output::{Exit, Format, fail, finish, print, print_json, results};
 use crate::run::refuse;
 use crate::terraform;
 
@@ -56,7 +56,7 @@ impl From<String> for Refusal {
     }
 }
 
-pub fn main(args: &Args) -> ExitCode {
+pub fn main(args: &Args) -> Exit {
     let (session, origins, unknown) = match play(args) {
         Ok(played) => played,
         Err(Refusal::Usage(message)) => return fail(&message),
@@ -131,18 +131,14 @@ fn play(args: &Args) -> Result<(Session, Origins, Vec<String>), Refusal> {
 
 /// The folder or file at `path` as a revision has it. One that is new has no files.
 fn at_revision(path: &Path, revision: &str, args: &ScenarioArgs) -> Result<Loaded, Refusal> {
-    let folder = if path.is_dir() { path } else { path.parent().filter(|it| it.is_dir()).unwrap_or(Path::new(".")) };
+    let folder =
+        if is_folder(path) { path } else { path.parent().filter(|it| is_folder(it)).unwrap_or(Path::new(".")) };
     let checkout = Checkout::new(folder, revision)?;
-    let then = |now: &Path| {
-        Some(
-            checkout
-                .folder()
-                .join(std::path::absolute(now).ok()?.strip_prefix(std::path::absolute(folder).ok()?).ok()?),
-        )
-    };
-    let Some(old) = then(path).filter(|old| old.exists()) else { return Ok(Loaded::empty(args)) };
+    let absolute = |path: &Path| host().working_folder().join(path);
+    let then = |now: &Path| Some(checkout.folder().join(absolute(now).strip_prefix(absolute(folder)).ok()?));
+    let Some(old) = then(path).filter(|old| exists(old)) else { return Ok(Loaded::empty(args)) };
     // A var file that the revision has is taken from there, since the change may be in it.
-    let var_file = args.var_file.iter().map(|now| then(now).filter(|it| it.exists()).unwrap_or(now.clone())).collect();
+    let var_file = args.var_file.iter().map(|now| then(now).filter(|it| exists(it)).unwrap_or(now.clone())).collect();
     let mut loaded = load::scenario(&[old], &ScenarioArgs { var_file, ..args.clone() })
         .map_err(|error| Refusal::Unreadable("old", Box::new(Session::unreadable(&error)), Origins::default()))?;
     loaded.origins.rename(&checkout.folder(), Path::new(&format!("{revision}:.")));
