@@ -57,10 +57,10 @@ pub fn from_conda(packages: &[String], prefix: &Path) -> Result<()> {
     command("cp").arg("-RP").arg(scratch.path("prefix/.")).arg(prefix).run()
 }
 
-/// Unpacks Debian's Chromium, and whatever it needs that the system lacks, beside a `launcher` that starts it there.
-pub fn chromium_from_debian(launcher: &Path) -> Result<()> {
+/// Unpacks a browser of Debian's, and whatever it needs that the system lacks, beside a `launcher` that starts it there.
+pub fn from_debian(browser: &str, launcher: &Path) -> Result<()> {
     let folder = launcher.parent().context("the launcher has no folder")?;
-    eprintln!("Unpacking Debian's chromium into {}.", folder.display());
+    eprintln!("Unpacking Debian's {browser} into {}.", folder.display());
     let scratch = Scratch::new()?;
     scratch.command("mkdir").args(["-p", "lists/partial", "cache/archives/partial"]).run()?;
     let apt = |words: &str| {
@@ -70,7 +70,7 @@ pub fn chromium_from_debian(launcher: &Path) -> Result<()> {
         apt.args(["-oDebug::NoLocking=1", "-qq"]).args(words.split(' ')).run()
     };
     apt("update")?;
-    apt("install -y --download-only --no-install-recommends chromium fonts-dejavu-core")?;
+    apt(&format!("install -y --download-only --reinstall --no-install-recommends {browser} fonts-dejavu-core"))?;
     fs::create_dir_all(folder)?;
     for entry in fs::read_dir(scratch.path("cache/archives"))? {
         let package = entry?.path();
@@ -87,7 +87,7 @@ pub fn chromium_from_debian(launcher: &Path) -> Result<()> {
     let script = format!(
         "#!/bin/sh\nhere=$(dirname \"$0\")\nlib=$here/usr/lib/{libraries}\n\
          export LD_LIBRARY_PATH=\"$lib:$lib/pulseaudio:$here/lib/{libraries}\" FONTCONFIG_FILE=\"$here/fonts.conf\"\n\
-         exec \"$here/usr/lib/chromium/chromium\" \"$@\"\n"
+         exec \"$here/usr/lib/{browser}/{browser}\" \"$@\"\n"
     );
     fs::write(launcher, script)?;
     command("chmod").arg("+x").arg(launcher).run()

@@ -4,6 +4,7 @@
 
 mod build;
 mod install;
+mod installs;
 mod process;
 mod release;
 mod tools;
@@ -21,9 +22,11 @@ const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
   play [--port N]  build everything and serve the page on loopback
-  test             Rust, wasm-bindgen-test, the package under Node, the page in Chromium
+  test             Rust, wasm-bindgen-test, the package under Node, the page in Chromium and Firefox
+  package          the npm package in pkg/
   dist             the static site in dist/, and a package ready for `npm pack` in pkg/
   release          an archive for this machine in target/archives, with the page inside the binary
+  installs         try `npm install` and `cargo install` from this repository's last commit
   lint             rustfmt, clippy, Biome, tsc, ruff and mypy
   bench [ARG...]   the benchmarks, or those named
   record CASE...   play cases on real Nomad, and write their facts and transcripts beside them
@@ -32,7 +35,7 @@ Usage: cargo xtask COMMAND
 
 The last three need Linux and root, and take --help.
 What is missing is announced and then fetched into target/; nothing is installed on the system.
-Set CHROMIUM to a browser's path if none is on PATH.";
+CHROMIUM and FIREFOX name browsers to use in place of Debian's.";
 
 fn main() -> ExitCode {
     match dispatch(&env::args().skip(1).collect::<Vec<_>>()) {
@@ -50,6 +53,8 @@ fn dispatch(arguments: &[String]) -> Result<()> {
         ["play"] => play(&[]),
         ["play", "--port", port] if port.parse::<u16>().is_ok() => play(&["--port", port, "--strictPort"]),
         ["test"] => test(),
+        ["package"] => build::package(),
+        ["installs"] => installs::from_git(),
         ["dist"] => build::dist(),
         ["release"] => {
             build::dist()?;
@@ -92,7 +97,13 @@ fn test() -> Result<()> {
     tools::wasm_cargo()?.args(["test", "-p", "sandtable-wasm", "--target", WASM_TARGET]).run()?;
     // The workspace's tests have built this binary.
     let binary = target_dir().join("debug").join(format!("sandtable{}", env::consts::EXE_SUFFIX));
-    npm()?.args(["test", "--workspaces"]).env("SANDTABLE_BIN", binary).env("CHROMIUM", chromium).run()
+    let mut tests = npm()?;
+    tests.args(["test", "--workspaces"]).env("SANDTABLE_BIN", binary).env("CHROMIUM", chromium);
+    match tools::firefox() {
+        Ok(firefox) => _ = tests.env("FIREFOX", firefox),
+        Err(error) => eprintln!("The test in Firefox is skipped: {error:#}"),
+    }
+    tests.run()
 }
 
 fn bench(names: &[&str]) -> Result<()> {

@@ -123,7 +123,8 @@ pub fn npm() -> Result<Command> {
     let installed = root().join("node_modules/.installed-lock.json");
     if fs::read(&installed).ok().as_ref() != Some(&lock) {
         eprintln!("Installing the packages of package-lock.json into node_modules.");
-        command(&npm).args(["ci", "--include=dev"]).run()?;
+        // The top's `prepare` script, which is for installs from git, would call this again.
+        command(&npm).args(["ci", "--include=dev", "--ignore-scripts"]).run()?;
         fs::write(installed, lock)?;
     }
     Ok(command(npm))
@@ -139,7 +140,7 @@ pub fn chromium() -> Result<PathBuf> {
     }
     if !unpacked.exists()
         && which::which("apt-get").is_ok()
-        && let Err(error) = install::chromium_from_debian(&unpacked)
+        && let Err(error) = install::from_debian("chromium", &unpacked)
     {
         eprintln!("{error:#}");
     }
@@ -153,4 +154,16 @@ fn chromium_from_playwright() -> Result<PathBuf> {
     npm()?.args(["exec", "--", "playwright", "install", "--no-shell", "chromium"]).run().context(NEEDED)?;
     let script = "require('@playwright/test').chromium.executablePath()";
     command("node").args(["-p", script]).read().map(PathBuf::from).context(NEEDED)
+}
+
+/// The page's main path is tried in a second browser.
+pub fn firefox() -> Result<PathBuf> {
+    if let Some(setting) = env::var_os("FIREFOX").filter(|setting| !setting.is_empty()) {
+        return Ok(setting.into());
+    }
+    let unpacked = target_dir().join("firefox/firefox");
+    if !unpacked.exists() {
+        install::from_debian("firefox-esr", &unpacked).context("set FIREFOX to the path of one")?;
+    }
+    Ok(unpacked)
 }
