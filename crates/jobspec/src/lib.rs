@@ -72,7 +72,7 @@ pub fn parse_job(file: &str, text: &str, options: &Options) -> Result<Parsed, Ve
 }
 
 enum Syntax {
-    Hcl(Body),
+    Hcl(Arc<Body>),
     Api(hcl::Expr),
 }
 
@@ -82,7 +82,7 @@ fn read(source: &Source) -> Result<Syntax, Diagnostic> {
     }
     let json = hcl::parse_json(source).map_err(|error| hcl::name_the_tool(source, error))?;
     if json_syntax::is_jobspec(&json) {
-        json_syntax::file(source, &json).map(Syntax::Hcl)
+        json_syntax::file(source, &json).map(|body| Syntax::Hcl(body.into()))
     } else {
         Ok(Syntax::Api(json))
     }

@@ -172,8 +172,11 @@ fn text_of(source: &Source, expr: &Expr, evaluator: &mut Evaluator) -> Result<St
 }
 
 fn apply_file(file: &Source, declared: &mut Declarations, lenient: bool) -> Result<(), Diagnostic> {
-    let body =
-        if hcl::is_json(file.text()) { json_syntax::values(file, &hcl::parse_json(file)?)? } else { hcl::parse(file)? };
+    let body = if hcl::is_json(file.text()) {
+        json_syntax::values(file, &hcl::parse_json(file)?)?.into()
+    } else {
+        hcl::parse(file)?
+    };
     attributes_only(file, &body)
         .map_err(|error| error.with_help("a var file holds only lines of the form name = value"))?;
     let mut evaluator = Evaluator::new(file, Allowed::Nothing);

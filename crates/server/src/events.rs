@@ -1,9 +1,10 @@
 //! The latest events, which all readers share. A write never waits for a reader: old events give way to new ones.
 //!
-//! An event holds its object as it was, and becomes JSON only when it is read.
+//! An event holds its object as it was, and becomes JSON only when it is read. The newest keep it for the next reader.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use sandtable_model::alloc::Alloc;
 use sandtable_model::deployment::Deployment;
@@ -21,12 +22,17 @@ const MOST_BYTES: usize = 16 << 20;
 const EVENT_BYTES: usize = 512;
 /// How many writes a reader that names no index is told of.
 const REPLAYED_WRITES: usize = 100;
+/// How many of the newest events keep their JSON.
+const RENDERED_EVENTS: usize = 2048;
 
 pub(crate) struct Event {
     pub index: u64,
     cause: &'static str,
     subject: Subject,
     bytes: usize,
+    label: OnceLock<Label>,
+    /// `None` once it is no longer among the newest.
+    json: Option<OnceLock<String>>,
 }
 
 #[derive(Clone)]
@@ -104,7 +110,17 @@ impl Events {
             (self.bytes, self.dropped) = (self.bytes - oldest.bytes, self.dropped + 1);
         }
         self.bytes += bytes;
-        self.kept.push_back(Event { index, cause, subject, bytes });
+        if let Some(older) = self.kept.len().checked_sub(RENDERED_EVENTS) {
+            self.kept[older].json = None;
+        }
+        self.kept.push_back(Event {
+            index,
+            cause,
+            subject,
+            bytes,
+            label: OnceLock::new(),
+            json: Some(OnceLock::new()),
+        });
     }
 
     /// The number of the first event for a reader that asks for this index, or for none.
@@ -150,7 +166,16 @@ impl Subject {
 }
 
 impl Event {
-    pub fn label(&self, state: &State) -> Label {
+    pub fn label(&self, state: &State) -> &Label {
+        self.label.get_or_init(|| self.new_label(state))
+    }
+
+    pub fn json(&self, state: &State) -> Cow<'_, str> {
+        let render = || self.to_value(state).to_string();
+        self.json.as_ref().map_or_else(|| render().into(), |kept| kept.get_or_init(render).into())
+    }
+
+    fn new_label(&self, state: &State) -> Label {
         let label = |topic, key: &dyn ToString, namespace: &str, filter_keys| Label {
             topic,
             key: key.to_string(),
@@ -178,7 +203,8 @@ impl Event {
         }
     }
 
-    pub fn to_json(&self, state: &State, label: Label) -> Value {
+    fn to_value(&self, state: &State) -> Value {
+        let label = self.label(state);
         let object = match &self.subject {
             Subject::Job(job, _) => to_value(job),
             Subject::Eval(eval) => to_value(api::eval(state, eval)),
@@ -201,7 +227,7 @@ impl Event {
             "Type": self.cause,
             "Key": label.key,
             "Namespace": label.namespace,
-            "FilterKeys": Some(label.filter_keys).filter(|keys| !keys.is_empty()),
+            "FilterKeys": Some(&label.filter_keys).filter(|keys| !keys.is_empty()),
             "Index": self.index,
             "Payload": payload,
         })

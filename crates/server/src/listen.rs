@@ -11,6 +11,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use sandtable_scenario::Run;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
@@ -23,6 +24,8 @@ use crate::world::World;
 const LONGEST_HANDSHAKE: Duration = Duration::from_secs(10);
 /// A connection that sends no whole head of a request for this long is closed.
 const LONGEST_HEAD: Duration = Duration::from_secs(30);
+const MALFORMED_TARGET: &[u8] = b"HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\n\
+    malformed path or query: spaces, quotes and angle brackets must be percent-encoded, as by `curl -G --data-urlencode`\n";
 /// Timers that are nearly due together are fired together.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(2);
 
@@ -89,9 +92,25 @@ async fn accept_all(mut listener: impl Listener, app: Router) {
     settings.timer(TokioTimer::new()).header_read_timeout(LONGEST_HEAD);
     loop {
         let (stream, _) = listener.accept().await;
+        let (settings, service) = (settings.clone(), TowerToHyperService::new(app.clone()));
         // A connection that fails concerns its own client alone.
-        tokio::spawn(settings.serve_connection(TokioIo::new(stream), TowerToHyperService::new(app.clone())));
+        tokio::spawn(async move {
+            let mut stream = BufReader::new(stream);
+            let start = tokio::time::timeout(LONGEST_HEAD, stream.fill_buf()).await.ok()?.ok()?;
+            if has_malformed_target(start) {
+                stream.write_all(MALFORMED_TARGET).await.ok()?;
+                return stream.shutdown().await.ok();
+            }
+            settings.serve_connection(TokioIo::new(stream), service).await.ok()
+        });
     }
+}
+
+/// hyper refuses such a request without a word. One that was typed by hand is the first of its connection.
+fn has_malformed_target(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
+    let target = start.lines().next().and_then(|line| line.split_once(' ')?.1.rsplit_once(" HTTP/1."));
+    target.is_some_and(|(target, _)| target.parse::<axum::http::Uri>().is_err())
 }
 
 fn send_at_once(stream: &mut TcpStream) {

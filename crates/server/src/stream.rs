@@ -1,7 +1,6 @@
 //! One reader of `event/stream`: what it asked for, what it may see, and how far it has read.
 
 use sandtable_cluster::Refusal;
-use serde_json::{Value, json};
 
 use crate::acl::{Area, Level, Rights};
 use crate::events::Label;
@@ -64,16 +63,18 @@ impl Subscription {
     pub fn read(&mut self, world: &World) -> Result<String, String> {
         let (state, rights) = (world.cluster().state(), self.rights(world).map_err(|refusal| refusal.message)?);
         let events = world.events.since(self.next).ok_or("the reader fell too far behind; subscribe again")?;
-        let (mut events, mut lines, mut batch) = (events.peekable(), String::new(), Vec::<Value>::new());
+        let (mut events, mut lines, mut batch) = (events.peekable(), String::new(), Vec::new());
         while lines.len() < BYTES_AT_ONCE
             && let Some(event) = events.next()
         {
             self.next += 1;
-            let label = event.label(state);
-            batch.extend(self.wants(&label, &rights).then(|| event.to_json(state, label)));
+            if self.wants(event.label(state), &rights) {
+                batch.push(event.json(state));
+            }
             let is_full = batch.len() == EVENTS_AT_ONCE || events.peek().is_none_or(|next| next.index != event.index);
             if is_full && !batch.is_empty() {
-                lines += &format!("{}\n", json!({ "Index": event.index, "Events": std::mem::take(&mut batch) }));
+                lines += &format!("{{\"Events\":[{}],\"Index\":{}}}\n", batch.join(","), event.index);
+                batch.clear();
             }
         }
         Ok(lines)

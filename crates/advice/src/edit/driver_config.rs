@@ -104,7 +104,7 @@ pub(super) fn changed(map: &SourceMap, config: &Path, keys: &[Key], change: &Con
             edit::replace(text, spot.value?, &written?.replace(old, new))
         }
         ConfigChange::Add(name, value) => {
-            edit::set_attribute(text, &config_block(&hcl::parse(map.source()).ok()?, map, config)?.body, name, value)
+            edit::set_attribute(text, &config_block(&*hcl::parse(map.source()).ok()?, map, config)?.body, name, value)
         }
         _ if !spot.is_exact => return None,
         ConfigChange::Rename(name) => edit::replace(text, spot.key, name),

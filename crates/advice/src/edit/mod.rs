@@ -280,7 +280,7 @@ impl<'a> Editor<'a> {
                     };
                     edit::set_attribute(
                         &text,
-                        &labelled(&parse(&text)?, "machine", name)?.body,
+                        &labelled(&*parse(&text)?, "machine", name)?.body,
                         "extra_config",
                         &heredoc,
                     )
@@ -308,7 +308,7 @@ impl<'a> Editor<'a> {
     }
 }
 
-fn parse(text: &str) -> Option<Body> {
+fn parse(text: &str) -> Option<std::sync::Arc<Body>> {
     hcl::parse(&Source::new("", text)).ok()
 }
 

@@ -210,3 +210,10 @@ fn what_cannot_be_served_is_refused_at_the_start() {
     desk.expect(SANDTABLE, "tls ca create -domain other", 0, "");
     desk.expect(SANDTABLE, "tls cert create -cli -key other-agent-ca-key.pem", 1, "cannot be used with the key");
 }
+
+#[test]
+fn a_malformed_query_gets_a_cause() {
+    let server = Desk::new("malformed").serve("--speed 0");
+    let response = server.get("jobs?filter=Name == \"x\"");
+    assert!(response.status == 400 && response.body.contains("percent-encoded"), "{}", response.body);
+}

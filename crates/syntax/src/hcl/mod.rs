@@ -10,6 +10,7 @@ mod eval;
 mod format;
 mod functions;
 mod json;
+mod memo;
 mod number;
 mod parse;
 mod scan;
@@ -17,6 +18,7 @@ mod types;
 mod value;
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 pub use ast::{Attribute, Block, Body, Expr, Label, Mention};
 pub use eval::{Allowed, Evaluator};
@@ -67,8 +69,10 @@ fn unfenced(source: &Source) -> Result<String, Diagnostic> {
 }
 
 /// Parses the native syntax. Only the first mistake is reported, as what follows it cannot be trusted.
-pub fn parse(source: &Source) -> Result<Body, Diagnostic> {
-    parse::body(&unfenced(source)?).map_err(|fault| name_the_tool(source, fault.in_source(source)))
+pub fn parse(source: &Source) -> Result<Arc<Body>, Diagnostic> {
+    memo::remembered(source.text(), || {
+        parse::body(&unfenced(source)?).map_err(|fault| name_the_tool(source, fault.in_source(source)))
+    })
 }
 
 /// Parses a text that is one expression, such as the value of a `-var`.

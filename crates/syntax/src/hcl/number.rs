@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use num_bigint::{BigInt, BigUint, Sign};
 use num_traits::{ToPrimitive, Zero};
@@ -21,7 +21,7 @@ pub struct Number(Form);
 enum Form {
     Small(i64),
     /// An odd mantissa, times two to the power of the exponent.
-    Wide(Rc<BigInt>, i64),
+    Wide(Arc<BigInt>, i64),
     Infinite(Sign),
 }
 
@@ -98,7 +98,7 @@ impl Number {
             Some(small) => small.into(),
             None if size > LARGEST_EXPONENT => Number(Form::Infinite(sign)),
             None if size < -LARGEST_EXPONENT => 0.into(),
-            None => Number(Form::Wide(Rc::new(mantissa), exponent)),
+            None => Number(Form::Wide(Arc::new(mantissa), exponent)),
         }
     }
 

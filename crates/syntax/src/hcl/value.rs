@@ -1,7 +1,7 @@
 //! What an expression gives.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -12,9 +12,9 @@ use super::Number;
 pub enum Value {
     Bool(bool),
     Number(Number),
-    String(Rc<str>),
-    Sequence(Sequence, Rc<Weighed<Vec<Value>>>),
-    Mapping(Mapping, Rc<Weighed<Entries>>),
+    String(Arc<str>),
+    Sequence(Sequence, Arc<Weighed<Vec<Value>>>),
+    Mapping(Mapping, Arc<Weighed<Entries>>),
     Null,
 }
 
@@ -97,17 +97,17 @@ impl Value {
             content.dedup();
         }
         let weight = content.iter().fold(Weight::default(), |weight, item| weight.with("", item));
-        Value::Sequence(kind, Rc::new(Weighed { content, weight }))
+        Value::Sequence(kind, Arc::new(Weighed { content, weight }))
     }
 
     pub fn mapping(kind: Mapping, content: Entries) -> Value {
         let weight = content.iter().fold(Weight::default(), |weight, (key, item)| weight.with(key, item));
-        Value::Mapping(kind, Rc::new(Weighed { content, weight }))
+        Value::Mapping(kind, Arc::new(Weighed { content, weight }))
     }
 
     pub(super) fn insert(&mut self, key: &str, item: Value) {
         if let Value::Mapping(_, entries) = self {
-            let entries = Rc::make_mut(entries);
+            let entries = Arc::make_mut(entries);
             entries.weight = entries.weight.with(key, &item);
             entries.content.insert(key.to_owned(), item);
         }
