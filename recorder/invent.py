@@ -6,6 +6,7 @@ from random import Random
 from typing import Any
 
 Json = dict[str, Any]
+FIRST_WIDE = 1_000_000
 SERVER = """server {
   min_heartbeat_ttl = "4s"
   heartbeat_grace   = "4s"
@@ -228,5 +229,52 @@ class Inventor:
         return f"{title}\n" + "".join(f"-- {name} --\n{text}" for name, text in self.files.items())
 
 
+class WideInventor(Inventor):
+    """Adds node pools, host volumes, host networks, launched jobs, start-up failures and an older release."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.is_older = self.chance(0.25)
+
+    def cluster(self) -> str:
+        text = super().cluster()
+        for n, name in enumerate(self.machines):
+            client: Json = {}
+            extra = f'  config = "{name}.hcl"\n'
+            if self.chance(0.5):
+                client['host_volume "data"'] = {"path": "/tmp", "read_only": self.chance(0.25)}
+            if self.chance(0.5):
+                client['host_network "private"'] = {"cidr": "10.0.1.0/24"}
+                extra += f'  interface "eth1" {{ addresses = ["10.0.1.{n + 1}/24"] }}\n'
+            if n > 0 and self.chance(0.3):
+                extra += '  node_pool = "blue"\n'
+            self.files[f"{name}.hcl"] = block("client", client) + "\n"
+            text = text.replace(f'machine "{name}" {{\n', f'machine "{name}" {{\n{extra}')
+        return ('nomad_version = "1.9.7"\n' if self.is_older else "") + text
+
+    def group(self, kind: str, port: int) -> Json:
+        group = super().group(kind, port)
+        if self.chance(0.25):
+            group['volume "data"'] = {"type": "host", "source": "data", "read_only": self.chance(0.5)}
+        if self.chance(0.2):
+            group["network"] = {'port "p"': {"static": self.pick(port, None), "host_network": "private"}}
+        if self.chance(0.1):
+            group['task "main"']["config"] |= {"start_error": "no", "start_error_recoverable": self.chance(0.5)}
+        return group
+
+    def run(self, name: str, job: Json) -> None:
+        if self.chance(0.25):
+            job["node_pool"] = self.pick("default", "blue", "all")
+        if name not in self.jobs and job["type"] == "batch":
+            job |= self.pick({}, {"parameterized": {}}, {"periodic": {"crons": ["0 0 29 2 *"]}})
+        super().run(name, job)
+        if "parameterized" in job:
+            self.steps.append(f"nomad job dispatch -detach {name}")
+        elif "periodic" in job:
+            self.steps.append(f"nomad job periodic force -detach {name}")
+
+
 def invent(number: int) -> str:
-    return Inventor(number).bundle(f"Invented scenario {number}.")
+    """A number always gives the same scenario, so new features go to a new range."""
+    inventor = WideInventor(number) if number >= FIRST_WIDE else Inventor(number)
+    return inventor.bundle(f"Invented scenario {number}.")

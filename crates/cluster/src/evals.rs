@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::eval::{Eval, EvalStatus, Trigger};
+use sandtable_model::state::EasedMark;
 use sandtable_model::{Dur, EvalId, JobId, NodeId, SimTime};
 use sandtable_scheduler::{Blocked, Plan};
 
@@ -13,6 +14,7 @@ use crate::{Cluster, Halt, MAX_ALLOCS};
 /// Three deliveries, with the pauses between them.
 const DELIVERY_TIME: Dur = Dur::secs(21);
 const RETRY_INTERVAL: Dur = Dur::minutes(1);
+const EVENTS_PER_EVAL: u64 = 4;
 
 #[derive(Clone, Default)]
 pub(crate) struct Broker {
@@ -22,6 +24,8 @@ pub(crate) struct Broker {
     newest: BTreeMap<JobId, EvalId>,
     /// Those that are asleep. A job has one at most.
     blocked: BTreeMap<JobId, EvalId>,
+    /// By job: when its last evaluation left one blocked for reasons that lie in each node.
+    refused_at: BTreeMap<JobId, EasedMark>,
     is_run_set: bool,
 }
 
@@ -140,13 +144,23 @@ impl Cluster {
 
     fn process(&mut self, eval: &Eval) {
         let most_rounds = if eval.kind.is_batch() { 2 } else { 5 };
-        let mut fruitless_rounds = 0;
+        let (mut fruitless_rounds, mut failures) = (0, Vec::new());
         while fruitless_rounds < most_rounds {
             if let Err(halt) = self.check_size(eval.job) {
                 return self.clock.overflow = Some(halt);
             }
-            let mut plan = sandtable_scheduler::schedule(&self.state, eval, self.rng.next_u64());
-            self.clock.events += (4 + 10 * plan.vetoes.len() + plan.annotations.updates.len().saturating_sub(1)) as u64;
+            let (seed, mark) = (self.rng.next_u64(), self.state.eased().mark());
+            if let Some(before) = self.broker.refused_at.remove(&eval.job)
+                && eval.status == EvalStatus::Blocked
+                && sandtable_scheduler::is_futile(&self.state, eval, seed, before)
+            {
+                self.clock.events += EVENTS_PER_EVAL;
+                self.broker.refused_at.insert(eval.job, mark);
+                return self.put_to_sleep(eval.job, eval.id);
+            }
+            let mut plan = sandtable_scheduler::schedule(&self.state, eval, seed);
+            self.clock.events +=
+                EVENTS_PER_EVAL + (10 * plan.vetoes.len() + plan.annotations.updates.len().saturating_sub(1)) as u64;
             let is_whole = plan.vetoes.is_empty();
             if is_whole {
                 self.vetoes.remove(&eval.job)
@@ -165,14 +179,18 @@ impl Cluster {
             if is_whole {
                 self.state.begin("EvaluationUpdated");
                 self.state.update_eval(eval.id, |stored| stored.deployment = deployment.or(stored.deployment));
+                if plan.blocked.as_ref().is_some_and(|blocked| blocked.is_local) {
+                    self.broker.refused_at.insert(eval.job, mark);
+                }
                 return self.conclude(eval, plan);
             }
+            failures = plan.failures;
         }
         self.state.begin("EvaluationUpdated");
         let reason = format!("maximum attempts reached ({most_rounds})");
         self.state.update_eval(eval.id, |stored| (stored.status, stored.description) = (EvalStatus::Failed, reason));
         if !eval.kind.is_per_node() {
-            let blocked = Blocked { node: None, failures: Vec::new(), ineligible_classes: None };
+            let blocked = Blocked { node: None, failures, ineligible_classes: None, is_local: false };
             let retry = self.block(eval, blocked, Trigger::MaxPlanAttempts, "created due to placement conflicts");
             self.after(RETRY_INTERVAL, Timer::EvalDue { eval: retry, is_awaited: false });
         }
@@ -197,8 +215,9 @@ impl Cluster {
         }
         self.state.set_queued(eval.job, &queued);
         let blocked = match plan.blocked {
-            // It goes back to sleep under its own id, with the failures that it was created with.
-            Some(blocked) if eval.status == EvalStatus::Blocked => {
+            // It goes back to sleep under its own id, with the failures that it was created with. A system job's
+            // completes, and a new one waits.
+            Some(blocked) if eval.status == EvalStatus::Blocked && !eval.kind.is_per_node() => {
                 self.state.update_eval(eval.id, |stored| stored.ineligible_classes = blocked.ineligible_classes);
                 return self.put_to_sleep(eval.job, eval.id);
             }

@@ -39,6 +39,10 @@ impl Cluster {
     /// In order of the groups' names.
     pub fn unplaced_of(&self, job: JobId) -> Vec<Unplaced> {
         let entry = self.state.job_entry(job);
+        let is_per_node = entry.job().is_some_and(|job| job.kind.is_per_node());
+        if !is_per_node && entry.groups.iter().all(|group| group.summary.queued == 0) {
+            return Vec::new();
+        }
         let blocked = entry
             .open_evals
             .iter()

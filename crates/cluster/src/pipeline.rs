@@ -15,7 +15,7 @@ impl Cluster {
     /// The servers restart with the release, config and workloads of `fresh`.
     /// The scheduler's config stays, since `default_scheduler_config` is read only when a cluster is born.
     pub fn restart_servers_as(&mut self, fresh: &Cluster) {
-        self.state.release = fresh.state.release;
+        self.state.set_release(fresh.state.release);
         self.server = fresh.server.clone();
         self.set_workloads(fresh.workloads.clone());
     }

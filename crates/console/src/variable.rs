@@ -2,9 +2,9 @@
 
 use sandtable_cluster::Variable;
 use sandtable_model::job::Meta;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::call::{Call, Done, Exit, OrRefused, to_value};
+use crate::call::{Call, Done, Exit, OrRefused};
 use crate::{Command, text};
 
 pub(crate) const COMMANDS: &[Command] = &[
@@ -13,6 +13,14 @@ pub(crate) const COMMANDS: &[Command] = &[
     Command::new("var list", "[PREFIX]", "out=", list, "List variables"),
     Command::new("var purge", "PATH", "check-index=", purge, "Remove a variable"),
 ];
+
+#[derive(Serialize)]
+struct Whole<'a> {
+    #[serde(flatten)]
+    variable: &'a Variable,
+    #[serde(rename = "Items")]
+    items: &'a Meta,
+}
 
 fn stored<'a>(call: &'a Call) -> Option<&'a Variable> {
     call.cluster.variables().get(&(call.namespace().to_owned(), call.subject().trim_matches('/').to_owned()))
@@ -36,9 +44,8 @@ fn show(call: &mut Call, variable: &Variable) -> Done {
     match call.flags.value("out").unwrap_or("json") {
         "none" => Ok(()),
         "json" => {
-            let mut view = to_value(variable);
-            view["Items"] = json!(variable.items);
-            call.finish(format!("{view:#}"))
+            let whole = Whole { variable, items: &variable.items };
+            call.finish(serde_json::to_string_pretty(&whole).unwrap_or_default())
         }
         "table" => {
             let head = [("Namespace", variable.namespace.clone()), ("Path", variable.path.clone())];
@@ -90,7 +97,7 @@ fn list(call: &mut Call) -> Done {
     let shown: Vec<&Variable> = call.cluster.variables().values().filter(is_shown).collect();
     let row = |it: &&Variable| vec![it.namespace.clone(), it.path.clone(), it.modify_time.to_rfc3339()];
     let text = match call.flags.value("out").unwrap_or("json") {
-        "json" => format!("{:#}", shown.iter().map(to_value).collect::<Value>()),
+        "json" => serde_json::to_string_pretty(&shown).unwrap_or_default(),
         "terse" => shown.iter().map(|it| it.path.as_str()).collect::<Vec<_>>().join("\n"),
         "table" => text::listing_or("Namespace|Path|Last Updated", shown.iter().map(row), "No variables found"),
         other => return Err(format!("-out={other} is not simulated. There are json, table and terse.").into()),

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::node::Amount;
-use sandtable_model::state::NodeEntry;
+use sandtable_model::state::{EasedMark, NodeEntry};
 use sandtable_model::{AllocId, Id, JobId, NodeId, Quirk, Rng, State};
 
 use crate::plan::{Eviction, InPlace, Plan, Stop};
@@ -19,6 +19,8 @@ pub(crate) struct Draft<'a> {
     pub state: &'a State,
     pub job_id: JobId,
     pub plan: Plan,
+    /// Only the nodes that have eased since then are candidates.
+    pub eased_since: Option<EasedMark>,
     pub rng: RefCell<Rng>,
     /// Every change of occupancy, in order, for memos to catch up with.
     pub journal: Vec<Move>,
@@ -59,6 +61,7 @@ impl<'a> Draft<'a> {
             state,
             job_id,
             plan: Plan::default(),
+            eased_since: None,
             rng: RefCell::new(Rng::new(seed)),
             journal: Vec::new(),
             evicted_by_group: BTreeMap::new(),
@@ -123,9 +126,12 @@ impl<'a> Draft<'a> {
         self.shift(alloc, -1);
     }
 
-    /// Undoes the latest `release` on the allocation's node.
+    /// Undoes a `release`.
     pub fn restore(&mut self, alloc: &Alloc) {
-        self.node_mut(alloc.node).released.pop();
+        let released = &mut self.node_mut(alloc.node).released;
+        if let Some(position) = released.iter().rposition(|id| *id == alloc.id) {
+            released.remove(position);
+        }
         self.shift(alloc, 1);
     }
 

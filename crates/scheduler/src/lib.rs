@@ -22,6 +22,7 @@ use sandtable_model::alloc::TaskGrant;
 use sandtable_model::eval::Eval;
 use sandtable_model::job::Constraint;
 use sandtable_model::node::{Amount, Node};
+use sandtable_model::state::EasedMark;
 use sandtable_model::{Id, JobId, State};
 
 pub use commit::{PlanFault, Veto};
@@ -43,6 +44,19 @@ pub fn schedule(state: &State, eval: &Eval, seed: u64) -> Plan {
 /// The same plan, for a caller that will not store it. Its placements lack the best nodes' scores.
 pub fn schedule_dry_run(state: &State, eval: &Eval, seed: u64) -> Plan {
     evaluate(Draft::new(state, eval.job, seed), eval, false)
+}
+
+/// Whether a blocked evaluation would only go back to sleep, given that its failures were [local](Blocked::is_local)
+/// at `mark`. This tries the nodes that have eased since, and no others.
+pub fn is_futile(state: &State, eval: &Eval, seed: u64, mark: EasedMark) -> bool {
+    let mut draft = Draft::new(state, eval.job, seed);
+    draft.eased_since = Some(mark);
+    let plan = evaluate(draft, eval, false);
+    let is_known =
+        |class: &u32| eval.ineligible_classes.as_ref().is_some_and(|known| known.binary_search(class).is_ok());
+    let is_as_before =
+        |it: &Blocked| it.is_local && it.ineligible_classes.as_deref().unwrap_or_default().iter().all(is_known);
+    plan.changes_nothing() && plan.blocked.as_ref().is_some_and(is_as_before)
 }
 
 fn evaluate(draft: Draft, eval: &Eval, keeps_scores: bool) -> Plan {

@@ -44,6 +44,14 @@ pub struct Plan {
     pub reads: usize,
 }
 
+impl Plan {
+    pub(crate) fn changes_nothing(&self) -> bool {
+        let of_allocs = self.stops.len() + self.placements.len() + self.updates.len() + self.unreplaced.len();
+        let of_clients = self.disconnects.len() + self.reconnects.len() + self.followups.len();
+        of_allocs + of_clients + self.endings.len() + self.vetoes.len() == 0 && self.deployment.is_none()
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Stop {
     pub alloc: AllocId,
@@ -81,4 +89,6 @@ pub struct Blocked {
     pub node: Option<NodeId>,
     pub failures: Vec<Failure>,
     pub ineligible_classes: Option<Arc<[u32]>>,
+    /// Each node refused for what it is and what it holds, and so will refuse again until it eases.
+    pub is_local: bool,
 }

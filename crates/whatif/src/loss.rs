@@ -30,6 +30,7 @@ pub(crate) struct Losses {
     event: Event,
     sets: Vec<(String, Vec<NodeId>)>,
     unplaced_before: BTreeMap<String, u32>,
+    causes_before: BTreeMap<String, String>,
     failing_before: BTreeSet<String>,
     /// The titles of the problems that the jobs have anyway.
     known: BTreeSet<String>,
@@ -74,7 +75,16 @@ impl Losses {
         let failing_before =
             failing.map(|it| it.subject.clone()).filter(|it| !unplaced_before.contains_key(it)).collect();
         let known = settled.problems().iter().map(|problem| problem.finding.title.clone()).collect();
-        Ok(Losses { event, sets: sets(session.run(), by)?, unplaced_before, failing_before, known, max_outage: None })
+        let causes_before = causes(settled.run(), |_, _| None);
+        Ok(Losses {
+            event,
+            sets: sets(session.run(), by)?,
+            unplaced_before,
+            causes_before,
+            failing_before,
+            known,
+            max_outage: None,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -123,7 +133,7 @@ impl Losses {
             unplaced: unplaced(&after),
             unplaced_before: self.unplaced_before.clone(),
             failing_before: self.failing_before.iter().cloned().collect(),
-            causes: causes(&after),
+            causes: causes(&after, |group, count| self.known_cause(group, count)),
             outage_seconds: BTreeMap::new(),
             borne: Vec::new(),
             drain_seconds: None,
@@ -147,6 +157,11 @@ impl Losses {
         }
         loss.causes.extend(halt.map(|halt| ("the trial".to_owned(), halt.to_string())));
         (loss, after)
+    }
+
+    /// A group that lacks no more than it did anyway is not explained again.
+    fn known_cause(&self, group: &str, unplaced: u32) -> Option<String> {
+        if self.unplaced_before.get(group) == Some(&unplaced) { self.causes_before.get(group).cloned() } else { None }
     }
 
     /// What `run` would say of these jobs after the loss and not without it, placement aside.
@@ -209,11 +224,14 @@ fn play(
     cluster.settle()
 }
 
-fn causes(run: &Run) -> BTreeMap<String, String> {
+fn causes(run: &Run, known: impl Fn(&str, u32) -> Option<String>) -> BTreeMap<String, String> {
     let state = run.cluster.state();
     let cause = |lack: &Lack| {
-        let ours = (state.listings().len() <= MOST_NODES_EXPLAINED).then(|| placement::gist(run, lack)).flatten();
         let name = group_name(state.job(lack.unplaced.job)?, &lack.unplaced.group);
+        let mut ours = known(&name, lack.unplaced.count);
+        if ours.is_none() && state.listings().len() <= MOST_NODES_EXPLAINED {
+            ours = placement::gist(run, lack);
+        }
         Some((name, ours.unwrap_or_else(|| lack.unplaced.failure.metrics.lines().join("; "))))
     };
     lacks(run).iter().filter(|lack| !lack.is_reverted).filter_map(cause).collect()

@@ -6,9 +6,12 @@ use std::sync::Arc;
 use sandtable_cluster::{Halt, RefusalCause, RegisterOptions};
 use sandtable_console::LoadedJob;
 use sandtable_model::Dur;
+use sandtable_model::alloc::Alloc;
+use sandtable_model::eval::EvalStatus;
 use sandtable_model::written::Path;
 use sandtable_scenario::setup::unreadable;
 use sandtable_scenario::steps::Line;
+use sandtable_scenario::words::count;
 use sandtable_scenario::words::{list, spaced};
 use sandtable_scenario::{Code, Finding, Origin, Place, Run, Severity};
 use sandtable_syntax::{Cause, Diagnostic};
@@ -124,13 +127,25 @@ pub(crate) fn failed_expectation(run: &Run, line: &Line, text: &str, command: &s
 pub(crate) fn halt(run: &Run, line: &Line, halt: &Halt) -> Option<Problem> {
     let help = match halt {
         Halt::Horizon => return None,
-        Halt::Budget { .. } => {
-            Some("A task that keeps failing makes events without end. --max-events raises the limit.".to_owned())
-        }
+        Halt::Budget { .. } => Some(format!("{}--max-events raises the limit.", source_of_events(run))),
         Halt::Limit(_) => None,
     };
     let finding = Finding::new(Severity::Error, Code::Limit, format!("the run stops at `{}`: {halt}", line.text));
     Some(Problem::new("limit", finding.details(help).at(run.step_place(line))))
+}
+
+/// Only what the state shows is blamed.
+fn source_of_events(run: &Run) -> String {
+    let state = run.cluster.state();
+    let has_failed = |alloc: &Alloc| alloc.tasks.iter().any(|task| task.failed || task.restarts > 0);
+    let blocked = state.evals().iter().filter(|eval| eval.status == EvalStatus::Blocked).count();
+    if state.allocs().iter().any(has_failed) {
+        "A task that keeps failing makes events without end. ".to_owned()
+    } else if blocked > 1 {
+        format!("{} wait for room, and each allocation that ends wakes them all. ", count(blocked, "job"))
+    } else {
+        String::new()
+    }
 }
 
 /// Time could not be let run on after the last step.

@@ -245,9 +245,10 @@ fn predictions_agree_with_what_real_nomad_did() {
         assert_eq!(groups.as_array().unwrap().len(), touched, "{groups}");
         for change in groups.as_array().unwrap() {
             let group = change["group"].as_str().unwrap();
-            let stopped = if change["change"] == "removed" { "before" } else { "replaced" };
+            let count = |key: &str| change[key].as_u64().unwrap();
+            let stopped = count("replaced") + count("before").saturating_sub(count("after"));
             assert_eq!(change["after"], recorded(group, true), "{change}");
-            assert_eq!(change[stopped], recorded(group, false), "{change}");
+            assert_eq!(stopped, recorded(group, false), "{change}");
         }
     }
 }

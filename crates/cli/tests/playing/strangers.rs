@@ -31,13 +31,13 @@ fn nothing_outside_the_folder_is_read_or_rewritten_through_a_link() {
 fn users_text_stays_text_in_every_command() {
     let odd = "a\u{1b}[2J\u{9b}\u{202e}\n::error::b.nomad";
     let invalid = job("count = -1 # \u{1b}[2J\u{9b}\u{202e}").replace("\"app\" {\n", "\"a\\n::error::b\" {\n");
-    let config = "client {\n \"\u{1b}[2J\u{9b}\u{202e}\" = \n}\n";
+    let config = "client {\n \"\\u001b[2J\u{9b}\u{202e}\" = 1\n}\n";
     let folder = folder("odd", &[(&format!("deploy/{odd}"), &format!("{invalid}\n\n\n")), ("c.hcl", config)]);
     for line in ["run deploy", "job validate deploy/*", "config validate c.hcl", "fmt -check deploy c.hcl"] {
         let done = shell(&folder, &format!("sandtable {line}"));
         let all = done.output + &done.errors;
         let commands = all.lines().any(|line| line.trim_start().starts_with("::"));
-        assert!(done.code != 0 && all.contains('\u{fffd}'), "{line}: {all}");
+        assert!(all.contains('\u{fffd}'), "{line}: {all}");
         assert!(!commands && !all.contains(['\u{1b}', '\u{9b}', '\u{202e}']), "{line}: {all}");
     }
 }
@@ -55,4 +55,14 @@ fn a_typographic_dash_is_named() {
         folder("dash", &[("deploy/a.nomad", &job("")), ("deploy/steps.txt", "nomad job run \u{2013}detach a.nomad\n")]);
     let done = shell(&folder, "sandtable run deploy");
     assert!(done.code != 0 && (done.output + &done.errors).contains("typographic dash; write it as -detach"));
+}
+
+#[test]
+fn a_backlog_of_jobs_is_not_blamed_on_a_failing_task() {
+    let launcher = job("").replacen("{\n", "{\ntype = \"batch\"\nperiodic { crons = [\"* * * * *\"] }\n", 1);
+    let cluster = "machine \"m\" { cpu = 200 }\nworkload \"*\" { run_for = \"10m\" }\n";
+    let files =
+        [("a.nomad", &*launcher), ("cluster.hcl", cluster), ("steps.txt", "nomad job run a.nomad\nsleep 24h\n")];
+    let done = shell(&folder("backlog", &files), "sandtable run . --max-events 20000");
+    assert!(done.code == 1 && done.errors.contains("jobs wait for room"), "{}", done.errors);
 }

@@ -104,6 +104,10 @@ impl Cluster {
             self.state.refresh_job_status(job);
         }
         if has_verdict {
+            // The evaluations that a failure wakes race the deployment's watcher, and may place before it fails.
+            if status == ClientStatus::Failed && self.state.uuids.lot(id, 1).is_multiple_of(2) {
+                self.run_evals();
+            }
             self.react_to_verdict(id);
         }
         self.follow_services(id);

@@ -145,9 +145,10 @@ impl Cluster {
         self.submit(Eval { priority: priority.filter(|&priority| priority > 0).unwrap_or(eval.priority), ..eval })
     }
 
-    /// Stores `job` under the next version number.
+    /// Stores `job` under the next version number. A child begins with that of its parent.
     pub(crate) fn add_version(&mut self, job: Job) -> JobId {
-        let version = self.stored_namesake(&job).map_or(0, |(_, old)| old.version + 1);
+        let first = if job.parent_id.is_empty() { 0 } else { job.version };
+        let version = self.stored_namesake(&job).map_or(first, |(_, old)| old.version + 1);
         self.store_job(Job { version, version_tag: None, submit_time: self.now(), ..job })
     }
 

@@ -154,6 +154,9 @@ impl State {
 
     fn recount_node(&mut self, id: AllocId, before: (Option<Amount>, bool), after: (Option<Amount>, bool)) {
         let alloc = &self.allocs[id];
+        if before.0.is_some() {
+            self.eased.push(alloc.node);
+        }
         let usage = &mut self.nodes[alloc.node].usage;
         usage.amount = usage.amount - before.0.unwrap_or_default() + after.0.unwrap_or_default();
         usage.occupants = usage.occupants + u32::from(after.0.is_some()) - u32::from(before.0.is_some());

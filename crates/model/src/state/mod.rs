@@ -4,6 +4,7 @@
 //! and each job's summary in step. A write begins with [`State::begin`].
 
 mod allocs;
+mod eased;
 mod jobs;
 mod nodes;
 mod volumes;
@@ -12,6 +13,7 @@ mod watch;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use eased::{Eased, EasedMark};
 pub use jobs::{GroupEntry, JobEntry, ScalingEvent, Summary};
 pub use nodes::{
     Drain, DrainStatus, HeldPort, LastDrain, Listing, NodeEntry, NodeEvent, NodeStatus, PoolDatacenter, Usage,
@@ -82,6 +84,7 @@ pub struct State {
     /// In order of pool and datacenter, then of id.
     ready_nodes: Arc<Vec<NodeId>>,
     next_class: u32,
+    eased: Eased,
     jobs: Table<JobId, Arc<JobEntry>>,
     job_index: Arc<BTreeMap<(String, String), JobId>>,
     allocs: Table<AllocId, Alloc>,
@@ -117,6 +120,7 @@ impl State {
             listings: Arc::default(),
             ready_nodes: Arc::default(),
             next_class: 0,
+            eased: Eased::default(),
             jobs: Table::default(),
             job_index: Arc::default(),
             allocs: Table::default(),
@@ -189,6 +193,17 @@ impl State {
     pub fn set_scheduler_config(&mut self, config: SchedulerConfig) {
         let modify_index = self.note(Object::SchedulerConfig).modify_index;
         self.scheduler_config = SchedulerConfig { create_index: 1, modify_index, ..config };
+        self.eased.push_all();
+    }
+
+    /// The servers are upgraded, or taken back.
+    pub fn set_release(&mut self, release: Release) {
+        self.release = release;
+        self.eased.push_all();
+    }
+
+    pub fn eased(&self) -> &Eased {
+        &self.eased
     }
 
     pub fn namespaces(&self) -> &BTreeMap<String, Namespace> {

@@ -328,6 +328,7 @@ impl State {
 
     pub fn update_node(&mut self, id: NodeId, change: impl FnOnce(&mut NodeEntry)) {
         let now = self.note(Object::Node(id));
+        self.eased.push(id);
         let entry = &mut self.nodes[id];
         let status = entry.status;
         change(entry);

@@ -4,6 +4,7 @@
 
 mod duels;
 mod facts;
+mod odds;
 mod transcripts;
 
 use std::path::{Path, PathBuf};

@@ -10,7 +10,9 @@ use regex_lite::Regex;
 use crate::{cases, folder, play};
 
 /// What differs on every real run.
-const MASKS: [(&str, &str); 7] = [
+const MASKS: [(&str, &str); 9] = [
+    (r#"(Index|Time)": \d+"#, "${1}\": N"),
+    (r#""[^" ]*/alloc/"#, "\"DATA_DIR/alloc/"),
     (r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)", "TIME"),
     (r"(\d[\d.]*(h|m|s|ms|µs))+ (ago|from now)", "TIME"),
     (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "ID"),

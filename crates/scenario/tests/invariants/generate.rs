@@ -29,13 +29,15 @@ pub fn scenario(seed: u64) -> Files {
 fn cluster(dice: &mut Dice, seed: u64, machines: u32) -> String {
     let release = dice.pick(&["1.11.3", "1.11.3", "1.11.3", "1.9.7", "2.0.5"]);
     let mut text = format!("seed = {seed}\nnomad_version = \"{release}\"\nserver {{ config = \"server.hcl\" }}\n");
+    text += "variable \"shared\" { items = { value = \"0\" } }\n";
     for number in 0..machines {
         let (datacenter, rack, memory) =
             (dice.pick(&["east", "west"]), dice.0.below(3), dice.pick(&[1024, 2048, 4096]));
         let extras =
             dice.maybe(2, "config = \"client.hcl\"") + &dice.maybe(3, "device \"nvidia/gpu/T4\" { count = 2 }");
+        let zone = dice.pick(&["", ", zone = \"z\""]);
         text += &format!(
-            "machine \"m{number}\" {{\ndatacenter = \"{datacenter}\"\nmemory = {memory}\ncores = 4\nmeta = {{ rack = \"r{rack}\" }}\n\
+            "machine \"m{number}\" {{\ndatacenter = \"{datacenter}\"\nmemory = {memory}\ncores = 4\nmeta = {{ rack = \"r{rack}\"{zone} }}\n\
              interface \"eth1\" {{ addresses = [\"10.0.{number}.1/24\", \"10.0.{number}.2/24\"] }}\n{extras}}}\n"
         );
     }
@@ -62,6 +64,7 @@ fn group(dice: &mut Dice, name: u32, kind: &str) -> String {
         dice.maybe(6, "volume \"data\" {\ntype = \"host\"\nsource = \"data\"\n}"),
         dice.maybe(5, "shutdown_delay = \"4s\""),
         dice.maybe(5, "ephemeral_disk { sticky = true }"),
+        dice.maybe(4, "service {\nname = \"db\"\nprovider = \"nomad\"\n}"),
         dice.maybe(3, format!("disconnect {{\n{disconnect}\n}}")),
     ]
     .concat();
@@ -97,17 +100,33 @@ fn task(dice: &mut Dice, kind: &str) -> String {
     let script = dice.pick(&[usual, usual, usual, usual, "sleep 2; exit 1", "sleep 15; exit 1"]);
     let (cpu, memory) = (dice.pick(&["cpu = 100", "cpu = 900", "cores = 1"]), dice.pick(&[128, 400, 900]));
     let device = dice.maybe(6, "device \"gpu\" {}");
+    // The first two never start, and the third only where the node has a zone.
+    let mistake = dice.pick(&["comand = \"sh\"", "pid_mode = \"own\"", "work_dir = \"/${meta.zone}\""]);
+    let (mistake, template) = (dice.maybe(8, mistake), template(dice));
+    let template = dice.maybe(3, template);
     format!(
-        "task \"app\" {{\ndriver = \"exec\"\nconfig {{\ncommand = \"sh\"\nargs = [\"-c\", \"{script}\"]\n}}\n\
-         resources {{\n{cpu}\nmemory = {memory}\n{device}}}\n}}\n"
+        "task \"app\" {{\ndriver = \"exec\"\nconfig {{\ncommand = \"sh\"\nargs = [\"-c\", \"{script}\"]\n{mistake}}}\n\
+         resources {{\n{cpu}\nmemory = {memory}\n{device}}}\n{template}}}\n"
     )
+}
+
+fn template(dice: &mut Dice) -> String {
+    let data = dice.pick(&[
+        "{{ with nomadVar `shared` }}A={{ .value }}{{ end }}",
+        "{{ with nomadVar `shared` }}A={{ .value.Value | parseInt }}{{ end }}",
+        "{{ range nomadService `db` }}A={{ .Address }}{{ end }}",
+        "A={{ env `meta.rack` }}",
+        "{{ no_such_function }}",
+    ]);
+    let (mode, is_env) = (dice.pick(&["restart", "restart", "noop"]), dice.pick(&[true, false]));
+    format!("template {{\ndata = \"{data}\"\ndestination = \"local/a\"\nchange_mode = \"{mode}\"\nenv = {is_env}\n}}")
 }
 
 fn steps(dice: &mut Dice, machines: u32) -> String {
     let mut lines = dice.maybe(2, "nomad operator scheduler set-config -preempt-service-scheduler=true");
     for _ in 0..40 {
         let (job, machine, version) = (dice.0.below(JOBS), dice.0.below(machines), dice.0.below(VERSIONS));
-        lines += &match dice.0.below(24) {
+        lines += &match dice.0.below(27) {
             0..8 => format!("nomad job run -detach j{job}-{version}.nomad.hcl"),
             8 => format!("nomad job stop -detach {} j{job}", dice.pick(&["", "-purge"])),
             9 => format!("nomad job scale -detach j{job} g0 {}", dice.0.below(5)),
@@ -129,6 +148,8 @@ fn steps(dice: &mut Dice, machines: u32) -> String {
             20 => format!("nomad job eval -detach -force-reschedule j{job}"),
             21 => format!("nomad node eligibility {} m{machine}", dice.pick(&["-enable", "-disable"])),
             22 => format!("nomad job eval -detach j{job}"),
+            23 | 24 => format!("nomad var put -force shared value={}", dice.pick(&["1", "2", "x"])),
+            25 => "nomad var purge shared".to_owned(),
             _ => format!(
                 "nomad job plan j{job}-{version}.nomad.hcl\nnomad job status j{job}\nnomad node status m{machine}"
             ),

@@ -135,6 +135,13 @@ impl<'a> Placer<'a> {
         }
     }
 
+    /// Whether a node's answer to the current group hangs on that node alone.
+    pub fn is_local(&self) -> bool {
+        let ask = self.ask();
+        let has_own_network = !ask.group.networks.is_empty() || ask.filtered_network.is_none();
+        ask.group.volumes.is_empty() && ask.distinct_properties.is_empty() && has_own_network && !self.may_preempt()
+    }
+
     /// Finds a node for a service or batch allocation. It evicts only if no node fits as it is.
     pub fn choose(&mut self, hints: &Hints) -> (Option<Choice>, Metrics) {
         let attempt = |placer: &mut Placer, may_preempt| {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Candidates;
 use sandtable_model::state::Listing;
-use sandtable_model::{NodeId, Rng, State};
+use sandtable_model::{Id, NodeId, Rng, State};
 
 use crate::draft::{Draft, READS_PER_NAME};
 use crate::filter::{is_in_datacenters, is_in_pool};
@@ -20,7 +20,7 @@ pub(crate) struct Walk<'a> {
     pub job: &'a Job,
     by_pool_datacenter: Vec<&'a [NodeId]>,
     len: usize,
-    /// Empty until the first is drawn.
+    /// Those of `by_pool_datacenter` are added when the first is drawn.
     nodes: Vec<NodeId>,
     shuffled: usize,
     offset: usize,
@@ -39,15 +39,22 @@ impl<'a> Walk<'a> {
                 is_in_pool(job, &pool_datacenter.pool) && is_in_datacenters(job, &pool_datacenter.datacenter, draft)
             })
             .collect();
-        let (mut by_pool_datacenter, mut by_datacenter) = (Vec::new(), BTreeMap::new());
-        for (number, pool_datacenter) in pool_datacenters.iter().enumerate().filter(|&(number, _)| is_covered[number]) {
-            let ready = draft.state.ready_in(number as u32);
-            if !ready.is_empty() {
-                by_pool_datacenter.push(ready);
-                *by_datacenter.entry(pool_datacenter.datacenter.clone()).or_default() += ready.len() as u32;
+        let (mut by_pool_datacenter, mut by_datacenter, mut nodes) = (Vec::new(), BTreeMap::new(), Vec::new());
+        if let Some(eased) = draft.eased_since.and_then(|mark| draft.state.eased().since(mark)) {
+            let is_candidate = |listing: Listing| listing.is_ready && is_covered[listing.pool_datacenter as usize];
+            nodes.extend(eased.filter(|node| is_candidate(draft.state.listings()[node.index()])));
+        } else {
+            for (number, pool_datacenter) in
+                pool_datacenters.iter().enumerate().filter(|&(number, _)| is_covered[number])
+            {
+                let ready = draft.state.ready_in(number as u32);
+                if !ready.is_empty() {
+                    by_pool_datacenter.push(ready);
+                    *by_datacenter.entry(pool_datacenter.datacenter.clone()).or_default() += ready.len() as u32;
+                }
             }
         }
-        let len: usize = by_pool_datacenter.iter().map(|ready| ready.len()).sum();
+        let len = nodes.len() + by_pool_datacenter.iter().map(|ready| ready.len()).sum::<usize>();
         // Listing the candidates is a block copy.
         draft.count_reads(READS_PER_NAME * pool_datacenters.len() + len / 128);
         let summary = Arc::new(Candidates { pool: job.node_pool.clone(), by_datacenter });
@@ -57,7 +64,7 @@ impl<'a> Walk<'a> {
             job,
             by_pool_datacenter,
             len,
-            nodes: Vec::new(),
+            nodes,
             shuffled: 0,
             offset: 0,
             rng,

@@ -67,7 +67,10 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
         let is_canarying = had_canaries || needs_canaries;
         if needs_canaries && !is_halted {
             let outdated: Vec<u32> = outdated.iter().map(|alloc| alloc.index).collect();
-            let indexes = names.for_canaries(missing, &outdated, &census.canary_indexes);
+            // One more than `cap_placements` lets through is enough for it to act.
+            let is_capped = !placer.draft.state.release.has(Quirk::PlacementsPastCount);
+            let asked = if is_capped { missing.min(self.group.count + 1) } else { missing };
+            let indexes = names.for_canaries(asked, &outdated, &census.canary_indexes);
             self.decisions.counts.canary += missing;
             self.decisions
                 .wants

@@ -169,6 +169,10 @@ impl<'a> Context<'a> {
     }
 }
 
+/// Go walks a map of up to so many entries in the order in which they were put, from a random one of its places. So of
+/// a new job's two groups, the first comes first seven times in eight. `tests/odds` has the counts.
+const SMALL_MAP: u32 = 8;
+
 /// The job's groups as slots and positions, in random order. A group that should have no allocations has no position.
 fn groups_of(job: &Job, draft: &Draft) -> Vec<(u32, Option<u32>)> {
     let entry = draft.state.job_entry(draft.job_id);
@@ -178,7 +182,16 @@ fn groups_of(job: &Job, draft: &Draft) -> Vec<(u32, Option<u32>)> {
             groups[slot as usize].1 = Some(position as u32);
         }
     }
-    draft.rng.borrow_mut().shuffle(&mut groups);
+    let mut rng = draft.rng.borrow_mut();
+    if job.kind.is_per_node() || !entry.allocs.is_empty() || groups.len() > SMALL_MAP as usize {
+        rng.shuffle(&mut groups);
+    } else {
+        groups.sort_by_key(|(_, position)| *position);
+        let first = rng.below(SMALL_MAP) as usize;
+        if first < groups.len() {
+            groups.rotate_left(first);
+        }
+    }
     groups
 }
 

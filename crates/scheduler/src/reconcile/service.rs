@@ -38,7 +38,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     }
 
     let draft = &mut placer.draft;
-    let deployment =
+    let mut deployment =
         context.put_deployment(groups.iter_mut().filter_map(|(_, group)| group.rollout.take()).collect(), draft);
     if let Some(id) = deployment
         && groups.iter().all(|(_, group)| group.is_complete)
@@ -52,13 +52,18 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let wanted = groups.iter().flat_map(|(_, group)| &group.wants).map(|want| want.count as usize).sum::<usize>();
     placer.draft.plan.placements.reserve(wanted.min(4096));
     let mut failed: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut is_local = true;
     for is_update in [true, false] {
         for (name, group) in &mut groups {
             for want in group.wants.iter().filter(|want| (want.need == Need::Update) == is_update) {
                 // After a group's first failure, its remaining placements are not attempted.
                 let has_failed = failed.contains_key(name.as_str());
+                // Once a replacement has joined an older deployment, so do the placements after it.
+                deployment = want.older_deployment.unwrap_or(deployment);
                 let placed = if has_failed { 0 } else { attempt_each(want, group.names.as_mut(), deployment, placer) };
                 if placed < want.count {
+                    // An allocation that is to be replaced lends its room, and the next evaluation may try another.
+                    is_local &= want.previous.is_none_or(|it| it.is_finished()) && (has_failed || placer.is_local());
                     let plan = &mut placer.draft.plan;
                     let position = *failed.entry(name).or_insert(plan.failures.len() - 1);
                     plan.failures[position].unplaced += want.count - placed;
@@ -69,7 +74,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     }
     if !failed.is_empty() {
         let (failures, ineligible_classes) = (placer.draft.plan.failures.clone(), placer.ineligible_classes());
-        placer.draft.plan.blocked = Some(Blocked { node: None, failures, ineligible_classes });
+        placer.draft.plan.blocked = Some(Blocked { node: None, failures, ineligible_classes, is_local });
     }
 }
 
@@ -133,7 +138,7 @@ fn attempt<'a>(want: &Want<'a>, deployment: Option<DeploymentId>, placer: &mut P
     placer.place(choice, metrics, |alloc| {
         alloc.index = want.index;
         alloc.previous = want.previous.map(|previous| previous.id);
-        alloc.deployment = want.older_deployment.unwrap_or(deployment);
+        alloc.deployment = deployment;
         let follows_canary = want.need != Need::Update && want.previous.is_some_and(|previous| previous.canary);
         alloc.canary = alloc.deployment.is_some() && (want.need == Need::Canary || follows_canary);
         if let (Need::Reschedule, Some(previous)) = (want.need, want.previous) {

@@ -42,10 +42,18 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let joined = context.put_deployment(fresh, draft);
     let latest = context.rollout.or(context.ended.filter(|ended| ended.is_of(job)));
     let mut deployment = draft.plan.deployment.take().or_else(|| latest.cloned());
+    let of_updates = joined.or(context.rollout.map(|given_up| given_up.id));
+    let mut rounds = Vec::new();
     for group in &mut groups {
-        let of_updates = joined.or(context.rollout.map(|given_up| given_up.id));
-        group.decisions.commit(&group.group.name, of_updates, &mut placer.draft);
-        group.place(deployment.as_mut(), joined, placer);
+        group.decisions.commit(&group.group.name, of_updates, draft);
+        rounds.push(group.choose_updates(deployment.as_ref(), joined, draft));
+    }
+    // So a group that was waiting for room takes what another group's update has just given up.
+    for (group, round) in groups.iter().zip(&mut rounds) {
+        group.fill_vacancies(round, placer);
+    }
+    for (group, round) in groups.iter_mut().zip(rounds) {
+        group.update(round, deployment.as_mut(), placer);
     }
     finish_deployment(deployment, latest, groups.iter().all(|group| group.decisions.is_complete), &mut placer.draft);
 }

@@ -73,7 +73,7 @@ impl Outcome {
             let has_blocked = |failure: &&Failure| failure.metrics.count(Stage::Filtered) == 0;
             let mut failures: Vec<Failure> = plan.failures.iter().filter(has_blocked).cloned().collect();
             failures.push(Failure { unplaced: 1, ..failure.clone() });
-            plan.blocked = Some(Blocked { node: Some(node), failures, ineligible_classes });
+            plan.blocked = Some(Blocked { node: Some(node), failures, ineligible_classes, is_local: false });
             plan.failures.push(failure);
         } else if self.filtered.evaluated > 0
             && self.placed + self.taken_back == 0

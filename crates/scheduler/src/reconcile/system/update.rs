@@ -21,34 +21,70 @@ struct Canaries {
     placed: Vec<AllocId>,
 }
 
+/// A group's part in one evaluation.
+pub(super) struct Round<'a> {
+    outcome: Outcome,
+    /// How many of the outdated allocations are chosen.
+    chosen: usize,
+    /// The policy, if those are canaries.
+    canarying: Option<&'a Update>,
+    /// The vacant nodes that refused, and have had an allocation of the group before.
+    given_up: u32,
+    /// The vacant nodes that were filled, and whose last allocation was a canary.
+    successors: usize,
+}
+
 impl<'a> PerNode<'a> {
-    /// Attempts the placements, and rewrites the group's entry in the latest deployment. New allocations join `joined`.
-    pub fn place(
-        &mut self,
-        deployment: Option<&mut Deployment>,
+    /// Frees the room of the allocations that are to be replaced now. New allocations will join `joined`.
+    pub fn choose_updates(
+        &self,
+        deployment: Option<&Deployment>,
         joined: Option<DeploymentId>,
-        placer: &mut Placer<'a>,
-    ) {
-        let allowance = self.allowance(deployment.as_deref(), &mut placer.draft);
+        draft: &mut Draft,
+    ) -> Round<'a> {
+        let allowance = self.allowance(deployment, draft) as usize;
+        let is_promoted = deployment.and_then(|it| it.group(self.slot)).is_some_and(GroupRollout::is_promoted);
+        let canarying = self.policy(draft).filter(|update| update.canary > 0 && !is_promoted);
+        let chosen =
+            if canarying.is_some() && allowance > 0 { self.outdated.len() } else { allowance.min(self.outdated.len()) };
+        self.outdated[..chosen].iter().for_each(|old| draft.release(old));
+        Round { outcome: Outcome::new(joined), chosen, canarying, given_up: 0, successors: 0 }
+    }
+
+    pub fn fill_vacancies(&self, round: &mut Round, placer: &mut Placer<'a>) {
+        for &node in &self.vacant {
+            placer.aim(self.target);
+            let (rng, previous) = (placer.draft.rng.clone(), self.ended[node.index()]);
+            match (round.outcome.attempt(node, previous, false, placer), previous) {
+                (None, Some(_)) => round.given_up += 1,
+                (Some(_), Some(previous)) if previous.canary => round.successors += 1,
+                _ => {}
+            }
+            // A node that is filtered out has no effect on what the others get.
+            if placer.has_refused(node) {
+                placer.draft.rng = rng;
+            }
+        }
+    }
+
+    /// Attempts the chosen updates, and rewrites the group's entry in the latest deployment.
+    pub fn update(&mut self, mut round: Round, deployment: Option<&mut Deployment>, placer: &mut Placer<'a>) {
         let mut rollout = deployment.and_then(|deployment| deployment.group_mut(self.slot));
-        let is_promoted = rollout.as_deref().is_some_and(GroupRollout::is_promoted);
         if !self.outdated.is_empty() || !self.vacant.is_empty() {
             placer.aim(self.target);
         }
-        let mut outcome = Outcome::new(joined);
-        let canaries = match self.policy(&placer.draft) {
-            Some(update) if update.canary > 0 && !is_promoted => {
-                self.place_with_canaries(update, allowance > 0, &mut outcome, placer)
+        let chosen = &self.outdated[..round.chosen];
+        chosen.iter().for_each(|old| placer.draft.restore(old));
+        let mut canaries = None;
+        if let Some(update) = round.canarying {
+            canaries = self.update_with_canaries(update, &mut round, placer);
+        } else {
+            for old in chosen {
+                replace(old, false, &mut round.outcome, placer);
             }
-            _ => {
-                for &old in self.outdated.iter().take(allowance as usize) {
-                    replace(old, false, &mut outcome, placer);
-                }
-                self.fill_vacancies(&mut outcome, placer);
-                None
-            }
-        };
+        }
 
+        let outcome = round.outcome;
         let total = (self.kept.len() + self.outdated.len() + self.vacant.len()) as u32 - outcome.failed;
         self.decisions.is_complete = true;
         if let Some(rollout) = &mut rollout
@@ -91,34 +127,11 @@ impl<'a> PerNode<'a> {
         update.max_parallel.saturating_sub(unjudged)
     }
 
-    /// Returns how many of the nodes that refused have had an allocation of the group before.
-    fn fill_vacancies(&self, outcome: &mut Outcome, placer: &mut Placer<'a>) -> u32 {
-        let mut given_up = 0;
-        for &node in &self.vacant {
-            let (rng, previous) = (placer.draft.rng.clone(), self.ended[node.index()]);
-            if outcome.attempt(node, previous, false, placer).is_none() && previous.is_some() {
-                given_up += 1;
-            }
-            // A node that is filtered out has no effect on what the others get.
-            if placer.has_refused(node) {
-                placer.draft.rng = rng;
-            }
-        }
-        given_up
-    }
-
     /// Every outdated allocation is attempted as a canary, and the successes beyond the wanted number are taken back.
     /// The stops on nodes that refused are not, and neither is any preemption.
-    fn place_with_canaries(
-        &self,
-        update: &Update,
-        may_update: bool,
-        outcome: &mut Outcome,
-        placer: &mut Placer<'a>,
-    ) -> Option<Canaries> {
-        let mut fitting = Vec::new();
-        let chosen = if may_update { &self.outdated[..] } else { &[] };
-        for &old in chosen {
+    fn update_with_canaries(&self, update: &Update, round: &mut Round, placer: &mut Placer<'a>) -> Option<Canaries> {
+        let (outcome, mut fitting) = (&mut round.outcome, Vec::new());
+        for &old in &self.outdated[..round.chosen] {
             placer.draft.release(old);
             let choice = placer.choose_on(old.node).0;
             placer.draft.restore(old);
@@ -127,8 +140,7 @@ impl<'a> PerNode<'a> {
                 None => drop(replace(old, true, outcome, placer)),
             }
         }
-        let (refused, first_new) = (outcome.failed, placer.draft.plan.placements.len());
-        let given_up = refused + self.fill_vacancies(outcome, placer);
+        let given_up = round.given_up + (round.chosen - fitting.len()) as u32;
         let waiting = (self.outdated.len() as u32).saturating_sub(given_up);
         if waiting == 0 || self.target.job.version == 0 {
             for (old, _) in fitting {
@@ -139,9 +151,7 @@ impl<'a> PerNode<'a> {
 
         let mut placed: Vec<AllocId> = self.kept.iter().filter(|alloc| alloc.canary).map(|alloc| alloc.id).collect();
         let desired = (update.canary * (waiting + placed.len() as u32)).div_ceil(100).min(update.max_parallel);
-        let follows_canary = |alloc: &&Alloc| self.ended[alloc.node.index()].is_some_and(|previous| previous.canary);
-        let successors = placer.draft.plan.placements[first_new..].iter().filter(follows_canary).count();
-        let room = (desired as usize).saturating_sub(placed.len() + successors);
+        let room = (desired as usize).saturating_sub(placed.len() + round.successors);
         // A node that has a canary of an older version gets the next one, even past the number.
         let room = room.max(fitting.iter().filter(|(old, _)| old.canary).count());
         fitting.sort_by_key(|(old, _)| !old.canary);
