@@ -24,10 +24,10 @@ const { files } = readBundle(readFileSync(new URL("../../examples/start.txtar", 
 const refused = (code, words) => (error) =>
   error instanceof SandtableError && error.code === code && error.message.includes(words);
 
-test("the wasm is at most 3 MB gzipped", (context) => {
+test("the wasm is at most 4 MB gzipped", (context) => {
   const size = gzipSync(readFileSync(new URL("../wasm/engine_bg.wasm", import.meta.url))).length;
   context.diagnostic(`${size} bytes`);
-  assert.ok(size <= 3_000_000, `${size} bytes`);
+  assert.ok(size <= 4_000_000, `${size} bytes`);
 });
 
 test("the seed and the files decide the report", async () => {

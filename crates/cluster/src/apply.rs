@@ -114,6 +114,8 @@ impl Cluster {
         if alloc.job.job_modify_index == job.job_modify_index && update.deployment.is_none() {
             return self.forget_health(update.alloc);
         }
+        let stays_in_deployment =
+            job.kind.is_per_node() && alloc.deployment.is_some() && alloc.deployment == update.deployment;
         self.change_alloc(update.alloc, |alloc| {
             (alloc.job, alloc.group_position, alloc.eval) = (job, update.group_position, eval.id);
             alloc.resources = update.resources;
@@ -121,6 +123,9 @@ impl Cluster {
                 (alloc.deployment, alloc.health, alloc.canary) = (update.deployment, None, false);
             }
         });
+        if stays_in_deployment {
+            self.forget_health(update.alloc);
+        }
     }
 
     fn place(&mut self, alloc: Alloc) {

@@ -82,7 +82,7 @@ fn play(port: &[&str]) -> Result<()> {
 }
 
 fn test() -> Result<()> {
-    let chromium = tools::chromium()?;
+    let (chromium, firefox) = (tools::chromium()?, tools::firefox());
     // The site comes first, because the server embeds it.
     build::dist()?;
     let mut tests = cargo();
@@ -99,7 +99,7 @@ fn test() -> Result<()> {
     let binary = target_dir().join("debug").join(format!("sandtable{}", env::consts::EXE_SUFFIX));
     let mut tests = npm()?;
     tests.args(["test", "--workspaces"]).env("SANDTABLE_BIN", binary).env("CHROMIUM", chromium);
-    match tools::firefox() {
+    match firefox {
         Ok(firefox) => _ = tests.env("FIREFOX", firefox),
         Err(error) => eprintln!("The test in Firefox is skipped: {error:#}"),
     }

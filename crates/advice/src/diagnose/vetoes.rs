@@ -17,6 +17,12 @@ pub(super) fn problems(run: &Run) -> Vec<Problem> {
 fn problem(site: Site, veto: &Veto, allocs: u32) -> Problem {
     let node = &site.state().node(veto.node).node.name;
     let (cause, detail, path) = match &veto.fault {
+        PlanFault::Overfull if site.job.kind.is_per_node() && site.job.task_groups.iter().any(has_canaries) => (
+            "the plan asks for more than the node has".to_owned(),
+            "Nomad counts another group's old allocation there as gone, and then keeps it until its canaries are promoted."
+                .to_owned(),
+            site.path(),
+        ),
         PlanFault::Overfull => (
             "preemption frees too little".to_owned(),
             "Nomad counts the job's own allocations there as free room, and so evicts too few others.".to_owned(),
@@ -51,4 +57,8 @@ fn problem(site: Site, veto: &Veto, allocs: u32) -> Problem {
         .detail("The servers reject the scheduler's plan, and Nomad shows no placement failure.")
         .nomad_says(failed.map_or("", |eval| &eval.description));
     Problem { ideas: ideas::for_veto(site, &veto.fault), ..Problem::of_group(site, finding) }
+}
+
+fn has_canaries(group: &sandtable_model::job::Group) -> bool {
+    group.rolling_update().is_some_and(|update| update.canary > 0)
 }
