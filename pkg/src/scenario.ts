@@ -28,7 +28,15 @@ const KEYS = ["files", "seed", "nomadVersion", "vars", "varFiles", "maxEvents", 
 export function snapshotOf(scenario: Scenario): [files: Files, options: object] {
   checkKeys(scenario, KEYS, "a scenario");
   const { files, seed, nomadVersion, vars = {}, varFiles = [], maxEvents, found = [], passedOver = {} } = scenario;
-  const options = { seed, nomad_version: nomadVersion, vars, var_files: varFiles, max_events: maxEvents, found, passed_over: passedOver };
+  const options = {
+    seed,
+    nomad_version: nomadVersion,
+    vars,
+    var_files: varFiles,
+    max_events: maxEvents,
+    found,
+    passed_over: passedOver,
+  };
   checkKeys(files, undefined, "`files`");
   try {
     return structuredClone([files, options]);
