@@ -43,7 +43,9 @@ fn may_be(pattern: &str, name: &str) -> bool {
 pub(super) fn problems(run: &Run) -> Vec<Problem> {
     let services =
         || Site::written(run).flat_map(|site| site.group.services.iter().enumerate().map(move |it| (site, it)));
-    let provided: BTreeSet<&str> = services().flat_map(|(_, (_, service))| offered(service)).collect();
+    let mut provided: BTreeSet<&str> = services().flat_map(|(_, (_, service))| offered(service)).collect();
+    let consul = run.setup.layout.stores.outside.consul.iter();
+    provided.extend(consul.flat_map(|consul| &consul.services).map(String::as_str));
     let mut problems = Vec::new();
     for (site, (position, service)) in services() {
         let proxy = site.path().nth("service", position).child("connect").child("sidecar_service").child("proxy");

@@ -10,7 +10,7 @@ use wait4::Wait4;
 const RACKS: u32 = 50;
 
 pub struct Scenario {
-    folder: PathBuf,
+    pub folder: PathBuf,
     jobs: u32,
 }
 
@@ -34,6 +34,36 @@ impl Scenario {
         };
         let files = (0..jobs).map(job).chain([("cluster.hcl".to_owned(), (0..RACKS).map(rack).collect())]);
         Scenario { jobs, ..Scenario::of(&format!("{machines}-{jobs}-{group_count}"), files) }
+    }
+
+    /// Racks, pools and two jobs to a node, of which one in fifty stays blocked.
+    pub fn fleet(nodes: u32) -> Scenario {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("bench-fleet-{nodes}"));
+        fs::remove_dir_all(&folder).ok();
+        let generator = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/generators/fleet.py");
+        assert!(Command::new("python3").arg(generator).arg(nodes.to_string()).arg(&folder).status().unwrap().success());
+        Scenario { folder, jobs: 0 }
+    }
+
+    /// Racks of ten, a job that never fits for each 25 nodes, and a batch job for each five. These end a second apart.
+    pub fn blocked(nodes: u32) -> Scenario {
+        let job = |name: String, kind, command, memory| {
+            let task = format!(
+                "driver = \"docker\"\nconfig {{\nimage = \"x\"\n{command}\n}}\nresources {{ memory = {memory} }}"
+            );
+            let text =
+                format!("job \"{name}\" {{\ntype = \"{kind}\"\ngroup \"g\" {{\ntask \"t\" {{\n{task}\n}}\n}}\n}}\n");
+            (format!("{name}.nomad.hcl"), text)
+        };
+        let huge = (0..nodes / 25).map(|n| job(format!("a-huge{n}"), "service", String::new(), 500_000));
+        let batch = (1..=nodes / 5)
+            .map(|n| job(format!("batch{n}"), "batch", format!("command = \"sleep\"\nargs = [\"{n}\"]"), 100));
+        let racks =
+            (0..nodes / 10).map(|n| format!("machine \"r{n}\" {{\ncount = 10\nmeta = {{ rack = \"r{n}\" }}\n}}\n"));
+        Scenario::of(
+            &format!("blocked-{nodes}"),
+            huge.chain(batch).chain([("cluster.hcl".to_owned(), racks.collect())]),
+        )
     }
 
     /// Any files, by name. They replace those of an earlier scenario with this `name`.
@@ -60,7 +90,7 @@ impl Scenario {
 
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sandtable"));
-        command.args(words).arg(&self.folder).stdout(Stdio::null());
+        command.args(words).arg(&self.folder);
         command
     }
 }
@@ -72,7 +102,7 @@ pub struct Cost {
     pub peak_bytes: f64,
 }
 
-/// Prints the cost of a run that must end well, with every allocation placed and healthy.
+/// Prints the cost of a run that must be played to its end.
 pub fn measure(label: &str, rounds: u32, command: Command) -> Cost {
     let cost @ Cost { cpu_seconds, wall_seconds, peak_bytes } = least(rounds, command);
     println!("  {label}: {cpu_seconds:.3} s of CPU, {wall_seconds:.3} s in all, {:.0} MB", peak_bytes / 1e6);
@@ -84,8 +114,8 @@ fn least(rounds: u32, mut command: Command) -> Cost {
     let mut least = Cost { cpu_seconds: f64::MAX, wall_seconds: f64::MAX, peak_bytes: f64::MAX };
     for _ in 0..rounds {
         let began = Instant::now();
-        let used = command.spawn().and_then(|mut child| child.wait4()).unwrap();
-        assert!(used.status.success(), "{command:?} ended with {}", used.status);
+        let used = command.stdout(Stdio::null()).spawn().and_then(|mut child| child.wait4()).unwrap();
+        assert!(matches!(used.status.code(), Some(0 | 2)), "{command:?} ended with {}", used.status);
         least.wall_seconds = least.wall_seconds.min(began.elapsed().as_secs_f64());
         least.cpu_seconds = least.cpu_seconds.min((used.rusage.utime + used.rusage.stime).as_secs_f64());
         least.peak_bytes = least.peak_bytes.min(used.rusage.maxrss as f64);
