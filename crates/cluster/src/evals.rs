@@ -154,6 +154,7 @@ impl Cluster {
                 && eval.status == EvalStatus::Blocked
                 && sandtable_scheduler::is_futile(&self.state, eval, seed, before)
             {
+                debug_assert!(sandtable_scheduler::schedule(&self.state, eval, seed).placements.is_empty());
                 self.clock.events += EVENTS_PER_EVAL;
                 self.broker.refused_at.insert(eval.job, mark);
                 return self.put_to_sleep(eval.job, eval.id);

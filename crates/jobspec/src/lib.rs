@@ -27,7 +27,7 @@ use sandtable_syntax::{Diagnostic, Source, did_you_mean};
 
 pub use help::{BlockHelp, EntryHelp, schema};
 pub use source_map::{Place, SourceMap};
-pub use specs::{parse_namespace, parse_node_pool, parse_volume};
+pub use specs::{parse_namespace, parse_node_pool, parse_volume, volume_warnings};
 pub use variables::{Variable, variables};
 
 /// Past this many errors, more would only bury the first.

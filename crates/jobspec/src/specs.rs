@@ -23,6 +23,22 @@ pub fn parse_volume(file: &str, text: &str) -> Result<VolumeSpec, Vec<Diagnostic
     })
 }
 
+/// Nomad passes over a key that it does not know at the top of a volume spec.
+pub fn volume_warnings(file: &str, text: &str) -> Vec<Diagnostic> {
+    const BOTH: &str = "type id name namespace plugin_id capability capacity capacity_min capacity_max parameters";
+    const HOST: &str = "node_id node_pool constraint host_path";
+    const CSI: &str = "external_id snapshot_id clone_id mount_options topology_request secrets context";
+    let warnings = |spec: &Table| {
+        let own = if spec.text("type")?.eq_ignore_ascii_case("host") { HOST } else { CSI };
+        let names: Vec<&str> = BOTH.split(' ').chain(own.split(' ')).collect();
+        let words = |key: &Key| format!("Nomad ignores the key {:?}.{}", key.text, suggestion(&key.text, &names));
+        // What `volume status -json` prints has many more, in capitals.
+        let keys = spec.unknown(&names).filter(|key| !key.text.starts_with(char::is_uppercase));
+        Ok(keys.take(crate::MOST_ERRORS).map(|key| spec.source.warning(key.span, words(key))).collect())
+    };
+    read(file, text, warnings).unwrap_or_default()
+}
+
 pub fn parse_node_pool(file: &str, text: &str) -> Result<NodePool, Vec<Diagnostic>> {
     read(file, text, |spec| {
         let mut blocks = spec.named("node_pool");
@@ -177,13 +193,13 @@ impl<'a> Table<'a> {
         self.source.error(span, format!("Unsuitable value type; {wanted} is required here."))
     }
 
+    fn unknown(&self, names: &[&str]) -> impl Iterator<Item = &'a Key> {
+        let keys = self.entries.iter().map(|entry| &entry.keys[0]);
+        keys.filter(|key| !names.iter().any(|name| is_spelling(&key.text, name)))
+    }
+
     fn allow_only(&self, names: &[&str]) -> Result<(), Diagnostic> {
-        let unknown = self
-            .entries
-            .iter()
-            .map(|entry| &entry.keys[0])
-            .find(|key| !names.iter().any(|name| is_spelling(&key.text, name)));
-        unknown.map_or(Ok(()), |key| {
+        self.unknown(names).next().map_or(Ok(()), |key| {
             Err(self.source.error(key.span, format!("invalid key: {}.{}", key.text, suggestion(&key.text, names))))
         })
     }

@@ -145,3 +145,9 @@ fn stray_default(node: &Node) -> Option<(&str, &str)> {
     }
     Some((&stray.first()?.device, &meant.first()?.device))
 }
+
+pub(super) fn of_volumes(run: &Run) -> Vec<Problem> {
+    let names = run.setup.inventory.all(&run.setup.files, sandtable_scenario::FileKind::Volume).into_iter();
+    let warnings = names.flat_map(|name| sandtable_jobspec::volume_warnings(name, run.setup.text(name)));
+    warnings.map(|it| Problem::new(&it.file, Finding::from_diagnostic(Code::FileWarning, &it))).collect()
+}

@@ -114,6 +114,7 @@ pub(crate) fn problems(run: &Run, settled: &Run, history: &History) -> Vec<Probl
         problems.extend(ineffective::problems(run));
         assumed::fold(run, &mut problems);
         problems.extend(agents::warnings(run));
+        problems.extend(ineffective::of_volumes(run));
         problems.extend(dangling::problems(run));
         problems.extend(upstreams::problems(run));
         problems.extend(clients::problems(run));

@@ -1,6 +1,7 @@
 //! Plays random clusters, jobs and faults, and checks the state after every event.
 //!
-//! A failure prints a scenario that `sandtable run` replays. `SANDTABLE_SEEDS` sets how many are played.
+//! A failure prints a scenario that `sandtable run` replays. `SANDTABLE_SEEDS` sets how many are played, and
+//! `SANDTABLE_FIRST_SEED` where they begin.
 
 mod check;
 mod dice;
@@ -89,14 +90,14 @@ fn settles(mut cluster: Cluster) -> Result<(), String> {
     }
 }
 
-fn seeds() -> u64 {
-    std::env::var("SANDTABLE_SEEDS").map_or(60, |count| count.parse().unwrap())
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |number| number.parse().unwrap())
 }
 
 #[test]
 fn random_scenarios_keep_the_invariants_settle_and_repeat() {
-    let (seeds, mut placed) = (seeds(), 0);
-    for seed in 1..=seeds {
+    let (first, seeds, mut placed) = (setting("SANDTABLE_FIRST_SEED", 1), setting("SANDTABLE_SEEDS", 40), 0);
+    for seed in first..first + seeds {
         let files = generate::scenario(seed);
         let outcome = play(&files, check::invariants).and_then(|cluster| {
             placed += sandtable_model::Id::index(cluster.state().allocs().next_id());

@@ -12,6 +12,9 @@ use super::standing::{Due, Standing, replacement_due, replaces_on_disconnect, st
 use super::{Context, Decisions};
 use crate::draft::Draft;
 
+/// Working out when a failed allocation is due costs about as much as looking at so many others.
+const READS_PER_FAILURE: usize = 16;
+
 #[derive(Default)]
 pub(super) struct Census<'a> {
     /// They count toward the group's count, and keep their names.
@@ -68,6 +71,9 @@ impl<'a> Census<'a> {
                 || standing == Standing::Stopped && !awaits_replacement
             {
                 continue;
+            }
+            if alloc.client == ClientStatus::Failed {
+                draft.count_reads(READS_PER_FAILURE);
             }
             // For the evaluation that finds it disconnected, a canary counts like any other allocation.
             if standing == Standing::Disconnecting && alloc.canary {
