@@ -18,7 +18,9 @@ def count(path: Path, plans: int) -> str:
     with tempfile.NamedTemporaryFile("r") as answers:
         request = "nomad job run -output web.nomad.hcl > job.json"
         plan = "nomad operator api -X PUT /v1/job/web/plan < job.json; echo"
-        play_isolated(Case.load(path), f"{request}; for n in $(seq {plans}); do {plan}; done > {shlex.quote(answers.name)}")
+        play_isolated(
+            Case.load(path), f"{request}; for n in $(seq {plans}); do {plan}; done > {shlex.quote(answers.name)}"
+        )
         results = [json.loads(line) for line in answers if line.strip()]
     if len(results) != plans:
         raise RuntimeError(f"{path.name}: only {len(results)} of {plans} plans were answered")
