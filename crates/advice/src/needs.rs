@@ -137,7 +137,7 @@ pub fn all(run: &Run) -> BTreeMap<(Kind, String), Need> {
                 let state = run.cluster.state();
                 let named =
                     |alloc: &Alloc| (state.uuid(alloc.id).to_string(), family_name(&alloc.job, &alloc.group().name));
-                names = state.allocs().iter().map(|alloc| named(alloc)).collect();
+                names = state.allocs().iter().map(named).collect();
             }
             for name in instances.iter().filter_map(|instance| names.get(&instance.alloc)) {
                 if !need.providers.contains(name) {

@@ -6,8 +6,9 @@ use sandtable_syntax::hcl::{self, Allowed, Evaluator, edit};
 /// The value of the attribute `a` as HCL, or the line and summary of the error.
 fn read(file: &str) -> String {
     let source = Source::new("f", file);
-    let evaluate =
-        |body: hcl::Body| Evaluator::new(&source, Allowed::RunTimeNames).evaluate(&body.attribute("a").unwrap().expr);
+    let evaluate = |body: std::sync::Arc<hcl::Body>| {
+        Evaluator::new(&source, Allowed::RunTimeNames).evaluate(&body.attribute("a").unwrap().expr)
+    };
     match hcl::parse(&source).and_then(evaluate) {
         Ok(value) => value.to_hcl().replace("$${", "${"),
         Err(error) => format!("{}: {}", error.line().unwrap_or(0), error.message.split(';').next().unwrap()),

@@ -28,7 +28,7 @@ impl Sums {
     fn add(&mut self, other: Sums) {
         self.allocs += other.allocs;
         (self.reserved, self.total) = (self.reserved + other.reserved, self.total + other.total);
-        self.stranded = self.stranded + other.stranded;
+        self.stranded += other.stranded;
     }
 
     fn named(self, name: &str) -> Share {

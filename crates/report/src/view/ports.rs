@@ -89,7 +89,7 @@ fn uses(run: &Run, entry: &NodeEntry, address: IpAddr, wanted: Option<&BTreeMap<
         uses.push((low, port));
     }
     for alloc in state.allocs_on(entry.id).filter(|alloc| state.occupies(alloc)) {
-        let site = Site { run: run, id: alloc.job_id, job: &alloc.job, group: alloc.group() };
+        let site = Site { run, id: alloc.job_id, job: &alloc.job, group: alloc.group() };
         for granted in alloc.resources.ports.iter().filter(|granted| granted.address == address) {
             let port = PortUse {
                 port: granted.value.to_string(),

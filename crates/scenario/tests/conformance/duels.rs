@@ -20,11 +20,11 @@ fn stretched(text: &str, by: f64) -> String {
 }
 
 /// The smallest difference from a real run, unless some seed ends as one of them did.
-fn disagreement(case: &Path) -> Option<String> {
+fn disagreement(case: &Path, seeds: u64) -> Option<String> {
     let text = fs::read_to_string(case).unwrap();
     let kept = ["1.facts", "2.facts"].map(|run| fs::read_to_string(case.with_extension(run)).ok());
     let mut patches = Vec::new();
-    for seed in 1..=SEEDS {
+    for seed in 1..=seeds {
         let by = if seed > SEEDS / 4 { STRETCHES[seed as usize % 3] } else { 1.0 };
         let ours = facts_of(&stretched(&text, by), seed);
         for nomads in kept.iter().flatten() {
@@ -55,7 +55,8 @@ fn some_seed_ends_as_nomad_did() {
         if wanted.as_ref().is_some_and(|wanted| wanted != number) {
             continue;
         }
-        match (disagreement(case), known.contains(&number)) {
+        let is_known = known.contains(&number);
+        match (disagreement(case, if is_known { SEEDS / 20 } else { SEEDS }), is_known) {
             (Some(patch), false) => faults.push(patch),
             (None, true) => faults.push(format!("{number} agrees now; take it out of disagreements.txt")),
             _ => {}

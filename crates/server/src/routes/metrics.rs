@@ -52,7 +52,7 @@ fn gauges(state: &State) -> Vec<Gauge> {
     }
     for (entry, job) in state.jobs() {
         for group in &entry.groups {
-            for (status, allocs) in to_value(&group.summary).as_object().into_iter().flatten() {
+            for (status, allocs) in to_value(group.summary).as_object().into_iter().flatten() {
                 let mut own = gauge(&format!("job_summary.{}", status.to_lowercase()), 0);
                 own.value = allocs.as_u64().unwrap_or(0);
                 let labels = [("job", &job.id), ("namespace", &job.namespace), ("task_group", &group.name)];

@@ -131,7 +131,8 @@ impl<'a> PerNode<'a> {
     /// Its entry in a new deployment, if this version has anything to do on any node.
     pub fn fresh_rollout(&self, draft: &Draft) -> Option<GroupRollout> {
         let (update, counts) = (self.policy(draft)?, self.decisions.counts);
-        let is_first = counts.ignore == 0 && (!self.vacant.is_empty() || counts.stop > 0);
+        let has_current = self.kept.iter().any(|alloc| self.comparer.is_current(alloc));
+        let is_first = !has_current && (!self.vacant.is_empty() || counts.stop > 0);
         let has_work = is_first || counts.in_place_update + counts.destructive_update > 0;
         has_work.then(|| GroupRollout::new(&self.group.name, self.slot, update))
     }

@@ -86,7 +86,7 @@ impl<'a> PerNode<'a> {
 
         let outcome = round.outcome;
         let total = (self.kept.len() + self.outdated.len() + self.vacant.len()) as u32 - outcome.failed;
-        self.decisions.is_complete = true;
+        self.decisions.is_complete = !rollout.as_deref().is_some_and(GroupRollout::awaits_promotion);
         if let Some(rollout) = &mut rollout
             && total > 0
         {
