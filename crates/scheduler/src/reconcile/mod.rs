@@ -183,7 +183,7 @@ fn groups_of(job: &Job, draft: &Draft) -> Vec<(u32, Option<u32>)> {
         }
     }
     let mut rng = draft.rng.borrow_mut();
-    if job.kind.is_per_node() || !entry.allocs.is_empty() || groups.len() > SMALL_MAP as usize {
+    if job.kind.is_per_node() || !entry.allocs.is_empty() || !(2..=SMALL_MAP as usize).contains(&groups.len()) {
         rng.shuffle(&mut groups);
     } else {
         groups.sort_by_key(|(_, position)| *position);
