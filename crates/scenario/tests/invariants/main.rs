@@ -1,4 +1,4 @@
-//! Plays random clusters, jobs and faults, and checks the state after every event.
+//! Plays random clusters, jobs and faults, and checks the state after every event that writes to it.
 //!
 //! A failure prints a scenario that `sandtable run` replays. `SANDTABLE_SEEDS` sets how many are played, and
 //! `SANDTABLE_FIRST_SEED` where they begin.
@@ -27,8 +27,11 @@ impl Workspace for Folder<'_> {
 
 fn sleep(cluster: &mut Cluster, duration: Dur, check: Check) -> Result<(), String> {
     let until = cluster.now() + duration;
+    let mut checked = cluster.state().index();
     while cluster.step(until).map_err(|halt| halt.to_string())? {
-        check(cluster.state())?;
+        if std::mem::replace(&mut checked, cluster.state().index()) != cluster.state().index() {
+            check(cluster.state())?;
+        }
     }
     cluster.advance(until - cluster.now()).map_err(|halt| halt.to_string())
 }
