@@ -2,7 +2,7 @@
 //!
 //! With one evaluation at a time it fails only where the scheduler's own reckoning is known to be wrong.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sandtable_model::alloc::{Alloc, GrantedPort};
 use sandtable_model::job::Job;
@@ -22,7 +22,7 @@ pub struct Veto {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PlanFault {
-    /// Preemption chose too few victims.
+    /// Preemption chose too few victims, or a system group took what a canary that was taken back had given up.
     Overfull,
     /// This single-writer volume has a second user on the node.
     ContestedVolume(String),
@@ -62,7 +62,10 @@ pub(crate) fn check(job: &Job, draft: &mut Draft) {
 fn fault(node: NodeId, draft: &Draft) -> Option<PlanFault> {
     let view = draft.view(node);
     let entry = view.entry;
-    if !entry.capacity.covers(view.used()) || entry.max_allocs > 0 && view.occupant_count() > entry.max_allocs {
+    let is_crowded = entry.max_allocs > 0 && view.occupant_count() > entry.max_allocs;
+    let has_clash = !draft.plan.taken_back.is_empty()
+        && view.placements().any(|new| view.stored_occupants().any(|old| old.job_id == new.job_id && clash(new, old)));
+    if !entry.capacity.covers(view.used()) || is_crowded || has_clash {
         Some(PlanFault::Overfull)
     } else if let Some(source) = contested_volume(&view) {
         Some(PlanFault::ContestedVolume(source.to_owned()))
@@ -72,4 +75,18 @@ fn fault(node: NodeId, draft: &Draft) -> Option<PlanFault> {
         let overlaps = entry.reserves_per_network && has_overlapping_reservations(&view);
         (overlaps && draft.meets(Quirk::ReservedPortsOverlap)).then_some(PlanFault::OverlappingReservations)
     }
+}
+
+/// Whether the two have a port, a core or a device in common.
+fn clash(one: &Alloc, other: &Alloc) -> bool {
+    let ports =
+        |alloc: &Alloc| BTreeSet::from_iter(alloc.resources.ports.iter().map(|port| (port.address, port.value)));
+    let cores = |alloc: &Alloc| BTreeSet::from_iter(alloc.resources.tasks.iter().flat_map(|task| task.cores.clone()));
+    let devices = |alloc: &Alloc| {
+        let grants = alloc.resources.tasks.iter().flat_map(|task| &task.devices);
+        BTreeSet::from_iter(grants.flat_map(|grant| grant.ids.clone()))
+    };
+    !(ports(one).is_disjoint(&ports(other))
+        && cores(one).is_disjoint(&cores(other))
+        && devices(one).is_disjoint(&devices(other)))
 }

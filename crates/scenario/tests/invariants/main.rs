@@ -15,6 +15,9 @@ use sandtable_model::eval::{EvalStatus, Trigger};
 use sandtable_model::{Dur, State, api};
 use sandtable_scenario::{Bundle, Files, Options, Run};
 
+/// A system group took the core or the port of a canary that was then taken back.
+const ONCE_FAILED: [u64; 2] = [419, 513];
+
 type Check = fn(&State) -> Result<(), String>;
 
 struct Folder<'a>(&'a Files);
@@ -100,7 +103,7 @@ fn setting(name: &str, default: u64) -> u64 {
 #[test]
 fn random_scenarios_keep_the_invariants_settle_and_repeat() {
     let (first, seeds, mut placed) = (setting("SANDTABLE_FIRST_SEED", 1), setting("SANDTABLE_SEEDS", 40), 0);
-    for seed in first..first + seeds {
+    for seed in (first..first + seeds).chain(ONCE_FAILED.into_iter().filter(|seed| first == 1 && *seed > seeds)) {
         let files = generate::scenario(seed);
         let outcome = play(&files, check::invariants).and_then(|cluster| {
             placed += sandtable_model::Id::index(cluster.state().allocs().next_id());
