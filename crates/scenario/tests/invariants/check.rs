@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use sandtable_model::State;
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
 use sandtable_model::job::JobStatus;
 use sandtable_model::node::Amount;
 use sandtable_model::state::{JobEntry, NodeEntry};
+use sandtable_model::{Quirk, State};
 
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {
@@ -128,8 +128,9 @@ fn job(state: &State, entry: &JobEntry) -> Result<(), String> {
 fn constraints(state: &State, alloc: &Alloc) -> Result<(), String> {
     let (name, node, group) = (alloc.name(), &state.node(alloc.node).node, alloc.group());
     require!(alloc.stop_reason == StopReason::Unstated, "{name} runs with a reason to stop");
+    let may_stray = group.ephemeral_disk.sticky && state.release.has(Quirk::StickyDiskOtherPool);
     require!(
-        alloc.job.datacenters.iter().any(|it| it == "*" || *it == node.datacenter),
+        may_stray || alloc.job.datacenters.iter().any(|it| it == "*" || *it == node.datacenter),
         "{name} is outside its datacenters"
     );
     require!(

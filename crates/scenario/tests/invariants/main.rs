@@ -47,6 +47,7 @@ fn play(files: &Files, check: Check) -> Result<Cluster, String> {
     for line in files.get("steps.txt").unwrap().lines() {
         let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
         let (verb, subject) = (words[0].as_str(), words[1].as_str());
+        cluster.begin_step();
         match verb {
             "sleep" => sleep(&mut cluster, subject.parse().unwrap(), check)
                 .map_err(|fault| format!("{fault}, {} in", cluster.elapsed()))?,
@@ -72,17 +73,24 @@ fn bytes(cluster: &Cluster) -> String {
     serde_json::to_string(&api::snapshot(cluster.state(), "end")).unwrap()
 }
 
-/// Once the faults stop, all that is under way comes to an end.
-fn settles(mut cluster: Cluster) -> Result<(), String> {
-    sleep(&mut cluster, Dur::minutes(20), check::invariants)?;
-    let state = cluster.state();
-    // A system task that crashes is a fault that goes on: each failure wakes its blocked evaluation, which starts it anew.
+/// A system task that crashes is a fault that goes on: each failure wakes its blocked evaluation, which starts it anew.
+fn crashes_for_ever(state: &State) -> bool {
     let mut blocked = state.evals().iter().filter(|eval| eval.status == EvalStatus::Blocked && eval.kind.is_per_node());
     let has_just_failed =
         |alloc: &Alloc| alloc.client == ClientStatus::Failed && state.now() - alloc.stamp.modify_time < Dur::minutes(1);
-    if blocked.any(|eval| state.allocs_of(eval.job).any(has_just_failed)) {
-        return Ok(());
+    blocked.any(|eval| state.allocs_of(eval.job).any(has_just_failed))
+}
+
+/// Once the faults stop, all that is under way comes to an end.
+fn settles(mut cluster: Cluster) -> Result<(), String> {
+    for minutes in [2, 18] {
+        cluster.begin_step();
+        sleep(&mut cluster, Dur::minutes(minutes), check::invariants)?;
+        if crashes_for_ever(cluster.state()) {
+            return Ok(());
+        }
     }
+    let state = cluster.state();
     let pending = state
         .evals()
         .iter()
