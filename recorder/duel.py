@@ -37,7 +37,7 @@ def closest(binary: str, path: Path, real: str, seeds: int) -> list[str]:
             trial = Path(folder) / path.name
             trial.write_text(stretched(path.read_text(), stretch))
             done = subprocess.run(
-                [binary, "run", str(trial), "--json", "--seed", str(seed)],
+                [binary, "run", str(trial), "--json", "--no-fixes", "--seed", str(seed)],
                 capture_output=True,
                 text=True,
                 timeout=60,

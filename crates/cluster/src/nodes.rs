@@ -31,12 +31,12 @@ impl Cluster {
         });
     }
 
-    /// Evaluates each job that has a stake in the node.
+    /// Evaluates each job that has a stake in the node. For a system job, that goes by its pool and datacenters alone.
     pub(crate) fn evaluate_node(&mut self, node: NodeId) -> Vec<EvalId> {
         let present = self.state.allocs_on(node).filter(|alloc| match alloc.job.kind {
-            JobType::Service | JobType::System => !(alloc.is_stopped() && alloc.is_finished()),
+            JobType::Service => !(alloc.is_stopped() && alloc.is_finished()),
             JobType::Batch => !alloc.is_finished(),
-            JobType::Sysbatch => false,
+            JobType::System | JobType::Sysbatch => false,
         });
         let mut jobs: BTreeSet<JobId> = present.map(|alloc| alloc.job_id).collect();
         let described = &self.state.node(node).node;

@@ -28,9 +28,22 @@ impl Alloc {
         })
     }
 
+    /// Its first reschedule found no node. Under limited attempts, Nomad then never tries again unless it is forced to.
+    pub fn has_missed_first_reschedule(&self) -> bool {
+        let disruptions = self.disruptions();
+        self.client == ClientStatus::Failed
+            && !self.is_stopped()
+            && disruptions.found_no_replacement
+            && disruptions.reschedules.is_empty()
+            && self.reschedule_policy().is_some_and(|policy| !policy.unlimited)
+    }
+
     /// When the replacement for a failure at `failed_at` is due, if the policy allows one.
     pub fn reschedule_time(&self, failed_at: SimTime) -> Option<SimTime> {
         let policy = self.reschedule_policy()?;
+        if self.has_missed_first_reschedule() {
+            return None;
+        }
         let delay = self.reschedule_delay(policy, failed_at);
         let fits_interval = policy.unlimited || self.disruptions().reschedules.is_empty() || delay < policy.interval;
         (fits_interval && self.has_attempts_left(failed_at)).then(|| failed_at + delay)

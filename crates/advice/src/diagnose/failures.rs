@@ -119,6 +119,13 @@ pub(super) fn prospect(site: Site, alloc: &Alloc) -> Option<String> {
                 .into()
         }
         (_, Some(due)) if due > state.now() => format!("A replacement is due at {}.", clock(due)),
+        _ if alloc.has_missed_first_reschedule() => format!(
+            "Nomad will not replace it: its first reschedule found no node, and with limited attempts that is not \
+             tried again, even when there is room. `{}` tries once more.",
+            site.command("job eval -force-reschedule")
+        ),
+        // Its replacement waits for a node.
+        (_, Some(_)) if alloc.reschedule_time(alloc.failed_at()).is_some() => return None,
         _ if alloc.disruptions().found_no_replacement || deployment.is_some_and(|it| it.is_active()) => return None,
         _ if alloc.reschedule_policy().is_none() => {
             "Nomad will not replace it: the reschedule block allows no attempt.".into()

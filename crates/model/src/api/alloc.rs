@@ -9,7 +9,7 @@ use crate::alloc::{Alloc, GrantedPort, TaskGrant};
 use crate::job::Network;
 use crate::metrics::{Failure, Metrics, Scored, Stage};
 use crate::task_state::{EventKind, TaskEvent, TaskState};
-use crate::{SimTime, State};
+use crate::{Quirk, SimTime, State};
 
 /// What every form of an allocation has, followed by `more`.
 fn common<'a>(state: &'a State, alloc: &'a Alloc, more: impl Entries + 'a) -> impl Entries + 'a {
@@ -31,10 +31,12 @@ fn common<'a>(state: &'a State, alloc: &'a Alloc, more: impl Entries + 'a) -> im
             "Delay": event.delay,
         }
     });
+    // Only releases that stop it while it waits clear the mark when it is replaced after all.
+    let is_cleared = alloc.next.is_some() && state.release.has(Quirk::StoppedWhenRescheduleDue);
     let tracker = (disruptions.found_no_replacement || !disruptions.reschedules.is_empty()).then(|| {
         object! {
             "Events": list(reschedules),
-            "LastReschedule": if disruptions.found_no_replacement && alloc.next.is_none() { "no placement" } else { "ok" },
+            "LastReschedule": if disruptions.found_no_replacement && !is_cleared { "no placement" } else { "ok" },
         }
     });
     object! {

@@ -13,7 +13,7 @@ use sandtable_model::alloc::{Alloc, ClientStatus, DesiredStatus, Granted, Marks,
 use sandtable_model::eval::Eval;
 use sandtable_model::job::{Job, JobType, Network};
 use sandtable_model::metrics::{Failure, Metrics, Stage};
-use sandtable_model::{AllocId, NodeId, Quirk, Stamp};
+use sandtable_model::{AllocId, Id, NodeId, Quirk, Stamp};
 use typed_arena::Arena;
 
 use self::judge::{Judge, Shared};
@@ -104,6 +104,12 @@ impl<'a> Placer<'a> {
             self.walk.take_if(|walk| !has_same_pool_and_datacenters(walk.job, job));
         }
         self.walk.get_or_insert_with(|| Walk::new(job, &self.draft))
+    }
+
+    /// Whether the node is ready, and in the job's pool and datacenters.
+    pub fn is_candidate(&mut self, job: &'a Job, node: NodeId) -> bool {
+        let listing = self.draft.state.listings()[node.index()];
+        self.walk(job).covers(listing) && listing.is_ready
     }
 
     /// Makes `target` the group that the following attempts are for.

@@ -219,11 +219,17 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
     }
 
     /// One evaluation places no more than the group's count, destructive updates aside. Canaries come first.
+    /// A failed allocation whose replacement is left out is stopped all the same.
     fn cap_placements(&mut self, draft: &Draft) {
         let mut room = self.group.count;
         for want in self.decisions.wants.iter_mut().filter(|want| want.need != Need::Update) {
             if want.count > room && !draft.meets(Quirk::PlacementsPastCount) {
                 want.count = room;
+                if let Some(failed) = want.failure_replaced()
+                    && !draft.state.release.has(Quirk::StoppedWhenRescheduleDue)
+                {
+                    self.decisions.stops.push((failed, StopReason::Rescheduled));
+                }
             }
             room = room.saturating_sub(want.count);
         }
@@ -272,7 +278,11 @@ impl<'a, 'r> GroupReconciler<'a, 'r> {
             let job = job.filter(|job| job.group(&self.group.name).is_some()).unwrap_or(&alloc.job);
             let position = job.task_groups.iter().position(|group| group.name == self.group.name).unwrap_or(0);
             want.target = Target { job, position: position as u32 };
-            want.older_deployment = Some(older.filter(|older| older.job_version == job.version).map(|older| older.id));
+            // One that was updated in place is replaced within the current deployment.
+            if job.version < self.context.job.version {
+                let older = older.filter(|older| older.job_version == job.version);
+                want.older_deployment = Some(older.map(|older| older.id));
+            }
         }
         want
     }

@@ -1,6 +1,6 @@
 //! Service and batch jobs: reconciles each group, then attempts the placements one at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use sandtable_model::alloc::{Alloc, ClientStatus, StopReason};
@@ -8,7 +8,7 @@ use sandtable_model::deployment::Progress;
 use sandtable_model::eval::Eval;
 use sandtable_model::job::Job;
 use sandtable_model::metrics::Failure;
-use sandtable_model::{DeploymentId, Quirk};
+use sandtable_model::{DeploymentId, NodeId, Quirk};
 
 use super::group::GroupReconciler;
 use super::names::Names;
@@ -52,6 +52,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     let wanted = groups.iter().flat_map(|(_, group)| &group.wants).map(|want| want.count as usize).sum::<usize>();
     placer.draft.plan.placements.reserve(wanted.min(4096));
     let mut failed: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut refusing = BTreeSet::new();
     let mut is_local = true;
     for is_update in [true, false] {
         for (name, group) in &mut groups {
@@ -67,7 +68,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
                     let plan = &mut placer.draft.plan;
                     let position = *failed.entry(name).or_insert(plan.failures.len() - 1);
                     plan.failures[position].unplaced += want.count - placed;
-                    give_up(want, has_failed, &mut placer.draft);
+                    give_up(want, has_failed, &mut refusing, &mut placer.draft);
                 }
             }
         }
@@ -78,12 +79,20 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
     }
 }
 
-/// A failed allocation whose replacement found no node waits for one. If that was not even attempted, the allocation
-/// is stopped all the same, and its place is later filled afresh, with no history of reschedules.
-fn give_up(want: &Want, was_skipped: bool, draft: &mut Draft) {
+/// An allocation whose reschedule found no node is marked so. If that was not even attempted, the allocation is stopped
+/// all the same, and its place is later filled afresh, with no history of reschedules.
+///
+/// The mark on a failed allocation counts as a placement. So a node that takes none refuses it, and with it the stops
+/// of its other failures.
+fn give_up(want: &Want, was_skipped: bool, refusing: &mut BTreeSet<NodeId>, draft: &mut Draft) {
     let (Need::Reschedule, Some(previous)) = (want.need, want.previous) else { return };
-    if was_skipped && want.failure_replaced().is_some() && !draft.state.release.has(Quirk::StoppedWhenRescheduleDue) {
-        draft.stop(previous, StopReason::Rescheduled);
+    let is_kept = !previous.is_stopped() && !draft.state.release.has(Quirk::StoppedWhenRescheduleDue);
+    if is_kept && was_skipped {
+        if !refusing.contains(&previous.node) {
+            draft.stop(previous, StopReason::Rescheduled);
+        }
+    } else if is_kept && previous.client == ClientStatus::Failed && !draft.state.node(previous.node).is_ready() {
+        refusing.insert(previous.node);
     } else {
         draft.plan.unreplaced.push(previous.id);
     }

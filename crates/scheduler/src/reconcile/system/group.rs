@@ -51,9 +51,9 @@ impl<'a> PerNode<'a> {
             }
         }
         placer.draft.count_reads(state.listings().len());
-        for (index, &listing) in state.listings().iter().enumerate() {
-            let node = NodeId::from_index(index);
-            if placer.walk(target.job).covers(listing) && listing.is_ready && !is_taken[node.index()] {
+        for node in (0..state.listings().len()).map(NodeId::from_index) {
+            let is_candidate = placer.is_candidate(target.job, node);
+            if !is_taken[node.index()] && (is_candidate || survey.has_finished_beside_live(node, &placer.draft)) {
                 survey.consider(node, placer);
             }
         }
@@ -64,7 +64,14 @@ impl<'a> PerNode<'a> {
         survey
     }
 
-    /// For a candidate without a live allocation.
+    /// While another group runs on a node, a sysbatch job's finished work there is looked at, candidate or not.
+    fn has_finished_beside_live(&self, node: NodeId, draft: &Draft) -> bool {
+        self.target.job.kind == JobType::Sysbatch
+            && self.ended[node.index()].is_some()
+            && draft.state.allocs_on(node).any(|alloc| alloc.job_id == draft.job_id && !alloc.is_terminal())
+    }
+
+    /// For a node without a live allocation of the group.
     fn consider(&mut self, node: NodeId, placer: &mut Placer<'a>) {
         let (JobType::Sysbatch, Some(done)) = (self.target.job.kind, self.ended[node.index()]) else {
             return self.vacant.push(node);

@@ -19,6 +19,8 @@ pub(super) struct Outcome {
     pub taken_back: u32,
     /// The first node without room, and its failure.
     pub exhausted: Option<(NodeId, Failure)>,
+    /// That node was the last to be attempted.
+    was_exhausted_last: bool,
     /// The sum over the nodes that were filtered.
     filtered: Metrics,
 }
@@ -36,6 +38,7 @@ impl Outcome {
         is_canary: bool,
         placer: &mut Placer,
     ) -> Option<AllocId> {
+        self.was_exhausted_last = false;
         match (placer.choose_on(node), &mut self.exhausted) {
             ((Some(choice), metrics), _) => {
                 let id = placer.draft.next_alloc_id();
@@ -48,7 +51,10 @@ impl Outcome {
             }
             ((None, metrics), _) if metrics.count(Stage::Filtered) > 0 => self.add_filtered(metrics),
             ((None, _), Some((_, failure))) => failure.unplaced += 1,
-            ((None, metrics), None) => self.exhausted = Some((node, placer.failure(metrics, 0))),
+            ((None, metrics), None) => {
+                self.exhausted = Some((node, placer.failure(metrics, 0)));
+                self.was_exhausted_last = true;
+            }
         }
         self.failed += 1;
         None
@@ -70,8 +76,9 @@ impl Outcome {
             let ineligible_classes = placer.ineligible_classes();
             let plan = &mut placer.draft.plan;
             // Each group blocks at its first failure, with those of the groups before it. The last to do so stands.
-            let has_blocked = |failure: &&Failure| failure.metrics.count(Stage::Filtered) == 0;
-            let mut failures: Vec<Failure> = plan.failures.iter().filter(has_blocked).cloned().collect();
+            // Nomad goes node by node, so a group that every node filters out is known to fail only at the last one.
+            let is_known = |failure: &&Failure| self.was_exhausted_last || failure.metrics.count(Stage::Filtered) == 0;
+            let mut failures: Vec<Failure> = plan.failures.iter().filter(is_known).cloned().collect();
             failures.push(Failure { unplaced: 1, ..failure.clone() });
             plan.blocked = Some(Blocked { node: Some(node), failures, ineligible_classes, is_local: false });
             plan.failures.push(failure);

@@ -80,7 +80,7 @@ impl<'a> PerNode<'a> {
             canaries = self.update_with_canaries(update, &mut round, placer);
         } else {
             for old in chosen {
-                replace(old, false, &mut round.outcome, placer);
+                self.replace(old, false, &mut round.outcome, placer);
             }
         }
 
@@ -137,14 +137,14 @@ impl<'a> PerNode<'a> {
             placer.draft.restore(old);
             match choice {
                 Some(choice) => fitting.push((old, choice.victims)),
-                None => drop(replace(old, true, outcome, placer)),
+                None => drop(self.replace(old, true, outcome, placer)),
             }
         }
         let given_up = round.given_up + (round.chosen - fitting.len()) as u32;
         let waiting = (self.outdated.len() as u32).saturating_sub(given_up);
         if waiting == 0 || self.target.job.version == 0 {
             for (old, _) in fitting {
-                replace(old, true, outcome, placer);
+                self.replace(old, true, outcome, placer);
             }
             return None;
         }
@@ -161,7 +161,7 @@ impl<'a> PerNode<'a> {
             placer.draft.evict(&victims, old.id);
         }
         for (old, _) in fitting {
-            let canary = replace(old, true, outcome, placer);
+            let canary = self.replace(old, true, outcome, placer);
             // The state lists those that join the deployment.
             if outcome.deployment.is_none() {
                 placed.extend(canary);
@@ -169,9 +169,13 @@ impl<'a> PerNode<'a> {
         }
         Some(Canaries { desired, placed })
     }
-}
 
-fn replace(old: &Alloc, is_canary: bool, outcome: &mut Outcome, placer: &mut Placer) -> Option<AllocId> {
-    placer.draft.stop(old, StopReason::Updating);
-    outcome.attempt(old.node, Some(old), is_canary, placer)
+    fn replace(&self, old: &Alloc, is_canary: bool, outcome: &mut Outcome, placer: &mut Placer<'a>) -> Option<AllocId> {
+        placer.draft.stop(old, StopReason::Updating);
+        // Its node may have reconnected and not be ready yet. That of finished work may be no candidate at all.
+        if !placer.is_candidate(self.target.job, old.node) {
+            return None;
+        }
+        outcome.attempt(old.node, Some(old), is_canary, placer)
+    }
 }
