@@ -31,8 +31,12 @@ impl Cluster {
         for followup in plan.followups.drain(..) {
             self.follow_up(followup, eval);
         }
+        let version = self.state.job(eval.job).map(|job| job.version);
         for id in plan.unreplaced.drain(..) {
-            self.state.update_alloc(id, |alloc| alloc.disruptions_mut().found_no_replacement = true);
+            self.state.update_alloc(id, |alloc| {
+                let disruptions = alloc.disruptions_mut();
+                (disruptions.found_no_replacement, disruptions.unreplaced_at_version) = (true, version);
+            });
         }
         for update in plan.updates.drain(..) {
             self.update_in_place(update, eval);

@@ -207,6 +207,8 @@ pub struct Disruptions {
     pub reschedules: Vec<Reschedule>,
     /// Its replacement was due and found no node.
     pub found_no_replacement: bool,
+    /// The version that the job had then. Nomad rewrites the allocation as of that version, so no update is owed to it.
+    pub unreplaced_at_version: Option<u64>,
     pub followup_eval: Option<EvalId>,
     pub preempted: Vec<AllocId>,
     pub preempted_by: Option<AllocId>,
@@ -220,6 +222,7 @@ impl Disruptions {
     const NONE: Disruptions = Disruptions {
         reschedules: Vec::new(),
         found_no_replacement: false,
+        unreplaced_at_version: None,
         followup_eval: None,
         preempted: Vec::new(),
         preempted_by: None,

@@ -15,8 +15,9 @@ use sandtable_model::eval::{EvalStatus, Trigger};
 use sandtable_model::{Dur, State, api};
 use sandtable_scenario::{Bundle, Files, Options, Run};
 
-/// A system group took the core or the port of a canary that was then taken back.
-const ONCE_FAILED: [u64; 2] = [419, 513];
+/// In the first two, a system group took the core or the port of a canary that was then taken back. In the last, an
+/// allocation that had missed its reschedule called for canaries without end.
+const ONCE_FAILED: [u64; 3] = [419, 513, 50265];
 
 type Check = fn(&State) -> Result<(), String>;
 

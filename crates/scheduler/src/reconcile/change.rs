@@ -33,7 +33,9 @@ impl<'a> Comparer<'a> {
     }
 
     pub fn change_for(&mut self, alloc: &Alloc, placer: &mut Placer<'a>) -> Change {
-        if self.is_current(alloc) {
+        let was_rewritten =
+            alloc.is_terminal() && alloc.disruptions().unreplaced_at_version == Some(self.target.job.version);
+        if self.is_current(alloc) || was_rewritten {
             return Change::None;
         }
         let (job, draft) = (self.target.job, &placer.draft);

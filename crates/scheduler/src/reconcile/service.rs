@@ -68,7 +68,7 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
                     let plan = &mut placer.draft.plan;
                     let position = *failed.entry(name).or_insert(plan.failures.len() - 1);
                     plan.failures[position].unplaced += want.count - placed;
-                    give_up(want, has_failed, &mut refusing, &mut placer.draft);
+                    give_up(want, has_failed, &group.wants, &mut refusing, &mut placer.draft);
                 }
             }
         }
@@ -84,18 +84,29 @@ pub(crate) fn schedule<'a>(job: &'a Arc<Job>, eval: &'a Eval, allocs: &[Vec<&'a 
 ///
 /// The mark on a failed allocation counts as a placement. So a node that takes none refuses it, and with it the stops
 /// of its other failures.
-fn give_up(want: &Want, was_skipped: bool, refusing: &mut BTreeSet<NodeId>, draft: &mut Draft) {
+fn give_up(want: &Want, was_skipped: bool, wants: &[Want], refusing: &mut BTreeSet<NodeId>, draft: &mut Draft) {
     let (Need::Reschedule, Some(previous)) = (want.need, want.previous) else { return };
-    let is_kept = !previous.is_stopped() && !draft.state.release.has(Quirk::StoppedWhenRescheduleDue);
-    if is_kept && was_skipped {
-        if !refusing.contains(&previous.node) {
-            draft.stop(previous, StopReason::Rescheduled);
-        }
-    } else if is_kept && previous.client == ClientStatus::Failed && !draft.state.node(previous.node).is_ready() {
+    if previous.is_stopped() || draft.state.release.has(Quirk::StoppedWhenRescheduleDue) {
+        return draft.plan.unreplaced.push(previous.id);
+    }
+    if !was_skipped && previous.client == ClientStatus::Failed && !draft.state.node(previous.node).is_ready() {
         refusing.insert(previous.node);
+    }
+    if refusing.contains(&previous.node) {
+        return;
+    }
+    if was_skipped || !is_last_on_its_node(previous, wants, draft) {
+        draft.stop(previous, StopReason::Rescheduled);
     } else {
         draft.plan.unreplaced.push(previous.id);
     }
+}
+
+/// Nomad stops all that are due in random order, and can take back only the last stop on each node.
+fn is_last_on_its_node(alloc: &Alloc, wants: &[Want], draft: &Draft) -> bool {
+    let due = wants.iter().filter(|want| want.need == Need::Reschedule).filter_map(|want| want.previous);
+    let here = due.filter(|other| other.node == alloc.node && !other.is_stopped());
+    here.max_by_key(|other| draft.state.uuids.lot(other.id, 0)).is_some_and(|last| last.id == alloc.id)
 }
 
 /// Returns how many were placed before the first failure.
