@@ -176,6 +176,7 @@ impl Cluster {
                 return self.after(DELIVERY_TIME, Timer::DeliveriesSpent(eval.id));
             }
             fruitless_rounds = if plan.placements.is_empty() { fruitless_rounds + 1 } else { 0 };
+            let blocked = if is_whole { self.block_anew(eval, &plan) } else { None };
             let deployment = self.apply(&mut plan, eval);
             if is_whole {
                 self.state.begin("EvaluationUpdated");
@@ -183,7 +184,7 @@ impl Cluster {
                 if plan.blocked.as_ref().is_some_and(|blocked| blocked.is_local) {
                     self.broker.refused_at.insert(eval.job, mark);
                 }
-                return self.conclude(eval, plan);
+                return self.conclude(eval, plan, blocked);
             }
             failures = plan.failures;
         }
@@ -206,7 +207,18 @@ impl Cluster {
         Ok(())
     }
 
-    fn conclude(&mut self, eval: &Eval, plan: Plan) {
+    /// The evaluation that waits for what found no room. It is made before the plan is stored and its follow-ups are.
+    /// A blocked evaluation needs none, since it goes back to sleep, but a system job's completes and a new one waits.
+    fn block_anew(&mut self, eval: &Eval, plan: &Plan) -> Option<EvalId> {
+        if eval.status == EvalStatus::Blocked && !eval.kind.is_per_node() {
+            return None;
+        }
+        let blocked = plan.blocked.clone()?;
+        self.state.begin("EvaluationUpdated");
+        Some(self.block(eval, blocked, Trigger::QueuedAllocs, "created to place remaining allocations"))
+    }
+
+    fn conclude(&mut self, eval: &Eval, plan: Plan, blocked: Option<EvalId>) {
         let mut queued: BTreeMap<String, u32> =
             plan.annotations.updates.keys().map(|group| (group.clone(), 0)).collect();
         let is_queued = |failure: &&sandtable_model::metrics::Failure| plan.blocked.is_some() && failure.unplaced > 0;
@@ -215,18 +227,11 @@ impl Cluster {
             *queued.entry(group).or_default() += count;
         }
         self.state.set_queued(eval.job, &queued);
-        let blocked = match plan.blocked {
-            // It goes back to sleep under its own id, with the failures that it was created with. A system job's
-            // completes, and a new one waits.
-            Some(blocked) if eval.status == EvalStatus::Blocked && !eval.kind.is_per_node() => {
-                self.state.update_eval(eval.id, |stored| stored.ineligible_classes = blocked.ineligible_classes);
-                return self.put_to_sleep(eval.job, eval.id);
-            }
-            Some(blocked) => {
-                Some(self.block(eval, blocked, Trigger::QueuedAllocs, "created to place remaining allocations"))
-            }
-            None => None,
-        };
+        if let (Some(again), None) = (plan.blocked, blocked) {
+            // It goes back to sleep under its own id, with the failures that it was created with.
+            self.state.update_eval(eval.id, |stored| stored.ineligible_classes = again.ineligible_classes);
+            return self.put_to_sleep(eval.job, eval.id);
+        }
         if let Some(&stale) = self.broker.blocked.get(&eval.job)
             && plan.failures.is_empty()
         {

@@ -83,7 +83,7 @@ pub struct Followup {
     pub allocs: Vec<AllocId>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Blocked {
     /// For a system job, the first node that had no room.
     pub node: Option<NodeId>,

@@ -16,6 +16,12 @@ const DETAIL_LATENCY: Dur = Dur::millis(550);
 /// What a report loses by just missing one of the servers' batches.
 const MISSED_BATCH: Dur = Dur::millis(50);
 
+/// A toss of a coin for one of the races. Allocations that one plan put on one node share it, as they share a report.
+fn is_lucky(state: &State, id: AllocId, race: u64) -> bool {
+    let alloc = &state.allocs()[id];
+    state.uuids.lot(alloc.node, 2 * alloc.stamp.create_index + race).is_multiple_of(2)
+}
+
 impl Runner {
     pub(super) fn plan_report(&mut self, id: AllocId, state: &State, timers: &mut Timers) {
         if !self.is_dirty || self.is_absorbed() || self.stage == Stage::Queued {
@@ -23,8 +29,8 @@ impl Runner {
         }
         let latency = match self.status() {
             status if status == self.reported => DETAIL_LATENCY,
-            // Of allocations that fail together, the servers may act on one before they hear of the next.
-            ClientStatus::Failed if state.uuids.lot(id, 0).is_multiple_of(2) => STATUS_LATENCY + MISSED_BATCH,
+            // Of allocations that fail together, the servers may act on one node's before they hear of the next.
+            ClientStatus::Failed if is_lucky(state, id, 0) => STATUS_LATENCY + MISSED_BATCH,
             _ => STATUS_LATENCY,
         };
         let due = state.now().max(self.silent_until) + latency;
@@ -105,7 +111,7 @@ impl Cluster {
         }
         if has_verdict {
             // The evaluations that a failure wakes race the deployment's watcher, and may place before it fails.
-            if status == ClientStatus::Failed && self.state.uuids.lot(id, 1).is_multiple_of(2) {
+            if status == ClientStatus::Failed && is_lucky(&self.state, id, 1) {
                 self.run_evals();
             }
             self.react_to_verdict(id);

@@ -56,6 +56,7 @@ pub(crate) struct Runner {
     pub(super) script: Arc<GroupScript>,
     /// The job, the group's position and the script that the allocation came with.
     received: (Arc<Job>, u32, Arc<GroupScript>),
+    pub(super) received_at: SimTime,
     pub(super) deployment: Option<DeploymentId>,
     pub(super) stage: Stage,
     pub(super) tasks: Arc<[TaskState]>,
@@ -104,6 +105,7 @@ impl Runner {
             TaskState { events, ..TaskState::default() }
         };
         Runner {
+            received_at: now,
             job_id: alloc.job_id,
             slot: alloc.slot,
             machine,

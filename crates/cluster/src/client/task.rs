@@ -124,9 +124,16 @@ impl Runner {
         self.enter(task, Step::Dead, SimTime::NEVER);
     }
 
+    /// Up to a quarter. Tasks that clients receive in the same second get the same series, and so restart together.
+    fn jitter(&self, task: usize, env: &Env) -> f64 {
+        let occasion = (self.received_at.unix_secs() as u64) << 24 ^ u64::from(self.tasks[task].restarts);
+        f64::from(env.host.state.uuids.lot(self.job_id, occasion)) / f64::from(u32::MAX) / 4.0
+    }
+
     /// Applies the restart policy to a failure.
     fn count_attempt(&mut self, task: usize, is_recoverable: bool, env: &mut Env) {
         let (now, policy) = (env.now, self.task_as_received(task).restart_policy.clone());
+        let jitter = self.jitter(task, env);
         let run = &mut self.runs[task];
         if now > run.interval_start + policy.interval {
             (run.attempts, run.interval_start) = (0, now);
@@ -143,7 +150,7 @@ impl Runner {
                 policy.attempts, policy.interval
             )
         } else {
-            let jittered = policy.delay.scaled(1.0 + env.rng.fraction() / 4.0).truncated(Dur::millis(1));
+            let jittered = policy.delay.scaled(1.0 + jitter).truncated(Dur::millis(1));
             let delay = if is_over_limit { run.interval_start + policy.interval - now } else { jittered };
             return self.back_off(task, delay, is_over_limit, now);
         };

@@ -83,7 +83,7 @@ impl<'a> Census<'a> {
             let stop_reason = match standing {
                 _ if discarded.binary_search(&alloc.id).is_ok() => Some(StopReason::NotNeeded),
                 _ if superseded.contains(&alloc.id) => Some(StopReason::Reconnected),
-                Standing::Migrating if is_canary && alloc.canary => Some(StopReason::Migrating),
+                Standing::Migrating if is_canary => Some(StopReason::Migrating),
                 Standing::Lost if is_canary && alloc.canary || alloc.next.is_some() => Some(StopReason::Lost),
                 Standing::Reconnecting => match choose_on_reconnect(alloc, job, group, draft.state) {
                     Reconnection::Stop(reason) => Some(reason),
