@@ -120,10 +120,14 @@ impl<'a> Draft<'a> {
         &mut self.nodes[self.positions[node.index()] as usize - 1]
     }
 
-    /// Frees an allocation's room for the attempts that follow.
+    /// Frees an allocation's room for the attempts that follow. One that is released twice frees it once.
     pub fn release(&mut self, alloc: &Alloc) {
-        self.node_mut(alloc.node).released.push(alloc.id);
-        self.shift(alloc, -1);
+        let released = &mut self.node_mut(alloc.node).released;
+        let is_first = !released.contains(&alloc.id);
+        released.push(alloc.id);
+        if is_first {
+            self.shift(alloc, -1);
+        }
     }
 
     /// Undoes a `release`.
@@ -132,7 +136,9 @@ impl<'a> Draft<'a> {
         if let Some(position) = released.iter().rposition(|id| *id == alloc.id) {
             released.remove(position);
         }
-        self.shift(alloc, 1);
+        if !released.contains(&alloc.id) {
+            self.shift(alloc, 1);
+        }
     }
 
     fn shift(&mut self, alloc: &Alloc, sign: i32) {

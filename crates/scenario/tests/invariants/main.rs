@@ -15,9 +15,12 @@ use sandtable_model::eval::{EvalStatus, Trigger};
 use sandtable_model::{Dur, State, api};
 use sandtable_scenario::{Bundle, Files, Options, Run};
 
-/// In the first two, a system group took the core or the port of a canary that was then taken back. In the last, an
-/// allocation that had missed its reschedule called for canaries without end.
-const ONCE_FAILED: [u64; 3] = [419, 513, 50265];
+const ONCE_FAILED: [u64; 4] = [
+    419,   // A system group took the core of a canary that was then taken back.
+    513,   // The same, for a port.
+    14656, // An allocation that one plan stopped and updated gave up its room twice.
+    50265, // An allocation that had missed its reschedule called for canaries without end.
+];
 
 type Check = fn(&State) -> Result<(), String>;
 
@@ -75,8 +78,10 @@ fn bytes(cluster: &Cluster) -> String {
 }
 
 /// A system task that crashes is a fault that goes on: each failure wakes its blocked evaluation, which starts it anew.
+/// So is any task whose replacements the servers refuse at first, because its place is then filled with no history.
 fn crashes_for_ever(state: &State) -> bool {
-    let mut blocked = state.evals().iter().filter(|eval| eval.status == EvalStatus::Blocked && eval.kind.is_per_node());
+    let blocked = state.evals().iter().filter(|eval| eval.status == EvalStatus::Blocked);
+    let mut blocked = blocked.filter(|eval| eval.kind.is_per_node() || eval.trigger == Trigger::MaxPlanAttempts);
     let has_just_failed =
         |alloc: &Alloc| alloc.client == ClientStatus::Failed && state.now() - alloc.stamp.modify_time < Dur::minutes(1);
     blocked.any(|eval| state.allocs_of(eval.job).any(has_just_failed))
