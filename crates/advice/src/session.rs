@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use sandtable_cluster::Progress;
 use sandtable_model::{Dur, SimTime};
 use sandtable_scenario::setup::{Setup, unreadable};
 use sandtable_scenario::steps::{Action, Line};
@@ -120,6 +121,10 @@ impl Session {
     /// Plays other files, or the same ones otherwise, and then whatever has been typed since.
     #[must_use]
     pub fn replay(&self, files: Files, variation: &Variation) -> Session {
+        // A short replay reports no progress of its own.
+        if let Some(watcher) = &self.watcher {
+            watcher(Progress { events: 0, allocs: 0, elapsed: Dur::ZERO });
+        }
         let options = self.run.setup.options.clone();
         let variation = &Variation { watcher: self.watcher.clone(), ..variation.clone() };
         let mut session = match (&self.before, variation.seed) {
