@@ -41,7 +41,7 @@ fn a_replay_shows_the_past_and_leaves_the_present() {
 
 #[wasm_bindgen_test]
 fn a_sweep_runs_one_trial_at_least() {
-    let mut sweep = open(START, &json!({})).sweep(js(&json!({"lose_each": "node"}))).unwrap();
+    let mut sweep = open(START, &json!({})).sweep(js(&json!({"lose_each": "node"})), None).unwrap();
     assert_eq!((sweep.total(), sweep.work(0.0), sweep.work(60_000.0)), (3, 1, 3));
     assert_eq!(parsed(sweep.answer())["outcomes"][0]["unplaced"], json!({"shop.web": 1}));
 }
