@@ -16,8 +16,8 @@ use sandtable_model::{Dur, State, api};
 use sandtable_scenario::{Bundle, Files, Options, Run};
 
 const ONCE_FAILED: [u64; 4] = [
-    419,   // A system group took the core of a canary that was then taken back.
-    513,   // The same, for a port.
+    419,   // A system group took the core or the port of a canary that was then taken back.
+    513,   // The same.
     14656, // An allocation that one plan stopped and updated gave up its room twice.
     50265, // An allocation that had missed its reschedule called for canaries without end.
 ];
